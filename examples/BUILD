@@ -1,0 +1,4 @@
+exports_files([
+    "digits.tflite",
+    "seven.txt",
+])
