@@ -1,0 +1,86 @@
+// Sums of products. Each takes (x, filter, bias), and the bias is always there.
+//
+//   x       filter                      bias       result
+//   f32     f32                         f32        f32
+//   8-bit   8-bit, any zero point       i32        the sum, requantized by ProductScale
+//   i16     i8                          i32, i64   the same, summed in 64 bits
+//   f32     i8 (dynamic range)          f32        f32
+//
+// An integer bias is in units of the sum and carries no quantization. Padding is real zero.
+// Dynamic range quantizes each batch item of x to i8 from its own minimum and maximum.
+#ifndef AOTC_COMPILER_OPS_CONVOLUTION_H_
+#define AOTC_COMPILER_OPS_CONVOLUTION_H_
+
+#include <cstdint>
+#include <string_view>
+
+#include "compiler/ir/op.h"
+#include "compiler/ir/window.h"
+#include "compiler/ops/quantized_math.h"
+
+namespace aotc {
+
+// The filter is [output channels, height, width, input channels / groups].
+struct Conv2D {
+  static constexpr std::string_view kName = "conv2d";
+  Window2D window;
+  int64_t groups = 1;
+  OutputStage output = {};
+
+  void Fields(FieldVisitor& visit);
+  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  void Evaluate(InputTensors in, Tensor& out) const;
+  int64_t Macs(InputTypes in, const TensorType& out) const;
+};
+
+// The filter is [1, height, width, channels * multiplier]. Output channel o reads o / multiplier.
+struct DepthwiseConv2D {
+  static constexpr std::string_view kName = "depthwise_conv2d";
+  Window2D window;
+  OutputStage output = {};
+
+  void Fields(FieldVisitor& visit);
+  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  void Evaluate(InputTensors in, Tensor& out) const;
+  int64_t Macs(InputTypes in, const TensorType& out) const;
+};
+
+// Input i and tap k add to output window.InputIndex(i, k). Padding crops the result; it is negative
+// where the result has rows that no tap reaches. The filter is as for Conv2D.
+struct TransposedConv2D {
+  static constexpr std::string_view kName = "transposed_conv2d";
+  Window2D window;
+  OutputStage output = {};
+
+  void Fields(FieldVisitor& visit);
+  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  void Evaluate(InputTensors in, Tensor& out) const;
+  int64_t Macs(InputTypes in, const TensorType& out) const;
+};
+
+// [..., depth] by a filter [channels, depth] gives [..., channels]. Each row is a batch item.
+struct Dense {
+  static constexpr std::string_view kName = "dense";
+  OutputStage output = {};
+
+  void Fields(FieldVisitor& visit);
+  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  void Evaluate(InputTensors in, Tensor& out) const;
+  int64_t Macs(InputTypes in, const TensorType& out) const;
+};
+
+// (a [..., rows, depth], b [..., channels, depth]) gives [..., rows, channels], with no bias. The
+// ranks are equal, and leading axes of extent 1 broadcast. Both are f32, or both are quantized.
+struct BatchMatMul {
+  static constexpr std::string_view kName = "batch_matmul";
+  OutputStage output = {};
+
+  void Fields(FieldVisitor& visit);
+  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  void Evaluate(InputTensors in, Tensor& out) const;
+  int64_t Macs(InputTypes in, const TensorType& out) const;
+};
+
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_OPS_CONVOLUTION_H_

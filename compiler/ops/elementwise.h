@@ -1,0 +1,134 @@
+// Ops that map elements one to one. Unless it says otherwise, an op on quantized values means:
+// Convert to f32, compute in f32, Convert back.
+#ifndef AOTC_COMPILER_OPS_ELEMENTWISE_H_
+#define AOTC_COMPILER_OPS_ELEMENTWISE_H_
+
+#include <cstdint>
+#include <string_view>
+
+#include "compiler/ir/op.h"
+#include "compiler/ops/quantized_math.h"
+
+namespace aotc {
+
+enum class UnaryKind {
+  kAbs,
+  kCeil,
+  kCos,
+  kElu,
+  kExp,
+  kFloor,
+  kGelu,
+  kGeluTanh,
+  kHardSwish,
+  kLeakyRelu,
+  kLog,
+  kLogicalNot,
+  kNeg,
+  kRound,
+  kRsqrt,
+  kSigmoid,
+  kSign,
+  kSin,
+  kSqrt,
+  kSquare,
+  kSwish,
+  kTanh,
+};
+std::string_view Name(UnaryKind kind);  // "hard_swish"
+
+struct Unary {
+  static constexpr std::string_view kName = "unary";
+  UnaryKind kind = UnaryKind::kAbs;
+  float alpha = 0;                                 // The slope of kLeakyRelu.
+  std::optional<ElementType> type = std::nullopt;  // Unset: that of the input.
+
+  void Fields(FieldVisitor& visit);
+  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  void Evaluate(InputTensors in, Tensor& out) const;
+};
+
+// ReLU and its relatives. With another output type, it is Convert and then OutputStage::Limits.
+struct Clamp {
+  static constexpr std::string_view kName = "clamp";
+  OutputStage output = {};
+
+  void Fields(FieldVisitor& visit);
+  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  void Evaluate(InputTensors in, Tensor& out) const;
+};
+
+enum class BinaryKind {
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kMin,
+  kMax,
+  kSquaredDifference,
+  kPrelu,
+  kPow,
+  kAtan2,
+  kFloorDiv,
+  kFloorMod,
+  kBitwiseXor,
+  kShiftRight,
+  // These give bool.
+  kEqual,
+  kNotEqual,
+  kLess,
+  kLessEqual,
+  kLogicalAnd,
+  kLogicalOr,
+};
+std::string_view Name(BinaryKind kind);  // "squared_difference"
+
+// The ranks are equal, and axes of extent 1 broadcast. 8-bit add and sub follow AddMultipliers.
+// 8-bit mul requantizes (a - zero point) * (b - zero point) by ProductScale. Plain integers wrap,
+// and dividing them by zero gives zero.
+struct Binary {
+  static constexpr std::string_view kName = "binary";
+  BinaryKind kind = BinaryKind::kAdd;
+  OutputStage output = {};
+
+  void Fields(FieldVisitor& visit);
+  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  void Evaluate(InputTensors in, Tensor& out) const;
+};
+
+// Changes the element type and keeps the real value as well as it can.
+//   f32 to quantized:        saturate(round_to_even(x * (1 / scale)) + zero point); NaN is
+//   unspecified quantized to f32:        float(x - zero point) * scale quantized to quantized:  x -
+//   zero point, requantized by input scale / output scale plain to plain:          a C cast; f32 to
+//   integer saturates
+struct Convert {
+  static constexpr std::string_view kName = "convert";
+  ElementType type;
+
+  void Fields(FieldVisitor& visit);
+  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  void Evaluate(InputTensors in, Tensor& out) const;
+};
+
+// table[x's byte, read as unsigned], for 8-bit x. The result has the table's element type.
+struct Lookup {
+  static constexpr std::string_view kName = "lookup";
+  Tensor table;  // 256 8-bit entries.
+
+  void Fields(FieldVisitor& visit);
+  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  void Evaluate(InputTensors in, Tensor& out) const;
+};
+
+// (condition, if_true, if_false), broadcast as for Binary. Both choices have one element type.
+struct Select {
+  static constexpr std::string_view kName = "select";
+
+  void Fields(FieldVisitor& visit);
+  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  void Evaluate(InputTensors in, Tensor& out) const;
+};
+
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_OPS_ELEMENTWISE_H_
