@@ -1,0 +1,51 @@
+// Rewrites an imported graph into the form that the code generator takes. See docs/passes.md.
+#ifndef AOTC_COMPILER_PASSES_PIPELINE_H_
+#define AOTC_COMPILER_PASSES_PIPELINE_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "compiler/ir/graph.h"
+
+namespace aotc {
+
+enum class PassKind {
+  kRequired,  // The code generator relies on it, so it cannot be disabled.
+  kDefault,
+  kOptIn,  // It changes the model's results or its interface.
+};
+std::string_view Name(PassKind kind);  // "required", "default", "opt-in"
+
+struct PassInfo {
+  std::string_view name;
+  std::string_view stage;  // The first stage that runs it.
+  std::string_view summary;
+  PassKind kind;
+};
+
+struct PipelineOptions {
+  // Pass names. An unknown name, or a required pass among the disabled, is an error.
+  std::set<std::string> disabled = {};
+  std::set<std::string> enabled = {};
+  // Sees the graph after each stage.
+  std::function<void(std::string_view stage, const Graph&)> dump = nullptr;
+  // Declines rewrites that gain speed by keeping more tensors alive.
+  bool minimize_ram = false;
+};
+
+// Rewrites the graph and those nested in it. Returns how often each pass fired, if it did.
+absl::StatusOr<std::map<std::string, int64_t>> Optimize(Graph& graph,
+                                                        const PipelineOptions& options);
+
+// In the order in which they first run.
+std::vector<PassInfo> ListPasses();
+
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_PASSES_PIPELINE_H_
