@@ -44,7 +44,7 @@ def _check(ctx, file, context):
         env = {"LOG": log.path},
         use_default_shell_env = True,
         mnemonic = "ClangTidy",
-        progress_message = "Checking %{input} with clang-tidy",
+        progress_message = "Checking {} with clang-tidy".format(file.short_path),
     )
     return log
 
