@@ -36,6 +36,20 @@ using FieldRef =
                  std::vector<Padding>*, ElementType*, std::optional<ElementType>*, TensorType*,
                  std::vector<TensorType>*, Tensor*, std::shared_ptr<const Graph>*, EnumField>;
 
+// A copy of what a FieldRef points to. An enumerator is held as its name.
+using FieldValue =
+    std::variant<bool, int64_t, float, double, std::string, std::vector<int64_t>,
+                 std::vector<Padding>, ElementType, std::optional<ElementType>, TensorType,
+                 std::vector<TensorType>, Tensor, std::shared_ptr<const Graph>, std::string_view>;
+
+struct Field {
+  std::string name;  // Empty for a field that the text form writes without `name=`.
+  FieldValue value;
+
+  // Floats compare by their bits, and graphs by identity.
+  bool operator==(const Field& other) const;
+};
+
 class FieldVisitor {
  public:
   virtual ~FieldVisitor() = default;

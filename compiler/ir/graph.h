@@ -73,6 +73,7 @@ class Node {
   std::vector<Value> inputs_;
   std::vector<TensorType> types_;
   std::vector<Use> uses_;
+  std::vector<size_t> use_slots_;  // Where each input's producer lists this use.
   std::list<Node>::iterator position_;
 };
 
@@ -111,6 +112,14 @@ class Graph {
   int64_t Macs() const;
 
  private:
+  friend absl::Status Verify(const Graph& graph);
+
+  Node* Insert(Op op, std::vector<Value> inputs, std::vector<TensorType> types, std::string name,
+               Node* before);
+  static void Link(Node* user, int operand);
+  static void Unlink(Node* user, int operand);
+  static bool UsesAreListed(const Node& node);
+
   std::list<Node> nodes_;
   std::vector<Node*> inputs_;
   std::vector<Node*> outputs_;

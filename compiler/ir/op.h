@@ -51,11 +51,15 @@ class Op {
 
   absl::StatusOr<std::vector<TensorType>> Infer(InputTypes in) const { return held_->Infer(in); }
   bool evaluable() const { return held_->evaluable(); }
-  void Evaluate(InputTensors in, absl::Span<Tensor> out) const { held_->Evaluate(in, out); }
+  // Does nothing when every result is empty, so no definition has to handle that.
+  void Evaluate(InputTensors in, absl::Span<Tensor> out) const;
   int64_t Macs(InputTypes in, const TensorType& out) const { return held_->Macs(in, out); }
 
   // Shows the visitor a copy of the attributes, and returns that copy with any edits.
   Op VisitFields(FieldVisitor& visit) const { return held_->VisitFields(visit); }
+
+  std::vector<Field> fields() const;
+  Op WithDefaultFields() const { return held_->WithDefaultFields(); }
 
   bool operator==(const Op& other) const;
 
@@ -68,6 +72,7 @@ class Op {
     virtual void Evaluate(InputTensors in, absl::Span<Tensor> out) const = 0;
     virtual int64_t Macs(InputTypes in, const TensorType& out) const = 0;
     virtual Op VisitFields(FieldVisitor& visit) const = 0;
+    virtual Op WithDefaultFields() const = 0;
   };
 
   static absl::StatusOr<std::vector<TensorType>> AsList(absl::StatusOr<TensorType> type);
@@ -102,12 +107,16 @@ class Op {
       copy.Fields(visit);
       return copy;
     }
+    Op WithDefaultFields() const override { return T{}; }
 
     T definition;
   };
 
   std::shared_ptr<const Interface> held_;
 };
+
+// Equal ops have equal hashes. Reads every byte of a constant.
+size_t Hash(const Op& op);
 
 }  // namespace aotc
 

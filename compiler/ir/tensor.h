@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/types/span.h"
 #include "compiler/ir/types.h"
@@ -44,6 +45,9 @@ class Tensor {
   void SetStored(int64_t index, double value);
   void SetInteger(int64_t index, int64_t value);
 
+  std::vector<int64_t> Integers() const;            // Every element, as stored.
+  void SetIntegers(absl::Span<const int64_t> all);  // Wraps, as SetInteger does.
+
   Tensor WithType(TensorType type) const;  // The same bytes.
   bool IsSplat() const;                    // Not empty, and all elements are the same.
   bool operator==(const Tensor& other) const;
@@ -52,6 +56,29 @@ class Tensor {
   TensorType type_;
   std::shared_ptr<std::string> bytes_;
 };
+
+// Calls `visit` with a zero of the C++ type that stores `dtype`. A c64 counts as two floats.
+template <typename Visitor>
+decltype(auto) WithStorageType(DType dtype, Visitor&& visit) {
+  switch (dtype) {
+    case DType::kI8:
+      return visit(int8_t{});
+    case DType::kU8:
+    case DType::kBool:
+      return visit(uint8_t{});
+    case DType::kI16:
+      return visit(int16_t{});
+    case DType::kI32:
+      return visit(int32_t{});
+    case DType::kI64:
+      return visit(int64_t{});
+    default:
+      return visit(float{});
+  }
+}
+
+// Rounds toward zero into the range of an integer dtype. NaN gives zero.
+int64_t Saturate(double value, DType dtype);
 
 // Values that suit the type: floats in [-1, 1), the whole range of 8- and 16-bit integers, and
 // small non-negative wider integers. The same on every platform.

@@ -72,6 +72,14 @@ struct TensorType {
 // and zero points out of range. Every other function here expects a type that has passed.
 absl::Status Validate(const TensorType& type);
 
+// The shortest text that reads back as the same number.
+std::string NumberText(float value);
+std::string NumberText(double value);
+
+// One scale for each channel reads i8([0.5,0.25]@3,0), with the axis after the @.
+std::string ToString(const ElementType& element, size_t max_scales);
+
+// These abbreviate a long list of scales.
 std::string ToString(const Shape& shape);          // [1,8,8,3]
 std::string ToString(const ElementType& element);  // f32, i8(0.5,-3)
 std::string ToString(const TensorType& type);      // i8(0.5,-3)[1,8,8,3]

@@ -39,6 +39,10 @@ struct WindowAxis {
   int64_t TransposedExtent(int64_t input) const {
     return (input - 1) * stride + span() - padding.total();
   }
+  // The taps of this output that land inside the input.
+  Range TapsWithin(int64_t output, int64_t input_extent) const;
+  // Checks the limits that keep this arithmetic from overflowing. Padding may be negative.
+  absl::Status Check() const;
   // TensorFlow's SAME: ceil(input / stride) outputs, and any odd row goes after.
   Padding SamePadding(int64_t input) const;
   bool operator==(const WindowAxis&) const = default;

@@ -1,0 +1,23 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "ops",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    # Integer results are defined by separately rounded fp32 steps.
+    copts = ["-ffp-contract=off"],
+    visibility = [
+        "//codegen:__subpackages__",
+        "//compiler:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//compiler/ir",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/types:span",
+    ],
+)

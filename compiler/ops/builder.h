@@ -1,0 +1,82 @@
+// Composes ops tersely, for importers and rewrites.
+//
+// The first error sticks. From then on nothing is added, and every call returns a stand-in: an f32
+// scalar that belongs to no graph of the caller's. So calls can be chained freely, but check ok()
+// before you index a result's shape or hand it to the graph.
+#ifndef AOTC_COMPILER_OPS_BUILDER_H_
+#define AOTC_COMPILER_OPS_BUILDER_H_
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "compiler/ir/graph.h"
+#include "compiler/ops/elementwise.h"
+#include "compiler/ops/movement.h"
+
+namespace aotc {
+
+class GraphBuilder {
+ public:
+  // New nodes get `name`, and go just ahead of `before`, or at the end.
+  explicit GraphBuilder(Graph& graph, std::string name = "", Node* before = nullptr)
+      : graph_(graph), name_(std::move(name)), before_(before) {}
+
+  Graph& graph() { return graph_; }
+  void set_name(std::string name) { name_ = std::move(name); }
+  // From now on, an op on constants becomes a constant, within limits on growth and work. The
+  // limits hold for the builder's life, so use one builder for a whole model.
+  void FoldConstants() { folds_ = true; }
+
+  bool ok() const { return status_.ok(); }
+  const absl::Status& status() const { return status_; }
+  absl::Status TakeStatus() { return std::exchange(status_, absl::OkStatus()); }
+  Value Fail(const absl::Status& error);   // Returns the stand-in.
+  bool Check(const absl::Status& status);  // Keeps any error, and returns ok().
+  absl::StatusOr<Value> Finish(Value result) const;
+
+  Value Add(Op op, std::vector<Value> inputs);                  // The first result.
+  std::vector<Value> AddAll(Op op, std::vector<Value> inputs);  // Empty after an error.
+
+  Value Constant(Tensor value);
+  Value Splat(const TensorType& type, double stored);
+  Value Scalar(float value);
+  Value Integers(const std::vector<int64_t>& values, DType dtype = DType::kI32);  // Rank 1.
+  Value ZeroBias(Value x, int64_t channels);  // Of the type that a convolution of x takes.
+
+  // These add nothing where they would change nothing.
+  Value Reshape(Value x, Shape shape);
+  Value Transpose(Value x, std::vector<int64_t> permutation);
+  Value Slice(Value x, std::vector<int64_t> begin, Shape shape, std::vector<int64_t> step = {});
+  Value SliceAxis(Value x, int64_t axis, int64_t begin, int64_t size);
+  Value Concat(std::vector<Value> parts, int64_t axis);
+  Value Pad(Value x, std::vector<Padding> amounts);  // With real zero.
+  Value Convert(Value x, const ElementType& type);
+  Value Clamp(Value x, const OutputStage& output);
+  Value WithRank(Value x, int rank);  // Puts axes of extent 1 in front, up to `rank`.
+
+  // These align ranks as NumPy does.
+  Value Broadcast(Value x, Shape shape);
+  Value Binary(BinaryKind kind, Value a, Value b, const OutputStage& output = {});
+  Value Select(Value condition, Value if_true, Value if_false);
+
+  Value Unary(UnaryKind kind, Value x);
+
+ private:
+  bool ShouldFold(const Node& node);
+
+  Graph& graph_;
+  std::string name_;
+  Node* before_;
+  absl::Status status_;
+  bool folds_ = false;
+  int64_t folded_bytes_ = 0;
+  int64_t folded_macs_ = 0;
+  int64_t given_bytes_ = 0;  // Of the constants that the caller added.
+};
+
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_OPS_BUILDER_H_
