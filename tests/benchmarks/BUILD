@@ -1,0 +1,22 @@
+load("//third_party:python.bzl", "aotc_py_library", "aotc_py_test")
+
+aotc_py_library(
+    name = "parts",
+    srcs = [
+        "generated_models.py",
+        "report.py",
+        "timers.py",
+    ],
+    # Built when the benchmark runs: for this CPU, and against the library in LiteRT's wheel.
+    data = [
+        "litert_timer.cc",
+        "peak.cc",
+    ],
+    deps = ["//tests/support"],
+)
+
+aotc_py_test(
+    name = "benchmark_parts_test",
+    srcs = ["benchmark_parts_test.py"],
+    deps = [":parts"],
+)

@@ -1,0 +1,93 @@
+"""Calls the aotc binary that $AOTC names."""
+
+import json
+import os
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tests.support.graph import Array
+
+_EXIT_REFUSED = 1
+
+_AVX2 = {"avx2", "fma", "f16c"}
+_AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
+
+# The targets that run natively, and the flags in /proc/cpuinfo that each needs.
+NATIVE_TARGETS: dict[str, set[str]] = {
+    "host": set(),
+    "scalar": set(),
+    "x86-64": {"sse2"},
+    "x86-64-avx2": _AVX2,
+    "x86-64-avxvnni": _AVX2 | {"avx_vnni"},
+    "x86-64-avx512": _AVX512,
+    "x86-64-avx512vnni": _AVX512 | {"avx512_vnni"},
+}
+
+
+class AotcError(Exception):
+    """aotc failed; the message is what it printed."""
+
+
+class RefusedError(AotcError):
+    """aotc gave up in an orderly way, which a crash or a wrong call is not."""
+
+
+def missing_cpu_flags(target: str) -> set[str]:
+    return NATIVE_TARGETS[target] - set(Path("/proc/cpuinfo").read_text().split())
+
+
+def compile_model(model: Path, flags: Sequence[str] = ()) -> None:
+    """Compiles into a temporary folder, to learn whether aotc accepts the model."""
+    with tempfile.TemporaryDirectory() as folder:
+        _call([model, "-o", Path(folder, "out"), *flags])
+
+
+def run(model: Path | bytes, inputs: Sequence[Array], flags: Sequence[str] = ()) -> list[Array]:
+    """Inputs and outputs have a leading axis of runs; state is carried from run to run."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if isinstance(model, bytes):
+            (folder / "model.tflite").write_bytes(model)
+            model = folder / "model.tflite"
+        arguments: list[str | Path] = ["run", model, "--output-dir", folder / "out", *flags]
+        for i, values in enumerate(inputs):
+            np.save(folder / f"input_{i}.npy", np.ascontiguousarray(values))
+            arguments += ["--input", folder / f"input_{i}.npy"]
+        _call(arguments)
+        count = len(list(folder.glob("out/output_*.npy")))
+        return [np.load(folder / f"out/output_{i}.npy") for i in range(count)]
+
+
+def save_timing_program(
+    model: Path, program: Path, flags: Sequence[str], cxx: str
+) -> dict[str, float]:
+    """Builds the program with `cxx` and its C compiler. Returns the model's sizes and MACs."""
+    cc = cxx.replace("clang++", "clang").replace("g++", "gcc").replace("c++", "cc")
+    arguments: list[str | Path] = ["bench", model, "--json", "--save-program", program, *flags]
+    return dict(json.loads(_call(arguments, env={"CC": cc, "CXX": cxx}).stdout))
+
+
+def _call(
+    arguments: Sequence[str | Path], env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    if "AOTC" not in os.environ:
+        raise SystemExit("Set AOTC to the aotc binary, such as bazel-bin/compiler/aotc.")
+    extra_flags = shlex.split(os.environ.get("AOTC_FLAGS", ""))
+    result = subprocess.run(
+        [os.environ["AOTC"], *arguments, *extra_flags],
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+    if result.returncode == _EXIT_REFUSED:
+        raise RefusedError(result.stderr.strip())
+    if result.returncode != 0:
+        raise AotcError(f"aotc exited with {result.returncode}: {result.stderr.strip()}")
+    return result
