@@ -1,0 +1,16 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "common",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    copts = ["-ffp-contract=off"],
+    visibility = ["//compiler/import:__subpackages__"],
+    deps = [
+        "//compiler/ir",
+        "//compiler/ops",
+    ],
+)

@@ -1,0 +1,128 @@
+#include "compiler/import/common/arithmetic.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "compiler/import/common/operands.h"
+#include "compiler/import/common/shapes.h"
+#include "compiler/ops/checks.h"
+#include "compiler/ops/convolution.h"
+
+namespace aotc {
+namespace {
+
+Value SwapLastAxes(GraphBuilder& b, Value x) {
+  std::vector<int64_t> permutation(x.shape().size());
+  std::iota(permutation.begin(), permutation.end(), 0);
+  std::reverse(permutation.end() - 2, permutation.end());
+  return b.Transpose(x, permutation);
+}
+
+// A range, moved so that zero is on its grid.
+struct Grid {
+  Grid(float min, float max, float lowest_step, float highest_step)
+      : scale((max - min) / (highest_step - lowest_step)),
+        zero_point(std::round(std::clamp(lowest_step - min / scale, lowest_step, highest_step))),
+        low((lowest_step - zero_point) * scale),
+        high((highest_step - zero_point) * scale) {}
+
+  float scale;
+  float zero_point;
+  float low;
+  float high;
+};
+
+}  // namespace
+
+Value ReduceAxes(GraphBuilder& b, ReduceKind kind, Value x, const std::vector<int64_t>& axes,
+                 bool keep_dims, const std::optional<ElementType>& type) {
+  const std::vector<bool> listed = AxisSet(b, axes, x.type().rank());
+  Reduce reduce = {kind};
+  Shape kept;
+  for (int axis = 0; axis < x.type().rank(); ++axis) {
+    if (listed[axis]) reduce.axes.push_back(axis);
+    if (!listed[axis] || keep_dims) kept.push_back(listed[axis] ? 1 : x.shape()[axis]);
+  }
+  const bool selects = kind == ReduceKind::kMax || kind == ReduceKind::kMin;
+  if (!selects && type != x.type().element) reduce.type = type;
+  if (!reduce.axes.empty()) x = b.Add(reduce, {x});
+  return b.Reshape(type ? b.Convert(x, *type) : x, kept);
+}
+
+Value ArgMaxAlong(GraphBuilder& b, Value x, int64_t axis, bool smallest, DType index_type) {
+  const int index = NormalizeAxis(b, axis, x.type().rank());
+  return b.Convert(Squeeze(b, b.Add(ArgMax{index, smallest}, {x}), {index}), {index_type});
+}
+
+Value MatMul(GraphBuilder& b, Value left, Value right, bool transpose_left, bool transpose_right,
+             const OutputStage& output) {
+  if (left.type().rank() < 2 || right.type().rank() < 2) {
+    return b.Fail(Invalid("cannot multiply ", ToString(left.shape()), " by ",
+                          ToString(right.shape()), ": both need a rank of at least 2"));
+  }
+  const int rank = std::max(left.type().rank(), right.type().rank());
+  if (transpose_left) left = SwapLastAxes(b, left);
+  if (!transpose_right) right = SwapLastAxes(b, right);
+  left = b.WithRank(left, rank);
+  if (!b.ok()) return left;
+  const Shape matrix(right.shape().end() - 2, right.shape().end());
+  if (right.constant() && IsFloat(right.type().element) &&
+      std::all_of(right.shape().begin(), right.shape().end() - 2,
+                  [](int64_t n) { return n == 1; })) {
+    return b.Add(Dense{output}, {left, b.Reshape(right, matrix), b.ZeroBias(left, matrix[0])});
+  }
+  return b.Add(BatchMatMul{output}, {left, b.WithRank(right, rank)});
+}
+
+Value LogSoftmax(GraphBuilder& b, Value x) {
+  x = b.Binary(BinaryKind::kSub, x, ReduceAxes(b, ReduceKind::kMax, x, {-1}, true));
+  const Value sum = ReduceAxes(b, ReduceKind::kSum, b.Unary(UnaryKind::kExp, x), {-1}, true);
+  return b.Binary(BinaryKind::kSub, x, b.Unary(UnaryKind::kLog, sum));
+}
+
+Value FakeQuantize(GraphBuilder& b, Value x, absl::Span<const float> min,
+                   absl::Span<const float> max, int64_t bits, bool narrow_range) {
+  if (!IsFloat(x.type().element))
+    return b.Fail(UnsupportedType("fake quantization", x.type().element));
+  if (bits < 2 || bits > 16) return b.Fail(Invalid("num_bits must be from 2 to 16, not ", bits));
+  if (min.size() != max.size() ||
+      (min.size() != 1 && (x.shape().empty() || x.shape().back() != std::ssize(min)))) {
+    return b.Fail(Invalid("min and max must have one value, or one for each channel"));
+  }
+  if (min.size() == 1 && min[0] == 0 && max[0] == 0) return b.Splat(x.type(), 0);
+  std::vector<Grid> grids;
+  for (size_t i = 0; i < min.size(); ++i) {
+    grids.emplace_back(min[i], max[i], narrow_range ? 1 : 0, (1 << bits) - 1);
+    if (min[i] == 0 && max[i] == 0) {
+      grids.back().scale = 1;
+      grids.back().low = grids.back().high = 0;
+    } else if (!std::isnormal(grids.back().scale) || grids.back().scale < 0) {
+      return b.Fail(Invalid("cannot quantize the range from ", min[i], " to ", max[i]));
+    }
+  }
+
+  if (bits == 8 && grids.size() == 1 && !x.constant()) {
+    const Grid& grid = grids[0];
+    if (narrow_range) x = b.Clamp(x, {.min = grid.low});
+    const int32_t zero_point = static_cast<int32_t>(grid.zero_point) - 128;
+    return b.Convert(b.Convert(x, ElementType::Quantized(DType::kI8, grid.scale, zero_point)), {});
+  }
+  const auto apply = [&](BinaryKind kind, float Grid::*member) {
+    std::vector<double> values;
+    for (const Grid& grid : grids) values.push_back(grid.*member);
+    const Shape shape = grids.size() == 1 ? Shape{} : Shape{std::ssize(grids)};
+    x = b.Binary(kind, x, b.Constant(Tensor::Of({{}, shape}, values)));
+  };
+  apply(BinaryKind::kMin, &Grid::high);
+  apply(BinaryKind::kMax, &Grid::low);
+  apply(BinaryKind::kSub, &Grid::low);
+  apply(BinaryKind::kDiv, &Grid::scale);
+  x = b.Unary(UnaryKind::kFloor, b.Binary(BinaryKind::kAdd, x, b.Scalar(0.5f)));
+  apply(BinaryKind::kMul, &Grid::scale);
+  apply(BinaryKind::kAdd, &Grid::low);
+  return x;
+}
+
+}  // namespace aotc

@@ -1,0 +1,35 @@
+// TensorFlow's and TFLite's arithmetic that takes more than one op.
+#ifndef AOTC_COMPILER_IMPORT_COMMON_ARITHMETIC_H_
+#define AOTC_COMPILER_IMPORT_COMMON_ARITHMETIC_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "compiler/ops/builder.h"
+#include "compiler/ops/reduction.h"
+
+namespace aotc {
+
+// Axes may be negative, repeated and in any order. `type` is that of the result.
+Value ReduceAxes(GraphBuilder& b, ReduceKind kind, Value x, const std::vector<int64_t>& axes,
+                 bool keep_dims, const std::optional<ElementType>& type = std::nullopt);
+// Drops the axis.
+Value ArgMaxAlong(GraphBuilder& b, Value x, int64_t axis, bool smallest, DType index_type);
+
+// [..., rows, depth] by [..., depth, channels], each after its transpose, with NumPy's broadcast of
+// the leading axes. One constant f32 matrix on the right gives a Dense.
+Value MatMul(GraphBuilder& b, Value left, Value right, bool transpose_left, bool transpose_right,
+             const OutputStage& output = {});
+
+Value LogSoftmax(GraphBuilder& b, Value x);  // f32, along the last axis.
+
+// Rounds f32 values to a grid of 2^bits points that holds zero. There is one range, or one for each
+// index of the last axis. One 8-bit range on a variable gives a pair of Converts, which round an
+// exact tie to even where TensorFlow rounds it up.
+Value FakeQuantize(GraphBuilder& b, Value x, absl::Span<const float> min,
+                   absl::Span<const float> max, int64_t bits, bool narrow_range);
+
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_IMPORT_COMMON_ARITHMETIC_H_

@@ -1,0 +1,23 @@
+// Turns SAME and VALID into explicit padding.
+#ifndef AOTC_COMPILER_IMPORT_COMMON_WINDOWS_H_
+#define AOTC_COMPILER_IMPORT_COMMON_WINDOWS_H_
+
+#include "compiler/ir/window.h"
+#include "compiler/ops/builder.h"
+
+namespace aotc {
+
+enum class PaddingKind { kSame, kValid, kExplicit };  // kExplicit keeps the window's own.
+
+// The window of a convolution or pool over the NHWC `input`.
+Window2D ForwardWindow(GraphBuilder& b, Window2D window, PaddingKind kind, const Shape& input);
+
+// The window with which TransposedConv2D makes `output` of `input`, both NHWC. The kind and any
+// explicit padding are those of the forward convolution. An output that the forward convolution
+// would not take to `input` is an error that gives the legal sizes.
+Window2D TransposedWindow(GraphBuilder& b, Window2D window, PaddingKind kind, const Shape& input,
+                          const Shape& output);
+
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_IMPORT_COMMON_WINDOWS_H_
