@@ -37,6 +37,8 @@ struct PipelineOptions {
   std::function<void(std::string_view stage, const Graph&)> dump = nullptr;
   // Declines rewrites that gain speed by keeping more tensors alive.
   bool minimize_ram = false;
+  // The fewest parallel convolutions or dense layers that are combined into one.
+  int min_parallel_branches = 2;
 };
 
 // Rewrites the graph and those nested in it. Returns how often each pass fired, if it did.

@@ -1,0 +1,40 @@
+// Every pass, by the file that defines it. pipeline.cc puts them in order.
+#ifndef AOTC_COMPILER_PASSES_PASSES_H_
+#define AOTC_COMPILER_PASSES_PASSES_H_
+
+#include "compiler/passes/rewriter.h"
+
+namespace aotc {
+
+// opt_in.cc
+extern const Pass kNhwcInputs, kNhwcOutputs, kRemoveFakeQuant, kRemoveQuantDequant;
+// quantized.cc
+extern const Pass kMakeSigned, kBuildLookups, kComputeInFloat, kMergeConverts;
+// fold.cc
+extern const Pass kFoldConstants, kRemoveEmptyTensors, kMergeDuplicates;
+// movement.cc
+extern const Pass kSimplifyReshapes, kSimplifyTransposes, kSimplifySlices, kSimplifyConcats,
+    kSimplifyPads, kSimplifyBroadcasts, kSinkReshapes;
+// arithmetic.cc
+extern const Pass kRemoveIdentities, kSimplifyArithmetic, kMinMaxToClamp, kMergeReductions;
+// layout.cc
+extern const Pass kMoveTransposes, kSinkTransposes, kHoistTransposes;
+// activations.cc
+extern const Pass kRecognizeGates, kRecognizePrelu, kRecognizeSoftmax;
+// normalization.cc
+extern const Pass kSimplifyNormalization;
+// fuse.cc
+extern const Pass kFuseClamp, kFoldPad, kRecognizeDilation;
+// affine.cc
+extern const Pass kFoldOutputAffine, kFoldInputAffine, kMakeGammaPositive, kMulAddToDepthwise;
+// respell.cc
+extern const Pass kRespellConvolutions, kRespellMatMuls;
+// combine.cc
+extern const Pass kCombineParallel;
+
+// Null if the pipeline has no such pass.
+const Pass* FindPass(std::string_view name);
+
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_PASSES_PASSES_H_

@@ -1,0 +1,176 @@
+#include "compiler/passes/pipeline.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <variant>
+
+#include "compiler/ir/names.h"
+#include "compiler/ir/status.h"
+#include "compiler/passes/driver.h"
+#include "compiler/passes/passes.h"
+
+namespace aotc {
+namespace {
+
+// A stage that also keeps the graph in canonical form, so that its own rules know one spelling.
+Stage Canonical(std::string_view name, const std::vector<const Pass*>& own) {
+  std::vector<const Pass*> passes = {&kRemoveEmptyTensors, &kFoldConstants,      &kBuildLookups,
+                                     &kComputeInFloat,     &kMergeConverts,      &kSimplifyReshapes,
+                                     &kSimplifyTransposes, &kSimplifySlices,     &kSimplifyConcats,
+                                     &kSimplifyPads,       &kSimplifyBroadcasts, &kSinkReshapes,
+                                     &kRemoveIdentities,   &kSimplifyArithmetic, &kMinMaxToClamp,
+                                     &kMergeReductions,    &kMergeDuplicates};
+  passes.insert(passes.end(), own.begin(), own.end());
+  return {name, Stage::kUntilStable, std::move(passes)};
+}
+
+std::vector<Stage> Stages() {
+  return {
+      {"interface", Stage::kOnce, {&kNhwcInputs, &kNhwcOutputs}},
+      // Before the canonical forms, which respell these patterns.
+      {"relax", Stage::kUntilStable, {&kRemoveFakeQuant, &kRemoveQuantDequant}},
+      {"sign", Stage::kOnce, {&kMakeSigned}},
+      // Before layout, which would take the pattern's transposes apart.
+      Canonical("canonicalize", {&kRecognizeDilation}),
+      Canonical("layout", {&kMoveTransposes}),
+      // What is left may cancel on the far side of a reshape. These two would undo each other.
+      Canonical("layout-down", {&kSinkTransposes, &kMoveTransposes}),
+      Canonical("layout-up", {&kHoistTransposes, &kMoveTransposes}),
+      // Before fusion, which would take constants out of the patterns.
+      Canonical("recognize",
+                {&kRecognizeGates, &kRecognizePrelu, &kRecognizeSoftmax, &kSimplifyNormalization}),
+      // Output side first: it folds a shift whatever the padding.
+      Canonical("fuse", {&kFoldOutputAffine, &kFuseClamp, &kFoldPad, &kRespellMatMuls}),
+      Canonical("fuse-inputs", {&kFoldOutputAffine, &kFuseClamp, &kMakeGammaPositive,
+                                &kFoldInputAffine, &kRespellConvolutions}),
+      // Last: branches must be in their final form to be compared.
+      Canonical("combine", {&kMulAddToDepthwise, &kCombineParallel}),
+  };
+}
+
+absl::Status CheckPassNames(const PipelineOptions& options) {
+  std::map<std::string_view, PassKind> kinds;
+  std::vector<std::string> known;
+  for (const PassInfo& pass : ListPasses()) {
+    kinds[pass.name] = pass.kind;
+    known.emplace_back(pass.name);
+  }
+  for (const std::set<std::string>* names : {&options.disabled, &options.enabled}) {
+    for (const std::string& name : *names) {
+      if (kinds.contains(name)) continue;
+      return Invalid("there is no pass ", Quoted(name), "; `aotc list passes` shows them all.",
+                     Suggest(name, known));
+    }
+  }
+  for (const std::string& name : options.disabled) {
+    if (kinds[name] == PassKind::kRequired) {
+      return Invalid("pass ", name, " cannot be disabled: the code generator relies on it");
+    }
+    if (options.enabled.contains(name)) {
+      return Invalid("pass ", name, " is both enabled and disabled");
+    }
+  }
+  return absl::OkStatus();
+}
+
+bool IsOn(const Pass& pass, const PipelineOptions& options) {
+  const std::string name(pass.name);
+  return pass.kind == PassKind::kOptIn ? options.enabled.contains(name)
+                                       : !options.disabled.contains(name);
+}
+
+absl::Status RunPipeline(Graph& graph, const PipelineOptions& options, FiredCounts& fired);
+
+// Optimizes the graphs among an op's attributes.
+class NestedGraphOptimizer : public FieldVisitor {
+ public:
+  NestedGraphOptimizer(PipelineOptions options, FiredCounts& fired)
+      : options_(std::move(options)), fired_(fired) {
+    options_.dump = nullptr;
+    // The op that holds a nested graph fixes the types of its ports.
+    options_.enabled.erase(std::string(kNhwcInputs.name));
+    options_.enabled.erase(std::string(kNhwcOutputs.name));
+  }
+
+  absl::Status Run(Graph& graph) {
+    for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
+      Node& node = *next++;
+      found_ = false;
+      Op op = node.op().VisitFields(*this);
+      AOTC_RETURN_IF_ERROR(status_);
+      if (!found_) continue;
+      AOTC_ASSIGN_OR_RETURN(const Node* optimized,
+                            graph.Add(std::move(op), node.inputs(), node.name(), &node));
+      for (int i = 0; i < static_cast<int>(node.types().size()); ++i) {
+        graph.ReplaceUses(node.result(i), optimized->result(i));
+      }
+      graph.Erase(&node);
+    }
+    return absl::OkStatus();
+  }
+
+  void operator()(std::string_view /*name*/, FieldRef field) override {
+    auto* const* nested = std::get_if<std::shared_ptr<const Graph>*>(&field);
+    if (nested == nullptr || **nested == nullptr || !status_.ok()) return;
+    Graph copy = (**nested)->Clone();
+    status_ = RunPipeline(copy, options_, fired_);
+    **nested = std::make_shared<const Graph>(std::move(copy));
+    found_ = true;
+  }
+
+ private:
+  PipelineOptions options_;
+  FiredCounts& fired_;
+  absl::Status status_;
+  bool found_ = false;
+};
+
+absl::Status RunPipeline(Graph& graph, const PipelineOptions& options, FiredCounts& fired) {
+  AOTC_RETURN_IF_ERROR(NestedGraphOptimizer(options, fired).Run(graph));
+  for (Stage& stage : Stages()) {
+    std::erase_if(stage.passes, [&](const Pass* pass) { return !IsOn(*pass, options); });
+    if (stage.passes.empty()) continue;
+    AOTC_RETURN_IF_ERROR(RunStage(stage, graph, options, fired));
+    if (options.dump) options.dump(stage.name, graph);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::string_view Name(PassKind kind) {
+  static constexpr std::string_view kNames[] = {"required", "default", "opt-in"};
+  return kNames[static_cast<int>(kind)];
+}
+
+absl::StatusOr<std::map<std::string, int64_t>> Optimize(Graph& graph,
+                                                        const PipelineOptions& options) {
+  AOTC_RETURN_IF_ERROR(CheckPassNames(options));
+  FiredCounts fired;
+  AOTC_RETURN_IF_ERROR(RunPipeline(graph, options, fired));
+  return fired;
+}
+
+std::vector<PassInfo> ListPasses() {
+  std::vector<PassInfo> list;
+  std::set<const Pass*> seen;
+  for (const Stage& stage : Stages()) {
+    for (const Pass* pass : stage.passes) {
+      if (!seen.insert(pass).second) continue;
+      list.push_back({pass->name, stage.name, pass->summary, pass->kind});
+    }
+  }
+  return list;
+}
+
+const Pass* FindPass(std::string_view name) {
+  for (const Stage& stage : Stages()) {
+    const auto found = std::find_if(stage.passes.begin(), stage.passes.end(),
+                                    [&](const Pass* pass) { return pass->name == name; });
+    if (found != stage.passes.end()) return *found;
+  }
+  return nullptr;
+}
+
+}  // namespace aotc
