@@ -222,7 +222,8 @@ std::optional<Op> FloatDefinition(const Node& node) {
 }
 
 Outcome ComputeInFloat(Node* node, Rewriter& rewriter) {
-  if (node->inputs().empty() || !node->input().type().quantized()) return NoMatch();
+  if (!IsAnyOf<Unary, Binary, Softmax, Reduce>(node)) return NoMatch();
+  if (!node->input().type().quantized()) return NoMatch();
   const std::optional<Op> op = FloatDefinition(*node);
   if (!op) return NoMatch();
 
