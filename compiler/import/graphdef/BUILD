@@ -1,0 +1,51 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "tensorflow_op",
+    srcs = [
+        "arithmetic_rules.cc",
+        "image_rules.cc",
+        "proto.cc",
+        "rule.cc",
+        "rule.h",
+        "shape_rules.cc",
+        "tensorflow_op.cc",
+    ],
+    hdrs = [
+        "proto.h",
+        "tensorflow_op.h",
+    ],
+    visibility = ["//compiler/import:__subpackages__"],
+    deps = [
+        "//compiler/import",
+        "//compiler/import/common",
+        "//compiler/ir",
+        "//compiler/ops",
+        "@abseil-cpp//absl/algorithm:container",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@protozero",
+    ],
+)
+
+cc_library(
+    name = "graphdef",
+    srcs = [
+        "importer.cc",
+        "source_graph.cc",
+        "source_graph.h",
+    ],
+    hdrs = ["importer.h"],
+    visibility = [
+        "//compiler:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        ":tensorflow_op",
+        "//compiler/import",
+        "//compiler/ir",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)

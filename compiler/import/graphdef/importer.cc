@@ -1,0 +1,299 @@
+#include "compiler/import/graphdef/importer.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "compiler/import/graphdef/source_graph.h"
+#include "compiler/import/graphdef/tensorflow_op.h"
+#include "compiler/ir/names.h"
+#include "compiler/ir/status.h"
+
+namespace aotc {
+namespace {
+
+// Up to this version, a placeholder wrote an unknown shape as a scalar's.
+constexpr int kLastVersionWithoutScalarPlaceholders = 21;
+constexpr int64_t kMaxRepeatedBytes = int64_t{256} << 20;
+
+// ImportOptions, with names resolved.
+struct Request {
+  std::vector<TensorId> cuts;
+  std::vector<TensorId> outputs;
+  bool all_results = false;  // Each output stands for every result of its node.
+  std::map<TensorId, Shape> shapes;
+  std::map<TensorId, TensorType> cut_types;  // Where the uncut graph tells.
+};
+
+bool HasDeclaredShape(const NodeDef& node) {
+  return IsPlaceholder(node) || node.op == "PlaceholderWithDefault";
+}
+
+// The type of a node's result as far as its attributes tell. Ops without any give float32.
+absl::StatusOr<DType> DeclaredDType(const NodeDef& node) {
+  for (const std::string_view name : {"dtype", "DstT", "out_type", "output_type", "Tparams", "T"}) {
+    if (const auto* type = node.Find<int64_t>(name)) return ToDType(*type);
+  }
+  return DType::kF32;
+}
+
+class Importer {
+ public:
+  Importer(const SourceGraph& source, const Request& request)
+      : source_(source), request_(request), builder_(model_.graph), results_(source.size()) {
+    builder_.FoldConstants();
+  }
+
+  absl::Status Run() {
+    const Schedule schedule =
+        source_.Plan(request_.outputs, {request_.cuts.begin(), request_.cuts.end()});
+    for (const TensorId cut : request_.cuts) AddInput(cut);
+    for (int i = 0; i < source_.size(); ++i) {
+      if (!schedule.needed[i] || !IsPlaceholder(source_.node(i)) || inputs_.contains({i})) continue;
+      AddInput({i});
+      if (!request_.cuts.empty()) {
+        Note("the outputs also need ", Quoted(source_.Name({i})), ", which stays an input");
+      }
+    }
+    for (const int index : schedule.order) ImportNode(index, schedule.needed[index]);
+    if (schedule.cycle && model_.refusals.empty()) {
+      return Invalid("node ", Quoted(source_.Name({*schedule.cycle})), " depends on itself");
+    }
+    if (unchecked_asserts_ > 0) {
+      Note("the compiled model does not check ", unchecked_asserts_, " Assert node(s)");
+    }
+    return absl::OkStatus();
+  }
+
+  // Null where a refusal leaves the tensor unknown, or its node has no such result.
+  Value Find(TensorId tensor) const {
+    if (const auto input = inputs_.find(tensor); input != inputs_.end()) return input->second;
+    const auto& results = results_[tensor.node];
+    return results && tensor.result < std::ssize(*results) ? (*results)[tensor.result] : Value{};
+  }
+
+  ImportedModel Finish() {
+    for (const TensorId output : request_.outputs) {
+      const auto& results = results_[output.node];
+      const int count = request_.all_results && results ? static_cast<int>(results->size()) : 1;
+      for (int i = 0; i < count; ++i) {
+        const TensorId tensor = {output.node, output.result + i};
+        if (const Value value = Use(tensor)) model_.graph.AddOutput(source_.Name(tensor), value);
+      }
+    }
+    model_.graph.RemoveDeadNodes();
+    return std::move(model_);
+  }
+
+ private:
+  template <typename... Parts>
+  void Note(const Parts&... parts) {
+    model_.notes.push_back(absl::StrCat(parts...));
+  }
+
+  void Refuse(int index, const absl::Status& reason) {
+    const NodeDef& node = source_.node(index);
+    model_.refusals.push_back(
+        {std::string(node.name), std::string(node.op), std::string(reason.message())});
+  }
+
+  // Find, for a tensor that the outputs need.
+  Value Use(TensorId tensor) {
+    const Value value = Find(tensor);
+    if (!value && results_[tensor.node] && missing_.insert(tensor).second) {
+      Refuse(tensor.node,
+             Unsupported("its result ", tensor.result, " is used, but aotc makes only ",
+                         results_[tensor.node]->size()));
+    }
+    return value;
+  }
+
+  PartialShape DeclaredShape(TensorId tensor) const {
+    const auto known = request_.cut_types.find(tensor);
+    if (known != request_.cut_types.end()) return known->second.shape;
+    const NodeDef& node = source_.node(tensor.node);
+    const auto* shape = HasDeclaredShape(node) ? node.Find<PartialShape>("shape") : nullptr;
+    const bool old = source_.producer_version() <= kLastVersionWithoutScalarPlaceholders;
+    return !shape || (old && *shape == Shape{}) ? std::nullopt : *shape;
+  }
+
+  absl::StatusOr<Shape> InputShape(TensorId tensor) {
+    const std::string name = source_.Name(tensor);
+    PartialShape shape = DeclaredShape(tensor);
+    if (const auto given = request_.shapes.find(tensor); given != request_.shapes.end()) {
+      if (!shape || shape->size() == given->second.size()) return given->second;
+      return Invalid("--input-shape gives ", ToString(given->second), ", but it has rank ",
+                     shape->size());
+    }
+    const bool unknown_batch = shape && !shape->empty() && shape->front() == -1;
+    if (!shape || std::count(shape->begin(), shape->end(), -1) > (unknown_batch ? 1 : 0)) {
+      return Invalid("its shape ", shape ? ToString(*shape) + " is not fixed" : "is unknown",
+                     ". Give it with --input-shape ", Quoted(name + "=SIZE,SIZE,..."));
+    }
+    if (unknown_batch) {
+      shape->front() = 1;
+      Note("input ", Quoted(name), " has an unknown batch size, so aotc uses 1; --input-shape ",
+           "sets another");
+    }
+    return *shape;
+  }
+
+  absl::StatusOr<TensorType> InputType(TensorId tensor) {
+    const auto known = request_.cut_types.find(tensor);
+    AOTC_ASSIGN_OR_RETURN(const DType dtype, known != request_.cut_types.end()
+                                                 ? known->second.dtype()
+                                                 : DeclaredDType(source_.node(tensor.node)));
+    AOTC_ASSIGN_OR_RETURN(Shape shape, InputShape(tensor));
+    const TensorType type = {{dtype}, std::move(shape)};
+    AOTC_RETURN_IF_ERROR(Validate(type));
+    return type;
+  }
+
+  void AddInput(TensorId tensor) {
+    const absl::StatusOr<TensorType> type = InputType(tensor);
+    if (!type.ok()) Refuse(tensor.node, type.status());
+    inputs_[tensor] = type.ok() ? model_.graph.AddInput(source_.Name(tensor), *type) : Value{};
+  }
+
+  absl::StatusOr<std::vector<Value>> ImportConst(const NodeDef& node) {
+    const auto* proto = node.Find<TensorProto>("value");
+    if (!proto) return Invalid("it has no value");
+    AOTC_ASSIGN_OR_RETURN(Tensor value, DecodeTensor(*proto, spare_bytes_));
+    return std::vector{builder_.Constant(std::move(value))};
+  }
+
+  void CheckAssert(int index) {
+    const std::vector<TensorId>& inputs = source_.inputs(index);
+    const Value condition = inputs.empty() ? Value{} : Find(inputs[0]);
+    if (!condition || !condition.constant() || condition.type().elements() != 1) {
+      ++unchecked_asserts_;
+    } else if (condition.constant()->Stored(0) == 0) {
+      Refuse(index, Invalid("it fails on every run. Check the input shapes"));
+    }
+  }
+
+  // A node that no output needs is imported only to decide Asserts, so its failure is no refusal.
+  // Its side effects could reach an output only through a variable, and those are refused.
+  void ImportNode(int index, bool needed) {
+    const NodeDef& node = source_.node(index);
+    if (needed) ++model_.source_ops[std::string(node.op)];
+    if (node.op == "Assert" && !needed) return CheckAssert(index);
+    if (IsPlaceholder(node)) {
+      if (const Value input = Find({index})) results_[index] = {input};
+      return;
+    }
+
+    std::vector<Value> inputs;
+    for (const TensorId input : source_.inputs(index)) {
+      inputs.push_back(needed ? Use(input) : Find(input));
+    }
+    const bool known = std::find(inputs.begin(), inputs.end(), Value{}) == inputs.end();
+    absl::StatusOr<std::vector<Value>> results = inputs;
+    if (node.op == "Const") {
+      results = ImportConst(node);
+    } else if (node.op == "PlaceholderWithDefault") {
+      if (needed) Note(Quoted(node.name), " keeps its default; --inputs makes it an input");
+    } else if (known) {
+      builder_.set_name(std::string(node.name));
+      results = ImportTensorFlowOp(builder_, node, std::move(inputs));
+    } else if (const absl::Status support = CheckTensorFlowOp(node); !support.ok()) {
+      results = support;
+    }
+    if (!results.ok() && needed) Refuse(index, results.status());
+    if (results.ok() && known) results_[index] = *std::move(results);
+  }
+
+  const SourceGraph& source_;
+  const Request& request_;
+  ImportedModel model_;
+  GraphBuilder builder_;
+  std::map<TensorId, Value> inputs_;
+  std::vector<std::optional<std::vector<Value>>> results_;  // By node.
+  std::set<TensorId> missing_;
+  int64_t spare_bytes_ = kMaxRepeatedBytes;
+  int unchecked_asserts_ = 0;
+};
+
+absl::StatusOr<std::vector<TensorId>> FindAll(const SourceGraph& source, std::string_view flag,
+                                              const std::vector<std::string>& names) {
+  std::vector<TensorId> tensors;
+  for (const std::string& name : names) {
+    const absl::StatusOr<TensorId> tensor = source.Find(name);
+    if (!tensor.ok()) return Invalid(flag, ": ", tensor.status().message());
+    if (std::find(tensors.begin(), tensors.end(), *tensor) != tensors.end()) {
+      return Invalid(flag, " names ", Quoted(name), " twice");
+    }
+    tensors.push_back(*tensor);
+  }
+  return tensors;
+}
+
+// Imports what lies ahead of the cuts, to learn their types.
+absl::Status InferCutTypes(const SourceGraph& source, Request& request) {
+  Request ahead = {.shapes = request.shapes};
+  for (const TensorId cut : request.cuts) {
+    (HasDeclaredShape(source.node(cut.node)) ? ahead.cuts : ahead.outputs).push_back(cut);
+  }
+  Importer importer(source, ahead);
+  AOTC_RETURN_IF_ERROR(importer.Run());
+  for (const TensorId cut : ahead.outputs) {
+    if (const Value value = importer.Find(cut)) request.cut_types[cut] = value.type();
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Request> Resolve(const SourceGraph& source, const ImportOptions& options) {
+  if (!options.signature.empty()) {
+    return Invalid("a GraphDef has no signatures. Choose tensors with --inputs and --outputs");
+  }
+  if (!options.custom_ops.empty()) return Invalid("only a .tflite model can have custom ops");
+  Request request;
+  AOTC_ASSIGN_OR_RETURN(request.cuts, FindAll(source, "--inputs", options.inputs));
+  AOTC_ASSIGN_OR_RETURN(request.outputs, FindAll(source, "--outputs", options.outputs));
+  const std::set<TensorId> cuts(request.cuts.begin(), request.cuts.end());
+  for (const auto& [name, shape] : options.input_shapes) {
+    AOTC_ASSIGN_OR_RETURN(const auto tensors, FindAll(source, "--input-shape", {name}));
+    if (!cuts.contains(tensors[0]) && !IsPlaceholder(source.node(tensors[0].node))) {
+      return Invalid("--input-shape: ", Quoted(name),
+                     " is not an input. Make it one with --inputs");
+    }
+    request.shapes[tensors[0]] = shape;
+  }
+  if (request.outputs.empty()) {
+    request.all_results = true;
+    for (const int sink : source.Sinks(cuts)) request.outputs.push_back({sink});
+  }
+  if (request.outputs.empty()) {
+    return Invalid("no node that depends on an input is unused, so none looks like an output. ",
+                   "Name the outputs with --outputs");
+  }
+  AOTC_RETURN_IF_ERROR(InferCutTypes(source, request));
+  return request;
+}
+
+}  // namespace
+
+absl::StatusOr<ImportedModel> ImportGraphDef(std::string_view bytes, const ImportOptions& options) {
+  AOTC_ASSIGN_OR_RETURN(const SourceGraph source, SourceGraph::Parse(bytes));
+  AOTC_ASSIGN_OR_RETURN(const Request request, Resolve(source, options));
+  Importer importer(source, request);
+  AOTC_RETURN_IF_ERROR(importer.Run());
+  return importer.Finish();
+}
+
+std::vector<SupportedOp> SupportedGraphDefOps() {
+  std::vector<SupportedOp> ops = SupportedTensorFlowOps();
+  ops.insert(ops.end(), {{"Assert", "checked when compiling, where the condition is known"},
+                         {"Const", ""},
+                         {"NoOp", ""},
+                         {"Placeholder", ""},
+                         {"PlaceholderV2", ""},
+                         {"PlaceholderWithDefault", "an input only if --inputs names it"}});
+  std::sort(ops.begin(), ops.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
+  return ops;
+}
+
+}  // namespace aotc
