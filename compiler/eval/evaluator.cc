@@ -1,10 +1,12 @@
 #include "compiler/eval/evaluator.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "compiler/ir/boundary.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
+#include "compiler/ops/control_flow.h"
 
 namespace aotc {
 namespace {
@@ -23,6 +25,19 @@ absl::Status CheckInputs(const Graph& graph, absl::Span<const Tensor> inputs) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::vector<Tensor>> EvaluateLoop(const Loop& loop, InputTensors in) {
+  constexpr int64_t kMaxTrips = int64_t{1} << 20;  // A loop on data may never end.
+  const bool counted = loop.trips != Loop::kWhileTrue;
+  std::vector<Tensor> values(in.begin(), in.end());
+  for (int64_t trip = 0; counted ? trip < loop.trips : values[0].Integer(0) != 0; ++trip) {
+    if (!counted && trip == kMaxTrips) return Invalid("a loop still runs after ", trip, " trips");
+    AOTC_ASSIGN_OR_RETURN(const std::vector<Tensor> next, Evaluate(*loop.body, values));
+    std::copy(next.begin(), next.end(), values.begin());
+  }
+  values.resize(loop.body->outputs().size());
+  return values;
+}
+
 absl::StatusOr<std::vector<Tensor>> EvaluateNode(const Node& node, InputTensors in,
                                                  const State& before, State& after) {
   if (const auto* constant = node.As<Constant>()) return std::vector{constant->value};
@@ -37,6 +52,11 @@ absl::StatusOr<std::vector<Tensor>> EvaluateNode(const Node& node, InputTensors 
   if (const auto* write = node.As<WriteState>()) {
     after[write->variable] = in[0];
     return std::vector<Tensor>{};
+  }
+  if (const auto* loop = node.As<Loop>()) return EvaluateLoop(*loop, in);
+  if (const auto* branch = node.As<If>()) {
+    return Evaluate(in[0].Integer(0) != 0 ? *branch->then_branch : *branch->else_branch,
+                    in.subspan(1));
   }
   if (!node.op().evaluable()) {
     return Unsupported("node ", Quoted(node.name()), " (", node.op().name(),

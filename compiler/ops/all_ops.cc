@@ -3,22 +3,60 @@
 #include <vector>
 
 #include "compiler/ir/boundary.h"
+#include "compiler/ops/control_flow.h"
 #include "compiler/ops/convolution.h"
+#include "compiler/ops/detection.h"
 #include "compiler/ops/elementwise.h"
+#include "compiler/ops/integer_lstm.h"
 #include "compiler/ops/movement.h"
 #include "compiler/ops/pooling.h"
 #include "compiler/ops/reduction.h"
 #include "compiler/ops/resize.h"
+#include "compiler/ops/sequence.h"
 
 namespace aotc {
 
 absl::Span<const Op> AllOps() {
   static const auto* const kOps = new std::vector<Op>{
-      Input{},           Output{},           Constant{}, ReadState{},   WriteState{}, Conv2D{},
-      DepthwiseConv2D{}, TransposedConv2D{}, Dense{},    BatchMatMul{}, Unary{},      Clamp{},
-      Binary{},          Convert{},          Lookup{},   Select{},      Reshape{},    Transpose{},
-      Slice{},           Concat{},           Pad{},      Broadcast{},   Gather{},     MaxPool{},
-      AveragePool{},     Reduce{},           ArgMax{},   Softmax{},     Resize{},
+      Input{},
+      Output{},
+      Constant{},
+      ReadState{},
+      WriteState{},
+      Conv2D{},
+      DepthwiseConv2D{},
+      TransposedConv2D{},
+      Dense{},
+      BatchMatMul{},
+      Unary{},
+      Clamp{},
+      Binary{},
+      Convert{},
+      Lookup{},
+      Select{},
+      Reshape{},
+      Transpose{},
+      Slice{},
+      Concat{},
+      Pad{},
+      Broadcast{},
+      Gather{},
+      MaxPool{},
+      AveragePool{},
+      Reduce{},
+      ArgMax{},
+      Softmax{},
+      Resize{},
+      DynamicUpdateSlice{},
+      Bitcast{},
+      TopK{},
+      CumSum{},
+      RealFft{},
+      DetectionPostProcess{},
+      IntegerLstm{},
+      Loop{},
+      If{},
+      ExternalCall{},
   };
   return *kOps;
 }

@@ -146,6 +146,10 @@ Value GraphBuilder::Convert(Value x, const ElementType& type) {
   return x.type().element == type ? x : Add(aotc::Convert{type}, {x});
 }
 
+Value GraphBuilder::Bitcast(Value x, const ElementType& type) {
+  return x.type().element == type ? x : Add(aotc::Bitcast{type}, {x});
+}
+
 Value GraphBuilder::Clamp(Value x, const OutputStage& output) {
   if (output.clamps()) return Add(aotc::Clamp{output}, {x});
   return output.type ? Convert(x, *output.type) : x;

@@ -25,6 +25,7 @@ class GraphBuilder {
       : graph_(graph), name_(std::move(name)), before_(before) {}
 
   Graph& graph() { return graph_; }
+  const std::string& name() const { return name_; }
   void set_name(std::string name) { name_ = std::move(name); }
   // From now on, an op on constants becomes a constant, within limits on growth and work. The
   // limits hold for the builder's life, so use one builder for a whole model.
@@ -54,6 +55,7 @@ class GraphBuilder {
   Value Concat(std::vector<Value> parts, int64_t axis);
   Value Pad(Value x, std::vector<Padding> amounts);  // With real zero.
   Value Convert(Value x, const ElementType& type);
+  Value Bitcast(Value x, const ElementType& type);
   Value Clamp(Value x, const OutputStage& output);
   Value WithRank(Value x, int rank);  // Puts axes of extent 1 in front, up to `rank`.
 

@@ -63,11 +63,16 @@ absl::Status DepthMismatch(InputTypes in) {
 }
 
 // Quantizes one batch item in place to centered i8 steps, and returns their scale.
-float QuantizeDynamically(absl::Span<float> item) {
+float QuantizeDynamically(absl::Span<float> item, bool symmetric) {
   float low = 0, high = 0;
   for (const float value : item) {
     low = std::min(low, value);
     high = std::max(high, value);
+  }
+  if (symmetric) {
+    const float largest = std::max(high, -low);
+    for (float& value : item) value = largest == 0 ? 0 : std::rint(value * (127 / largest));
+    return largest / 127;
   }
   const float steps_per_unit = low == high ? 1 : 255 / (high - low);
   const float zero_point = std::rint(std::clamp(-128 - low * steps_per_unit, -128.0f, 127.0f));
@@ -98,7 +103,7 @@ double Dot(const float* a, const float* b, int64_t size) {
 // Holds the operands, and turns each pixel's sums into results, in the order of the output.
 class SumsOfProducts {
  public:
-  SumsOfProducts(InputTensors in, const Tensor& out, int64_t batch_items)
+  SumsOfProducts(InputTensors in, const Tensor& out, int64_t batch_items, bool symmetric = false)
       : x_(CenteredValues(in[0])),
         filter_(CenteredValues(in[1])),
         sums_(out.shape().back()),
@@ -117,7 +122,8 @@ class SumsOfProducts {
     }
     const size_t item_size = x_.size() / batch_items;
     for (int64_t item = 0; !quantized_ && item < batch_items; ++item) {
-      item_scales_.push_back(QuantizeDynamically({x_.data() + item * item_size, item_size}));
+      item_scales_.push_back(
+          QuantizeDynamically({x_.data() + item * item_size, item_size}, symmetric));
     }
   }
 
@@ -198,11 +204,12 @@ TapsByOutput TransposedTaps(const WindowAxis& axis, int64_t inputs, int64_t outp
 // Calls accumulate(sums, input pixel, tap) for each tap of each output pixel.
 template <typename Accumulate>
 void Convolve(InputTensors in, const Window2D& window, decltype(ForwardTaps) make_taps,
-              const OutputStage& output, Tensor& out, Accumulate accumulate) {
+              const OutputStage& output, Tensor& out, Accumulate accumulate,
+              bool symmetric = false) {
   const Shape& shape = in[0].shape();
   const TapsByOutput rows = make_taps(window.rows, shape[kHeight], out.shape()[kHeight]);
   const TapsByOutput cols = make_taps(window.cols, shape[kWidth], out.shape()[kWidth]);
-  SumsOfProducts sums(in, out, shape[kBatch]);
+  SumsOfProducts sums(in, out, shape[kBatch], symmetric);
   for (int64_t n = 0; n < shape[kBatch]; ++n) {
     for (const std::vector<Tap>& row_taps : rows) {
       for (const std::vector<Tap>& col_taps : cols) {
@@ -220,15 +227,18 @@ void Convolve(InputTensors in, const Window2D& window, decltype(ForwardTaps) mak
 }
 
 void ConvolveGroups(InputTensors in, const Window2D& window, decltype(ForwardTaps) make_taps,
-                    int64_t groups, const OutputStage& output, Tensor& out) {
+                    int64_t groups, const OutputStage& output, Tensor& out,
+                    bool symmetric = false) {
   const int64_t depth = in[1].shape()[kChannels], per_group = in[1].shape()[0] / groups;
-  Convolve(in, window, make_taps, output, out,
-           [&](SumsOfProducts& sums, int64_t pixel, int64_t tap) {
-             for (int64_t group = 0; group < groups; ++group) {
-               sums.Accumulate((pixel * groups + group) * depth, tap * depth, window.taps() * depth,
-                               depth, {group * per_group, (group + 1) * per_group});
-             }
-           });
+  Convolve(
+      in, window, make_taps, output, out,
+      [&](SumsOfProducts& sums, int64_t pixel, int64_t tap) {
+        for (int64_t group = 0; group < groups; ++group) {
+          sums.Accumulate((pixel * groups + group) * depth, tap * depth, window.taps() * depth,
+                          depth, {group * per_group, (group + 1) * per_group});
+        }
+      },
+      symmetric);
 }
 
 }  // namespace
@@ -237,6 +247,7 @@ void Conv2D::Fields(FieldVisitor& visit) {
   window.Fields(visit);
   visit("groups", &groups);
   output.Fields(visit);
+  visit("symmetric", &symmetric);
 }
 
 absl::StatusOr<TensorType> Conv2D::Infer(InputTypes in) const {
@@ -253,7 +264,7 @@ absl::StatusOr<TensorType> Conv2D::Infer(InputTypes in) const {
 }
 
 void Conv2D::Evaluate(InputTensors in, Tensor& out) const {
-  ConvolveGroups(in, window, ForwardTaps, groups, output, out);
+  ConvolveGroups(in, window, ForwardTaps, groups, output, out, symmetric);
 }
 
 int64_t Conv2D::Macs(InputTypes in, const TensorType& out) const {
@@ -318,7 +329,10 @@ int64_t TransposedConv2D::Macs(InputTypes in, const TensorType& out) const {
   return in[0].elements() * window.taps() * out.shape[kChannels];
 }
 
-void Dense::Fields(FieldVisitor& visit) { output.Fields(visit); }
+void Dense::Fields(FieldVisitor& visit) {
+  output.Fields(visit);
+  visit("symmetric", &symmetric);
+}
 
 absl::StatusOr<TensorType> Dense::Infer(InputTypes in) const {
   AOTC_ASSIGN_OR_RETURN(ElementType element, InferElement(in, output, 2, 0));
@@ -330,7 +344,7 @@ absl::StatusOr<TensorType> Dense::Infer(InputTypes in) const {
 
 void Dense::Evaluate(InputTensors in, Tensor& out) const {
   const int64_t channels = in[1].shape()[0], depth = in[1].shape()[1], rows = out.size() / channels;
-  SumsOfProducts sums(in, out, rows);
+  SumsOfProducts sums(in, out, rows, symmetric);
   for (int64_t row = 0; row < rows; ++row) {
     sums.Accumulate(row * depth, 0, depth, depth, {0, channels});
     sums.FinishPixel();

@@ -7,7 +7,8 @@
 //   f32     i8 (dynamic range)          f32        f32
 //
 // An integer bias is in units of the sum and carries no quantization. Padding is real zero.
-// Dynamic range quantizes each batch item of x to i8 from its own minimum and maximum.
+// Dynamic range quantizes each batch item of x to i8 from its own minimum and maximum. With
+// `symmetric`, the zero point is 0 instead, and the largest magnitude becomes 127.
 #ifndef AOTC_COMPILER_OPS_CONVOLUTION_H_
 #define AOTC_COMPILER_OPS_CONVOLUTION_H_
 
@@ -26,6 +27,7 @@ struct Conv2D {
   Window2D window;
   int64_t groups = 1;
   OutputStage output = {};
+  bool symmetric = false;
 
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
@@ -62,6 +64,7 @@ struct TransposedConv2D {
 struct Dense {
   static constexpr std::string_view kName = "dense";
   OutputStage output = {};
+  bool symmetric = false;
 
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;

@@ -268,4 +268,41 @@ void Gather::Evaluate(InputTensors in, Tensor& out) const {
   Take(in[0], axis, in[1].Integers(), AxisSplit(in[0].shape(), batch_dims).outer, out);
 }
 
+absl::StatusOr<TensorType> DynamicUpdateSlice::Infer(InputTypes in) const {
+  AOTC_RETURN_IF_ERROR(CheckInputs(in, 3));
+  const Shape &x = in[0].shape, &update = in[1].shape;
+  if (in[0].element != in[1].element || in[2] != TensorType{{DType::kI32}, {in[0].rank()}} ||
+      !std::equal(update.begin(), update.end(), x.begin(), x.end(), std::less_equal<>())) {
+    return Invalid("cannot write ", ToString(in[1]), " into ", ToString(in[0]), " at a start of ",
+                   ToString(in[2]));
+  }
+  return in[0];
+}
+
+void DynamicUpdateSlice::Evaluate(InputTensors in, Tensor& out) const {
+  const Shape& box = in[1].shape();
+  std::vector<int64_t> start = in[2].Integers();
+  for (size_t axis = 0; axis < start.size(); ++axis) {
+    start[axis] = std::clamp<int64_t>(start[axis], 0, out.shape()[axis] - box[axis]);
+  }
+  out = in[0];
+  CopyBox(box, in[1], {DenseStrides(box)}, out, BoxAt(out.shape(), start));
+}
+
+void Bitcast::Fields(FieldVisitor& visit) { visit("type", &type); }
+
+absl::StatusOr<TensorType> Bitcast::Infer(InputTypes in) const {
+  AOTC_RETURN_IF_ERROR(CheckInputCount(in, 1));
+  const int64_t from = ByteSize(in[0].dtype()), to = ByteSize(type.dtype);
+  Shape shape = in[0].shape;
+  if (type.dtype == DType::kBool || (to > from && (shape.empty() || shape.back() != to / from))) {
+    return Invalid("cannot read ", ToString(in[0]), " as ", ToString(type));
+  }
+  if (to > from) shape.pop_back();
+  if (to < from) shape.push_back(from / to);
+  return TensorType{type, shape};
+}
+
+void Bitcast::Evaluate(InputTensors in, Tensor& out) const { out = in[0].WithType(out.type()); }
+
 }  // namespace aotc

@@ -87,6 +87,27 @@ struct Gather {
   void Evaluate(InputTensors in, Tensor& out) const;
 };
 
+// (x, update, i32 start [rank]) gives x with the update written at `start`, which is first clamped
+// so that the update fits. The result should take x's place in memory when x is not needed again.
+struct DynamicUpdateSlice {
+  static constexpr std::string_view kName = "dynamic_update_slice";
+
+  void Fields(FieldVisitor& /*visit*/) {}
+  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  void Evaluate(InputTensors in, Tensor& out) const;
+};
+
+// The same bytes as another element type: a view like Reshape, and the only op here that changes
+// the type. A narrower type adds a last axis, and a wider one takes it away.
+struct Bitcast {
+  static constexpr std::string_view kName = "bitcast";
+  ElementType type;
+
+  void Fields(FieldVisitor& visit);
+  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  void Evaluate(InputTensors in, Tensor& out) const;
+};
+
 }  // namespace aotc
 
 #endif  // AOTC_COMPILER_OPS_MOVEMENT_H_

@@ -1,0 +1,141 @@
+#include "compiler/ops/integer_lstm.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/ops/checks.h"
+#include "compiler/ops/fixed_point.h"
+
+namespace aotc {
+namespace {
+
+using fixed_point::RoundingShift;
+
+enum Operand { kX, kInputFilter, kRecurrentFilter, kBias, kHidden, kCell, kOperandCount };
+enum Gate { kForgetGate, kCellGate, kOutputGate, kInputGate };
+
+constexpr int kGateIntegerBits = 3;
+constexpr int kOne = 32767;
+
+int64_t Apply(FixedPointScale scale, int64_t x) {
+  const auto widened = static_cast<int32_t>(static_cast<uint64_t>(x) << std::max(scale.shift, 0));
+  const int64_t high = (int64_t{widened} * scale.multiplier + (1 << 30)) >> 31;
+  return RoundingShift(high, std::max(-scale.shift, 0));
+}
+
+// Adds filter . operand + bias, rescaled, to the gates.
+void AddProducts(const Tensor& filter, const int8_t* operand, const ElementType& element,
+                 const int32_t* bias, std::vector<int16_t>& gates) {
+  const int64_t depth = filter.shape()[1];
+  for (int64_t row = 0; row < std::ssize(gates); ++row) {
+    const int8_t* weights = filter.data<int8_t>().data() + row * depth;
+    int64_t sum = bias == nullptr ? 0 : bias[row];
+    for (int64_t i = 0; i < depth; ++i)
+      sum += weights[i] * int64_t{operand[i] - element.zero_point()};
+    const FixedPointScale scale = IntegerLstm::GateScale(element, filter.type().element, row);
+    gates[row] = fixed_point::Saturate(gates[row] + Apply(scale, sum));
+  }
+}
+
+bool IsQuantizedI8(const TensorType& type) {
+  return type.quantized() && type.dtype() == DType::kI8;
+}
+
+}  // namespace
+
+FixedPointScale FixedPointScale::Of(float factor) {
+  int shift = 0;
+  const float fraction = std::frexp(std::min(factor, 0x1p29f), &shift);
+  if (shift < -31) return {};
+  return {static_cast<int32_t>(std::ldexp(fraction, 31)), shift};
+}
+
+FixedPointScale IntegerLstm::GateScale(const ElementType& operand, const ElementType& filter,
+                                       int64_t row) {
+  return FixedPointScale::Of(
+      std::ldexp(filter.quantization.scale(row) * operand.scale(), 15 - kGateIntegerBits));
+}
+
+FixedPointScale IntegerLstm::HiddenScale(const ElementType& hidden) {
+  return FixedPointScale::Of(0x1p-30f / hidden.scale());
+}
+
+int IntegerLstm::CellExponent(const ElementType& cell) {
+  return static_cast<int>(std::lround(std::log2(cell.scale())));
+}
+
+void IntegerLstm::Fields(FieldVisitor& visit) { visit("cell_limit", &cell_limit); }
+
+absl::StatusOr<std::vector<TensorType>> IntegerLstm::Infer(InputTypes in) const {
+  AOTC_RETURN_IF_ERROR(CheckInputCount(in, kOperandCount));
+  const TensorType &x = in[kX], &hidden = in[kHidden], &cell = in[kCell];
+  AOTC_RETURN_IF_ERROR(CheckInputs({x, hidden, cell}, 3));
+  const auto is_filter = [](const TensorType& type) {
+    return IsQuantizedI8(type) && type.element.zero_point() == 0 &&
+           type.element.quantization.axis == 0;
+  };
+  if (!IsQuantizedI8(x) || !IsQuantizedI8(hidden) || !is_filter(in[kInputFilter]) ||
+      !is_filter(in[kRecurrentFilter]) || in[kBias].element != ElementType{DType::kI32} ||
+      cell.dtype() != DType::kI16 || !cell.quantized() || cell.element.zero_point() != 0) {
+    return Unsupported("an integer LSTM takes i8 values, symmetric i8 filters, an i32 bias and a ",
+                       "symmetric i16 cell");
+  }
+  const int exponent = CellExponent(cell.element);
+  if (exponent < -15 || exponent > -9 ||
+      std::abs(std::log2(cell.element.scale()) - static_cast<float>(exponent)) > 1e-3f) {
+    return Unsupported("the cell's scale must be a power of two from 2^-15 to 2^-9");
+  }
+  if (cell_limit < 0 || cell_limit > kOne) return Invalid("the cell's limit is ", cell_limit);
+  if (x.rank() != 3 || hidden.rank() != 2 || hidden.elements() == 0) {
+    return Invalid("an LSTM cannot take ", ToString(x.shape), " with state ",
+                   ToString(hidden.shape));
+  }
+  const int64_t units = hidden.shape[1], rows = in[kBias].elements();
+  if (cell.shape != hidden.shape || x.shape[1] != hidden.shape[0] ||
+      (rows != 3 * units && rows != 4 * units) ||
+      in[kInputFilter].shape != Shape{rows, x.shape[2]} ||
+      in[kRecurrentFilter].shape != Shape{rows, units}) {
+    return Invalid("the shapes of an LSTM's input, filters, bias and state do not agree");
+  }
+  return std::vector{hidden.WithShape({x.shape[0], x.shape[1], units}), hidden, cell};
+}
+
+void IntegerLstm::Evaluate(InputTensors in, absl::Span<Tensor> out) const {
+  const ElementType& element = in[kHidden].type().element;
+  const int exponent = CellExponent(in[kCell].type().element);
+  const Shape& shape = in[kX].shape();
+  const int64_t units = in[kHidden].shape()[1];
+  out[1] = in[kHidden];
+  out[2] = in[kCell];
+  for (int64_t item = 0; item < shape[0] * shape[1]; ++item) {
+    int8_t* const hidden = out[1].mutable_data<int8_t>().data() + item % shape[1] * units;
+    int16_t* const cell = out[2].mutable_data<int16_t>().data() + item % shape[1] * units;
+    std::vector<int16_t> gates(in[kBias].size());
+    AddProducts(in[kInputFilter], in[kX].data<int8_t>().data() + item * shape[2],
+                in[kX].type().element, in[kBias].data<int32_t>().data(), gates);
+    AddProducts(in[kRecurrentFilter], hidden, element, nullptr, gates);
+    for (int64_t u = 0; u < units; ++u) {
+      const auto sigmoid = [&](Gate gate) -> int64_t {
+        return fixed_point::Sigmoid(gates[gate * units + u]);
+      };
+      const int64_t forget = sigmoid(kForgetGate);
+      const int64_t admit = std::ssize(gates) == 3 * units ? kOne - forget : sigmoid(kInputGate);
+      const int64_t update = fixed_point::Tanh(gates[kCellGate * units + u], kGateIntegerBits);
+      int64_t sum =
+          RoundingShift(forget * cell[u], 15) + RoundingShift(admit * update, 30 + exponent);
+      if (cell_limit > 0) sum = std::clamp(sum, -cell_limit, cell_limit);
+      cell[u] = fixed_point::Saturate(sum);
+      const int64_t product = sigmoid(kOutputGate) * fixed_point::Tanh(cell[u], 15 + exponent);
+      hidden[u] = static_cast<int8_t>(std::clamp<int64_t>(
+          Apply(HiddenScale(element), product) + element.zero_point(), -128, 127));
+    }
+    std::copy_n(hidden, units, out[0].mutable_data<int8_t>().data() + item * units);
+  }
+}
+
+int64_t IntegerLstm::Macs(InputTypes in, const TensorType& out) const {
+  return out.shape[0] * out.shape[1] *
+         (in[kInputFilter].elements() + in[kRecurrentFilter].elements());
+}
+
+}  // namespace aotc

@@ -1,0 +1,118 @@
+#include "compiler/ops/sequence.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <complex>
+#include <numbers>
+#include <numeric>
+
+#include "compiler/ops/checks.h"
+#include "compiler/ops/values.h"
+
+namespace aotc {
+namespace {
+
+using Spectrum = std::vector<std::complex<double>>;
+
+// The transform of `size` samples that lie `stride` apart, from those of their halves.
+Spectrum Transform(const float* samples, int64_t size, int64_t stride) {
+  if (size == 1) return {samples[0]};
+  const int64_t half = size / 2;
+  const Spectrum even = Transform(samples, half, 2 * stride);
+  const Spectrum odd = Transform(samples + stride, half, 2 * stride);
+  Spectrum spectrum(size);
+  for (int64_t k = 0; k < half; ++k) {
+    const double angle = -std::numbers::pi * static_cast<double>(k) / static_cast<double>(half);
+    const std::complex<double> turned = std::polar(1.0, angle) * odd[k];
+    spectrum[k] = even[k] + turned;
+    spectrum[k + half] = even[k] - turned;
+  }
+  return spectrum;
+}
+
+template <typename T>
+void Accumulate(const AxisSplit& split, absl::Span<T> values) {
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    if (i / split.inner % split.extent > 0) values[i] += values[i - split.inner];
+  }
+}
+
+}  // namespace
+
+void TopK::Fields(FieldVisitor& visit) { visit("k", &k); }
+
+absl::StatusOr<std::vector<TensorType>> TopK::Infer(InputTypes in) const {
+  AOTC_RETURN_IF_ERROR(CheckInputs(in, 1));
+  if (!IsFloat(in[0].element) && !IsInteger(in[0].dtype())) {
+    return UnsupportedType(kName, in[0].element);
+  }
+  Shape shape = in[0].shape;
+  if (shape.empty() || k < 0 || k > shape.back()) {
+    return Invalid("cannot take the largest ", k, " of ", ToString(shape));
+  }
+  shape.back() = k;
+  return std::vector<TensorType>{in[0].WithShape(shape), {{DType::kI32}, shape}};
+}
+
+void TopK::Evaluate(InputTensors in, absl::Span<Tensor> out) const {
+  WithStorageType(in[0].type().dtype(), [&]<typename T>(T) {
+    std::vector<int32_t> order(in[0].shape().back());
+    for (int64_t row = 0; row * k < out[0].size(); ++row) {
+      const T* x = in[0].data<T>().data() + row * order.size();
+      std::iota(order.begin(), order.end(), 0);
+      std::stable_sort(order.begin(), order.end(), [&](int32_t a, int32_t b) {
+        return x[a] > x[b] || (std::isnan(x[b]) && !std::isnan(x[a]));
+      });
+      for (int64_t i = 0; i < k; ++i) {
+        out[0].mutable_data<T>()[row * k + i] = x[order[i]];
+        out[1].mutable_data<int32_t>()[row * k + i] = order[i];
+      }
+    }
+  });
+}
+
+void CumSum::Fields(FieldVisitor& visit) { visit("axis", &axis); }
+
+absl::StatusOr<TensorType> CumSum::Infer(InputTypes in) const {
+  AOTC_RETURN_IF_ERROR(CheckInputs(in, 1));
+  AOTC_RETURN_IF_ERROR(CheckAxis(axis, in[0]));
+  const ElementType& x = in[0].element;
+  if (!IsFloat(x) && !(IsPlainInteger(x) && ByteSize(x.dtype) >= 4))
+    return UnsupportedType(kName, x);
+  return in[0];
+}
+
+void CumSum::Evaluate(InputTensors in, Tensor& out) const {
+  out = in[0];
+  const AxisSplit split(out.shape(), axis);
+  if (out.type().dtype() == DType::kF32) Accumulate(split, out.mutable_data<float>());
+  if (out.type().dtype() == DType::kI32) Accumulate(split, out.mutable_data<uint32_t>());
+  if (out.type().dtype() == DType::kI64) Accumulate(split, out.mutable_data<uint64_t>());
+}
+
+absl::StatusOr<TensorType> RealFft::Infer(InputTypes in) const {
+  AOTC_RETURN_IF_ERROR(CheckInputs(in, 1));
+  if (!IsFloat(in[0].element)) return UnsupportedType(kName, in[0].element);
+  Shape shape = in[0].shape;
+  if (shape.empty() || shape.back() < 2 || !std::has_single_bit<uint64_t>(shape.back())) {
+    return Invalid("the last extent of ", ToString(shape), " must be a power of two, at least 2");
+  }
+  shape.back() = shape.back() / 2 + 1;
+  shape.push_back(2);
+  return in[0].WithShape(shape);
+}
+
+void RealFft::Evaluate(InputTensors in, Tensor& out) const {
+  const int64_t size = in[0].shape().back();
+  float* result = out.mutable_data<float>().data();
+  for (int64_t first = 0; first < in[0].size(); first += size) {
+    const Spectrum spectrum = Transform(in[0].data<float>().data() + first, size, 1);
+    for (int64_t k = 0; k <= size / 2; ++k) {
+      *result++ = static_cast<float>(spectrum[k].real());
+      *result++ = static_cast<float>(spectrum[k].imag());
+    }
+  }
+}
+
+}  // namespace aotc
