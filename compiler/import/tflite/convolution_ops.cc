@@ -1,0 +1,182 @@
+// Ops with filters or windows, and resizing.
+#include "compiler/import/common/arithmetic.h"
+#include "compiler/import/common/shapes.h"
+#include "compiler/import/common/windows.h"
+#include "compiler/import/tflite/op_table.h"
+#include "compiler/ops/checks.h"
+#include "compiler/ops/convolution.h"
+#include "compiler/ops/pooling.h"
+#include "compiler/ops/resize.h"
+
+namespace aotc::tflite_import {
+namespace {
+
+PaddingKind KindOf(OpContext& op, tflite::Padding padding) {
+  if (padding != tflite::Padding::SAME && padding != tflite::Padding::VALID) {
+    op.Fail(Invalid("padding ", static_cast<int>(padding), " is unknown"));
+  }
+  return padding == tflite::Padding::SAME ? PaddingKind::kSame : PaddingKind::kValid;
+}
+
+template <typename Options>
+Window2D ConvolutionWindow(OpContext& op, const Options& options, Value x, Value filter) {
+  const Window2D window = {
+      {filter.shape()[kHeight], options.stride_h(), options.dilation_h_factor()},
+      {filter.shape()[kWidth], options.stride_w(), options.dilation_w_factor()}};
+  return ForwardWindow(op.b(), window, KindOf(op, options.padding()), x.shape());
+}
+
+// quantized_bias_type needs no reading: it repeats the bias's type, and sums never overflow here.
+Value Bias(OpContext& op, int index, Value x, int64_t channels) {
+  GraphBuilder& b = op.b();
+  if (!op.Has(index)) return b.ZeroBias(x, channels);
+  const Value bias = op.Input(index);
+  return b.Reshape(bias, {bias.type().elements()});
+}
+
+bool IsDynamicRange(Value x, Value filter) {
+  return !x.type().quantized() && filter.type().quantized();
+}
+
+// Early converters stored dynamic-range weights, which are signed, under the type uint8.
+Value Filter(OpContext& op, Value x, int rank) {
+  const Value filter = op.Input(1, rank);
+  const ElementType& element = filter.type().element;
+  if (!IsDynamicRange(x, filter) || element.dtype != DType::kU8 || element.zero_point() != 0)
+    return filter;
+  return op.b().Bitcast(filter, {DType::kI8, element.quantization});
+}
+
+Results Convolution(OpContext& op) {
+  const auto& options = op.Options<tflite::Conv2DOptions>();
+  const Value x = op.Input(0, 4), filter = Filter(op, x, 4);
+  if (!op.ok()) return {};
+  const Conv2D conv = {
+      .window = ConvolutionWindow(op, options, x, filter),
+      .groups = std::max<int64_t>(
+          x.shape()[kChannels] / std::max<int64_t>(filter.shape()[kChannels], 1), 1),
+      .output = op.Stage(x, options.fused_activation_function()),
+      // LiteRT's choice of kernel, which the file does not record.
+      .symmetric = IsDynamicRange(x, filter) && !filter.type().element.quantization.per_channel()};
+  return {op.b().Add(conv, {x, filter, Bias(op, 2, x, filter.shape()[0])})};
+}
+
+// As in LiteRT, the shapes decide the multiplier: some converters wrote a wrong depth_multiplier.
+Results DepthwiseConvolution(OpContext& op) {
+  const auto& options = op.Options<tflite::DepthwiseConv2DOptions>();
+  const Value x = op.Input(0, 4), filter = Filter(op, x, 4);
+  if (!op.ok()) return {};
+  const DepthwiseConv2D conv = {ConvolutionWindow(op, options, x, filter),
+                                op.Stage(x, options.fused_activation_function())};
+  return {op.b().Add(conv, {x, filter, Bias(op, 2, x, filter.shape()[kChannels])})};
+}
+
+Results TransposedConvolution(OpContext& op) {
+  const auto& options = op.Options<tflite::TransposeConvOptions>();
+  const Shape shape = op.ShapeOperand(0);
+  const Value x = op.Input(2, 4), filter = Filter(op, x, 4);
+  if (!op.ok()) return {};
+  const Window2D window = {{filter.shape()[kHeight], options.stride_h()},
+                           {filter.shape()[kWidth], options.stride_w()}};
+  const TransposedConv2D conv = {
+      TransposedWindow(op.b(), window, KindOf(op, options.padding()), x.shape(), shape),
+      op.Stage(x, options.fused_activation_function())};
+  const Value y = op.b().Add(conv, {x, filter, Bias(op, 3, x, filter.shape()[0])});
+  if (y.shape() == shape) return {y};
+  return op.Fail(Invalid("it asks for shape ", ToString(shape), ", but its input and filter give ",
+                         ToString(y.shape())));
+}
+
+Results FullyConnected(OpContext& op) {
+  GraphBuilder& b = op.b();
+  const auto& options = op.Options<tflite::FullyConnectedOptions>();
+  if (options.weights_format() != tflite::FullyConnectedOptionsWeightsFormat::DEFAULT) {
+    return op.Fail(
+        Unsupported("shuffled weights are not supported. Convert the model without them"));
+  }
+  if (tflite::Count(options.quant_spec()) > 0) {
+    return op.Fail(Unsupported("quant_spec is not supported. Quantize the model per channel"));
+  }
+  Value x = op.Input(0);
+  const Value filter = Filter(op, x, 2);
+  if (!op.ok()) return {};
+  if (!options.keep_num_dims()) x = ReshapeInferring(b, x, {-1, filter.shape()[1]});
+  const Dense dense = {op.Stage(x, options.fused_activation_function()),
+                       IsDynamicRange(x, filter) && !options.asymmetric_quantize_inputs()};
+  return {b.Add(dense, {x, filter, Bias(op, 2, x, filter.shape()[0])})};
+}
+
+Results MatrixProduct(OpContext& op) {
+  GraphBuilder& b = op.b();
+  const auto& options = op.Options<tflite::BatchMatMulOptions>();
+  Value x = op.Input(0);
+  const Value y = op.Input(1);
+  const bool weights = y.constant() != nullptr && y.type().rank() == 2 && x.type().rank() >= 2 &&
+                       y.type().quantized() && y.type().dtype() == DType::kI8;
+  if (!weights || options.adj_x()) {
+    const Value right = IsDynamicRange(x, y) ? b.Convert(y, {}) : y;
+    return {MatMul(b, x, right, options.adj_x(), options.adj_y(), op.Stage(x))};
+  }
+  const Value filter = options.adj_y() ? y : b.Transpose(y, {1, 0});
+  if (!op.ok()) return {};
+  const Dense dense = {op.Stage(x), IsDynamicRange(x, y) && !options.asymmetric_quantize_inputs()};
+  return {b.Add(dense, {x, filter, b.ZeroBias(x, filter.shape()[0])})};
+}
+
+template <typename Pool>
+Value AddPool(OpContext& op, Value x) {
+  const auto& options = op.Options<tflite::Pool2DOptions>();
+  const Window2D window = {{options.filter_height(), options.stride_h()},
+                           {options.filter_width(), options.stride_w()}};
+  return op.b().Add(Pool{ForwardWindow(op.b(), window, KindOf(op, options.padding()), x.shape())},
+                    {x});
+}
+
+Results ActivatePool(OpContext& op, Value y) {
+  return {op.b().Clamp(
+      y, op.Stage(y, op.Options<tflite::Pool2DOptions>().fused_activation_function()))};
+}
+
+template <typename Pool>
+Results Pooling(OpContext& op) {
+  return ActivatePool(op, AddPool<Pool>(op, op.Input(0, 4)));
+}
+
+Results L2Pool(OpContext& op) {
+  GraphBuilder& b = op.b();
+  const Value x = op.Input(0, 4);
+  if (!IsFloat(x.type().element)) return op.Fail(UnsupportedType("it", x.type().element));
+  const Value mean = AddPool<AveragePool>(op, b.Unary(UnaryKind::kSquare, x));
+  return ActivatePool(op, b.Unary(UnaryKind::kSqrt, mean));
+}
+
+template <ResizeMethod kMethod, typename Options>
+Results Resizing(OpContext& op) {
+  const auto& options = op.Options<Options>();
+  const std::vector<int64_t> size = op.Integers(1, "the size");
+  if (size.size() != 2) return op.Fail(Invalid("the size must have 2 entries, not ", size.size()));
+  const Resize resize = {kMethod, size[0], size[1], options.align_corners(),
+                         options.half_pixel_centers()};
+  return {op.b().Add(resize, {op.Input(0, 4)})};
+}
+
+}  // namespace
+
+OpRules ConvolutionRules() {
+  return {
+      {"AVERAGE_POOL_2D", Pooling<AveragePool>},
+      {"BATCH_MATMUL", MatrixProduct},
+      {"CONV_2D", Convolution},
+      {"DEPTHWISE_CONV_2D", DepthwiseConvolution},
+      {"FULLY_CONNECTED", FullyConnected, "no shuffled or blockwise weights"},
+      {"L2_POOL_2D", L2Pool, "float32"},
+      {"MAX_POOL_2D", Pooling<MaxPool>},
+      {"RESIZE_BILINEAR", Resizing<ResizeMethod::kBilinear, tflite::ResizeBilinearOptions>,
+       "constant size"},
+      {"RESIZE_NEAREST_NEIGHBOR",
+       Resizing<ResizeMethod::kNearest, tflite::ResizeNearestNeighborOptions>, "constant size"},
+      {"TRANSPOSE_CONV", TransposedConvolution},
+  };
+}
+
+}  // namespace aotc::tflite_import

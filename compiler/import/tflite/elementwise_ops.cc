@@ -1,0 +1,214 @@
+// Ops that map elements one to one.
+#include <algorithm>
+
+#include "compiler/import/common/arithmetic.h"
+#include "compiler/import/tflite/op_table.h"
+#include "compiler/ops/checks.h"
+
+namespace aotc::tflite_import {
+namespace {
+
+using enum BinaryKind;
+using enum UnaryKind;
+
+Results AddUnary(OpContext& op, UnaryKind kind, float alpha = 0) {
+  const Value x = op.Input(0);
+  return {op.b().Add(Unary{kind, alpha, op.Stage(x).type}, {x})};
+}
+
+template <UnaryKind kKind>
+Results Function(OpContext& op) {
+  return AddUnary(op, kKind);
+}
+
+Results Gelu(OpContext& op) {
+  return AddUnary(op, op.Options<tflite::GeluOptions>().approximate() ? kGeluTanh : kGelu);
+}
+
+Results LeakyRelu(OpContext& op) {
+  return AddUnary(op, kLeakyRelu, op.Options<tflite::LeakyReluOptions>().alpha());
+}
+
+template <tflite::ActivationFunctionType kActivation>
+Results Relu(OpContext& op) {
+  const Value x = op.Input(0);
+  return {op.b().Clamp(x, op.Stage(x, kActivation))};
+}
+
+Results Relu0To1(OpContext& op) {
+  const Value x = op.Input(0);
+  return {op.b().Clamp(x, {op.Stage(x).type, 0, 1})};
+}
+
+Results AddBinary(OpContext& op, BinaryKind kind, tflite::ActivationFunctionType activation) {
+  GraphBuilder& b = op.b();
+  const Value x = op.Input(0), y = op.Input(1);
+  const OutputStage stage = op.Stage(x, activation);
+  const ElementType &left = x.type().element, &right = y.type().element;
+  if ((kind == kAdd || kind == kSub) && IsQuantized8(left) && IsQuantized8(right) &&
+      IsQuantized8(*stage.type) &&
+      !MakeAddMultipliers(left, right, *stage.type, kind == kSub).ok()) {
+    // The scales are too far apart for fixed point.
+    return {b.Clamp(b.Binary(kind, b.Convert(x, {}), b.Convert(y, {})), stage)};
+  }
+  return {b.Binary(kind, x, y, stage)};
+}
+
+template <BinaryKind kKind>
+Results Operation(OpContext& op) {
+  return AddBinary(op, kKind, tflite::ActivationFunctionType::NONE);
+}
+
+// pot_scale_int16 only chooses between two of LiteRT's kernels for the same sum.
+template <BinaryKind kKind, typename Options>
+Results Arithmetic(OpContext& op) {
+  return AddBinary(op, kKind, op.Options<Options>().fused_activation_function());
+}
+
+template <BinaryKind kKind, bool kSwapped = false>
+Results Comparison(OpContext& op) {
+  const Value x = op.Input(0), y = op.Input(1);
+  return {kSwapped ? op.b().Binary(kKind, y, x) : op.b().Binary(kKind, x, y)};
+}
+
+Results AddN(OpContext& op) {
+  GraphBuilder& b = op.b();
+  const auto term = [&](int i) {
+    const Value x = op.Input(i);
+    return x.type().quantized() ? b.Convert(x, {}) : x;
+  };
+  Value sum = term(0);
+  for (int i = 1; i < op.input_count(); ++i) sum = b.Binary(kAdd, sum, term(i));
+  return {b.Clamp(sum, op.Stage(op.Input(0)))};
+}
+
+Results Choose(OpContext& op, Value condition) {
+  GraphBuilder& b = op.b();
+  const Value if_true = op.Input(1), if_false = op.Input(2);
+  return {b.Select(condition, b.Clamp(if_true, op.Stage(if_true)),
+                   b.Clamp(if_false, op.Stage(if_false)))};
+}
+
+Results SelectV2(OpContext& op) { return Choose(op, op.Input(0)); }
+
+// Here a vector of conditions runs along the first axis.
+Results SelectV1(OpContext& op) {
+  const Value condition = op.Input(0);
+  Shape shape = condition.shape();
+  if (shape.size() == 1) shape.resize(std::max(op.Input(1).type().rank(), 1), 1);
+  return Choose(op, op.b().Reshape(condition, shape));
+}
+
+Results Requantize(OpContext& op) {
+  const Value x = op.StoredInput(0);
+  const ElementType type = op.Declared().element;
+  for (const ElementType& side : {x.type().element, type}) {
+    if (!IsFloat(side) && !side.quantized())
+      return op.Fail(Invalid(ToString(side), " has no scale"));
+  }
+  return {op.b().Convert(x, type)};
+}
+
+// A cast takes no notice of scales.
+Results Cast(OpContext& op) {
+  GraphBuilder& b = op.b();
+  const Value x = op.Input(0);
+  return {b.Convert(b.Bitcast(x, {x.type().dtype()}), {op.Declared().dtype()})};
+}
+
+Results Reinterpret(OpContext& op) { return {op.b().Bitcast(op.Input(0), op.Declared().element)}; }
+
+Results Identity(OpContext& op) { return {op.Input(0)}; }
+
+Results FakeQuant(OpContext& op) {
+  const auto& options = op.Options<tflite::FakeQuantOptions>();
+  return {FakeQuantize(op.b(), op.Input(0), {options.min()}, {options.max()}, options.num_bits(),
+                       options.narrow_range())};
+}
+
+Value ComplexPart(OpContext& op, int part) {
+  GraphBuilder& b = op.b();
+  const Value z = op.Input(0);
+  if (z.type().dtype() != DType::kC64) return b.Fail(Invalid("its input must be complex"));
+  return b.Reshape(b.SliceAxis(b.Bitcast(z, {}), z.type().rank(), part, 1), z.shape());
+}
+
+template <int kPart>
+Results Part(OpContext& op) {
+  return {ComplexPart(op, kPart)};
+}
+
+Results ComplexAbs(OpContext& op) {
+  GraphBuilder& b = op.b();
+  const Value real = b.Unary(kSquare, ComplexPart(op, 0));
+  return {b.Unary(kSqrt, b.Binary(kAdd, real, b.Unary(kSquare, ComplexPart(op, 1))))};
+}
+
+}  // namespace
+
+OpRules ElementwiseRules() {
+  using Activation = tflite::ActivationFunctionType;
+  constexpr std::string_view kTrueCurve = "int16 follows the true curve, not LiteRT's table";
+  return {
+      {"ABS", Function<kAbs>},
+      {"ADD", Arithmetic<kAdd, tflite::AddOptions>},
+      {"ADD_N", AddN},
+      {"ATAN2", Operation<kAtan2>},
+      {"BITCAST", Reinterpret},
+      {"BITWISE_XOR", Operation<kBitwiseXor>},
+      {"CAST", Cast, "not to or from complex64"},
+      {"CEIL", Function<kCeil>},
+      {"COMPLEX_ABS", ComplexAbs},
+      {"COS", Function<kCos>},
+      {"DENSIFY", Identity, "done at compile time"},
+      {"DEQUANTIZE", Requantize},
+      {"DIV", Arithmetic<kDiv, tflite::DivOptions>},
+      {"ELU", Function<kElu>},
+      {"EQUAL", Comparison<kEqual>},
+      {"EXP", Function<kExp>, kTrueCurve},
+      {"FAKE_QUANT", FakeQuant},
+      {"FLOOR", Function<kFloor>},
+      {"FLOOR_DIV", Operation<kFloorDiv>},
+      {"FLOOR_MOD", Operation<kFloorMod>},
+      {"GELU", Gelu},
+      {"GREATER", Comparison<kLess, true>},
+      {"GREATER_EQUAL", Comparison<kLessEqual, true>},
+      {"HARD_SWISH", Function<kHardSwish>},
+      {"IMAG", Part<1>},
+      {"LEAKY_RELU", LeakyRelu},
+      {"LESS", Comparison<kLess>},
+      {"LESS_EQUAL", Comparison<kLessEqual>},
+      {"LOG", Function<kLog>, kTrueCurve},
+      {"LOGICAL_AND", Comparison<kLogicalAnd>},
+      {"LOGICAL_NOT", Function<kLogicalNot>},
+      {"LOGICAL_OR", Comparison<kLogicalOr>},
+      {"LOGISTIC", Function<kSigmoid>, kTrueCurve},
+      {"MAXIMUM", Operation<kMax>},
+      {"MINIMUM", Operation<kMin>},
+      {"MUL", Arithmetic<kMul, tflite::MulOptions>},
+      {"NEG", Function<kNeg>},
+      {"NOT_EQUAL", Comparison<kNotEqual>},
+      {"POW", Operation<kPow>},
+      {"PRELU", Operation<kPrelu>},
+      {"QUANTIZE", Requantize},
+      {"REAL", Part<0>},
+      {"RELU", Relu<Activation::RELU>},
+      {"RELU6", Relu<Activation::RELU6>},
+      {"RELU_0_TO_1", Relu0To1},
+      {"RELU_N1_TO_1", Relu<Activation::RELU_N1_TO_1>},
+      {"RIGHT_SHIFT", Operation<kShiftRight>},
+      {"ROUND", Function<kRound>},
+      {"RSQRT", Function<kRsqrt>, kTrueCurve},
+      {"SELECT", SelectV1},
+      {"SELECT_V2", SelectV2},
+      {"SIGN", Function<kSign>},
+      {"SIN", Function<kSin>},
+      {"SQRT", Function<kSqrt>},
+      {"SQUARE", Function<kSquare>},
+      {"SQUARED_DIFFERENCE", Operation<kSquaredDifference>},
+      {"SUB", Arithmetic<kSub, tflite::SubOptions>},
+      {"TANH", Function<kTanh>, kTrueCurve},
+  };
+}
+
+}  // namespace aotc::tflite_import

@@ -1,0 +1,229 @@
+// The LSTM ops. All gates' filters are stacked, and the input is projected for all steps at once.
+#include <algorithm>
+
+#include "compiler/import/common/arithmetic.h"
+#include "compiler/import/common/shapes.h"
+#include "compiler/import/tflite/op_table.h"
+#include "compiler/import/tflite/recurrence.h"
+#include "compiler/ops/integer_lstm.h"
+
+namespace aotc::tflite_import {
+namespace {
+
+using enum BinaryKind;
+using Values = std::vector<Value>;
+
+// As the file orders each group of operands. The cell gate has no peephole.
+enum Gate { kInputGate, kForgetGate, kCellGate, kOutputGate };
+constexpr int kPeepholeOf[] = {0, 1, -1, 2};
+
+// Where one direction's operands are among the op's inputs.
+struct Operands {
+  int first = 1;
+  int state = 18;       // The hidden state, and then the cell.
+  int layer_norm = 20;  // Negative if the op has none.
+
+  int filters() const { return first; }
+  int recurrent_filters() const { return first + 4; }
+  int peepholes() const { return first + 8; }
+  int biases() const { return first + 11; }
+  int projection() const { return first + 15; }  // And then its bias.
+};
+
+struct Attributes {
+  template <typename Options>
+  explicit Attributes(const Options& options)
+      : activation(options.fused_activation_function()),
+        cell_clip(options.cell_clip()),
+        projection_clip(options.proj_clip()),
+        symmetric(!options.asymmetric_quantize_inputs()) {}
+
+  tflite::ActivationFunctionType activation;
+  float cell_clip;
+  float projection_clip;
+  bool symmetric;
+};
+
+// Joins filters along their rows. Quantized ones keep their scales, as one for each row.
+Value Stack(GraphBuilder& b, Values parts) {
+  const ElementType& first = parts[0].type().element;
+  ElementType stacked = {first.dtype, {{}, first.zero_point()}};
+  for (Value& part : parts) {
+    const Quantization& quantization = part.type().element.quantization;
+    if (part.shape() != parts[0].shape() || part.shape().empty() || quantization.axis != 0 ||
+        part.type().quantized() != first.quantized() ||
+        quantization.zero_point != first.zero_point()) {
+      return b.Fail(Invalid("the gates' weights must have one shape and type"));
+    }
+    for (int64_t row = 0; first.quantized() && row < part.shape()[0]; ++row) {
+      stacked.quantization.scales.push_back(quantization.scale(row));
+    }
+    part = b.Bitcast(part, {part.type().dtype()});
+  }
+  return b.Bitcast(b.Concat(parts, 0), stacked);
+}
+
+Value Clip(GraphBuilder& b, Value x, float limit) {
+  return limit > 0 ? b.Clamp(x, {std::nullopt, -limit, limit}) : x;
+}
+
+Value Normalize(GraphBuilder& b, Value x) {
+  constexpr float kEpsilon = 1e-8f;
+  const Value centred = b.Binary(kSub, x, ReduceAxes(b, ReduceKind::kMean, x, {-1}, true));
+  const Value variance =
+      ReduceAxes(b, ReduceKind::kMean, b.Unary(UnaryKind::kSquare, centred), {-1}, true);
+  return b.Binary(kMul, centred,
+                  b.Unary(UnaryKind::kRsqrt, b.Binary(kAdd, variance, b.Scalar(kEpsilon))));
+}
+
+class Lstm {
+ public:
+  Lstm(OpContext& op, const Attributes& attributes, const Operands& at = {})
+      : op_(op), attributes_(attributes), at_(at), gates_{kForgetGate, kCellGate, kOutputGate} {
+    // Without an input gate, it is one less the forget gate.
+    if (op.Has(at.filters() + kInputGate)) gates_.push_back(kInputGate);
+  }
+
+  Value operator()(Value x) {
+    if (attributes_.cell_clip < 0 || attributes_.projection_clip < 0) {
+      return op_.b().Fail(Invalid("a clip is negative"));
+    }
+    Values state = {op_.Input(at_.state, 2), op_.Input(at_.state + 1, 2)};
+    const Value y = x.type().quantized() ? RunInteger(x, state) : RunFloat(x, state);
+    op_.Update(at_.state, state[0]);
+    op_.Update(at_.state + 1, state[1]);
+    return y;
+  }
+
+ private:
+  // Positions in the values that a step takes as fixed. Those of each gate follow kPerGate.
+  enum Fixed { kRecurrent, kProjection, kProjectionBias, kPerGate };
+  enum PerGate { kPeephole, kGain, kShift, kPerGateCount };
+
+  bool normalizes() const { return at_.layer_norm >= 0 && op_.Has(at_.layer_norm + kForgetGate); }
+
+  Value Stacked(int first) {
+    Values parts;
+    for (const Gate gate : gates_) parts.push_back(op_.Input(first + gate));
+    return Stack(op_.b(), parts);
+  }
+
+  Value RunInteger(Value x, Values& state) {
+    GraphBuilder& b = op_.b();
+    const bool plain = !normalizes() && !op_.Has(at_.peepholes() + 1) && !op_.Has(at_.projection());
+    if (!plain || attributes_.activation != tflite::ActivationFunctionType::TANH ||
+        x.type().dtype() != DType::kI8 || !state[1].type().quantized() ||
+        tflite::Count(op_.source().intermediates()) > 5) {
+      return b.Fail(
+          Unsupported("a quantized LSTM must be int8 with an int16 cell and tanh, and have ",
+                      "no peephole, projection or layer norm. Use dynamic-range quantization"));
+    }
+    if (tflite::Count(op_.source().intermediates()) == 5 &&
+        op_.scope().Declared(op_.source().intermediates()->Get(4)).element !=
+            state[0].type().element) {
+      return b.Fail(Unsupported("the hidden intermediate and the state are quantized differently"));
+    }
+    const float limit = std::min(32767.0f, attributes_.cell_clip / state[1].type().element.scale());
+    const Values results = b.AddAll(IntegerLstm{static_cast<int64_t>(limit)},
+                                    {x, Stacked(at_.filters()), Stacked(at_.recurrent_filters()),
+                                     Stacked(at_.biases()), state[0], state[1]});
+    if (!b.ok()) return x;
+    state = {results[1], results[2]};
+    return results[0];
+  }
+
+  Value RunFloat(Value x, Values& state) {
+    GraphBuilder& b = op_.b();
+    Values fixed = {Stacked(at_.recurrent_filters()), op_.OptionalInput(at_.projection()),
+                    op_.Has(at_.projection()) ? op_.OptionalInput(at_.projection() + 1) : Value{}};
+    fixed.resize(kPerGate + 4 * kPerGateCount);
+    for (const Gate gate : gates_) {
+      Value* own = &fixed[kPerGate + int{gate} * kPerGateCount];
+      if (gate != kCellGate && op_.Has(at_.peepholes() + kPeepholeOf[gate])) {
+        own[kPeephole] = b.Convert(op_.Input(at_.peepholes() + kPeepholeOf[gate], 1), {});
+      }
+      if (!normalizes()) continue;
+      own[kGain] = op_.Input(at_.layer_norm + gate, 1);
+      own[kShift] = op_.Input(at_.biases() + gate, 1);
+    }
+    const Value bias = normalizes() ? Value{} : Stacked(at_.biases());
+    const Value items = Project(b, x, Stacked(at_.filters()), bias, attributes_.symmetric);
+    return Scan(b, items, state, fixed,
+                [this](auto&&... arguments) { return FloatStep(arguments...); });
+  }
+
+  Values FloatStep(GraphBuilder& b, Value item, const Values& state, const Values& fixed) const {
+    const Value recurrent = Project(b, state[0], fixed[kRecurrent], {}, attributes_.symmetric);
+    const Values sums = SplitEvenly(b, b.Binary(kAdd, item, recurrent), -1, std::ssize(gates_));
+    if (!b.ok()) return state;
+    const auto open = [&](Gate gate, Value cell) {
+      const Value* own = &fixed[kPerGate + int{gate} * kPerGateCount];
+      Value sum = sums[std::find(gates_.begin(), gates_.end(), gate) - gates_.begin()];
+      if (own[kPeephole]) sum = b.Binary(kAdd, sum, b.Binary(kMul, cell, own[kPeephole]));
+      if (own[kGain])
+        sum = b.Binary(kAdd, b.Binary(kMul, Normalize(b, sum), own[kGain]), own[kShift]);
+      return gate == kCellGate ? Activate(b, sum, attributes_.activation)
+                               : b.Unary(UnaryKind::kSigmoid, sum);
+    };
+    const Value forget = open(kForgetGate, state[1]);
+    const Value admit =
+        gates_.size() == 4 ? open(kInputGate, state[1]) : b.Binary(kSub, b.Scalar(1), forget);
+    const Value kept = b.Binary(kMul, forget, state[1]);
+    const Value cell =
+        Clip(b, b.Binary(kAdd, kept, b.Binary(kMul, admit, open(kCellGate, state[1]))),
+             attributes_.cell_clip);
+    const Value emit = open(kOutputGate, cell);
+    const Value hidden = b.Binary(kMul, emit, Activate(b, cell, attributes_.activation));
+    if (!fixed[kProjection]) return {hidden, cell};
+    const Value projected =
+        Project(b, hidden, fixed[kProjection], fixed[kProjectionBias], attributes_.symmetric);
+    return {Clip(b, projected, attributes_.projection_clip), cell};
+  }
+
+  OpContext& op_;
+  Attributes attributes_;
+  Operands at_;
+  std::vector<Gate> gates_;  // In the order of the stacked filters.
+};
+
+Results OneStep(OpContext& op) {
+  const auto& options = op.Options<tflite::LSTMOptions>();
+  if (options.kernel_type() != tflite::LSTMKernelType::FULL) {
+    return op.Fail(Unsupported("the BASIC kernel is not supported. Use a current converter"));
+  }
+  return OverSequence(op, SequenceLayout::kOneStep,
+                      [&](Value x) { return Lstm(op, Attributes(options))(x); });
+}
+
+Results Unidirectional(OpContext& op) {
+  const auto& options = op.Options<tflite::UnidirectionalSequenceLSTMOptions>();
+  if (options.diagonal_recurrent_tensors()) {
+    return op.Fail(
+        Unsupported("diagonal recurrent weights are not supported. Export them as matrices"));
+  }
+  return OverSequence(op, LayoutOf(options.time_major()),
+                      [&](Value x) { return Lstm(op, Attributes(options))(x); });
+}
+
+Results Bidirectional(OpContext& op) {
+  const auto& options = op.Options<tflite::BidirectionalSequenceLSTMOptions>();
+  return BothWays(op, LayoutOf(options.time_major()), options.merge_outputs(),
+                  [&](Value x, bool backward) {
+                    return Lstm(op, Attributes(options),
+                                backward ? Operands{18, 37, -1} : Operands{1, 35, -1})(x);
+                  });
+}
+
+}  // namespace
+
+OpRules LstmRules() {
+  constexpr std::string_view kLimits =
+      "float32, dynamic range, or int8 without peephole, projection and layer norm";
+  return {
+      {"BIDIRECTIONAL_SEQUENCE_LSTM", Bidirectional, "no auxiliary input"},
+      {"LSTM", OneStep, kLimits},
+      {"UNIDIRECTIONAL_SEQUENCE_LSTM", Unidirectional, kLimits},
+  };
+}
+
+}  // namespace aotc::tflite_import

@@ -1,0 +1,213 @@
+#include "compiler/import/tflite/scope.h"
+
+#include <algorithm>
+
+#include "compiler/import/tflite/op_context.h"
+#include "compiler/import/tflite/op_table.h"
+#include "compiler/import/tflite/tensors.h"
+#include "compiler/ir/names.h"
+#include "compiler/ir/status.h"
+#include "compiler/ops/control_flow.h"
+
+namespace aotc::tflite_import {
+namespace {
+
+using tflite::BuiltinOperator;
+using tflite::Count;
+using tflite::Integers;
+using tflite::Text;
+
+bool Fits(const Shape& shape, const tflite::Tensor& tensor) {
+  const Shape extents = DeclaredExtents(tensor);
+  if (extents.empty() && !tensor.has_rank()) return true;
+  return std::equal(
+      shape.begin(), shape.end(), extents.begin(), extents.end(),
+      [](int64_t actual, int64_t declared) { return declared < 0 || declared == actual; });
+}
+
+absl::Status About(std::string_view subject, const absl::Status& error) {
+  return {error.code(), absl::StrCat(subject, ": ", error.message())};
+}
+
+}  // namespace
+
+bool MayChangeState(BuiltinOperator code) {
+  return code == BuiltinOperator::ASSIGN_VARIABLE || code == BuiltinOperator::CALL_ONCE ||
+         code == BuiltinOperator::WHILE || code == BuiltinOperator::IF ||
+         code == BuiltinOperator::STABLEHLO_COMPOSITE;
+}
+
+std::vector<Value> Scope::Call(Session& session, GraphBuilder& builder, Variables& variables,
+                               int subgraph, const std::vector<Value>& arguments) {
+  if (subgraph < 0 || subgraph >= session.file.subgraph_count()) {
+    builder.Fail(Invalid("subgraph ", subgraph, " does not exist"));
+  } else if (session.depth == Session::kMaxDepth) {
+    builder.Fail(
+        Unsupported("subgraphs call themselves, or nest more than ", session.depth, " deep"));
+  }
+  if (!builder.ok()) return {};
+  Scope scope(session, builder, variables, subgraph);
+  const std::vector<int64_t> inputs = Integers(scope.subgraph().inputs());
+  if (inputs.size() != arguments.size()) {
+    builder.Fail(Invalid("subgraph ", subgraph, " takes ", inputs.size(), " inputs, not ",
+                         arguments.size()));
+    return {};
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) scope.Bind(inputs[i], arguments[i]);
+  ++session.depth;
+  std::vector<Value> outputs = scope.Compute(Integers(scope.subgraph().outputs()));
+  --session.depth;
+  return outputs;
+}
+
+std::string Scope::Describe(int64_t index) const {
+  const std::string name = Text(tensor(index).name());
+  return absl::StrCat("tensor ", name.empty() ? absl::StrCat(index) : Quoted(name));
+}
+
+std::string Scope::VariableName(int64_t index) const {
+  return absl::StrCat(index_, ":", index, ":", Text(tensor(index).name()));
+}
+
+TensorType Scope::Declared(int64_t index) {
+  if (tensor(index).type() == tflite::TensorType::RESOURCE) return {{DType::kI32}, {}};
+  const absl::StatusOr<TensorType> type = DeclaredType(session_.file, tensor(index));
+  return type.ok() ? *type : builder_.Fail(About(Describe(index), type.status())).type();
+}
+
+const OpenSlice* Scope::FindOpenSlice(int64_t index) const {
+  const auto found = open_slices_.find(index);
+  return found == open_slices_.end() ? nullptr : &found->second;
+}
+
+Value Scope::Get(int64_t index) {
+  if (const auto found = values_.find(index); found != values_.end()) return found->second;
+  if (FindOpenSlice(index) != nullptr) {
+    return builder_.Fail(Unsupported(Describe(index),
+                                     " is a SLICE whose size is known only at run ",
+                                     "time. Export the model with static shapes"));
+  }
+  const tflite::Tensor& source = tensor(index);
+  if (source.is_variable()) return variables_.Read(builder_, VariableName(index), Declared(index));
+  if (!IsConstant(session_.file, source)) {
+    return builder_.Fail(Invalid(Describe(index), " is read, but it is no input or constant, and ",
+                                 "no earlier node computes it"));
+  }
+  if (!session_.constants.contains(&source)) {
+    const absl::StatusOr<Tensor> constant = ReadConstant(session_.file, source);
+    if (!constant.ok()) return builder_.Fail(About(Describe(index), constant.status()));
+    session_.constants.emplace(&source, *constant);
+  }
+  return values_[index] = builder_.Constant(session_.constants.at(&source));
+}
+
+std::vector<const tflite::Operator*> Scope::NeededOperators(
+    const std::vector<int64_t>& wanted) const {
+  // When the caller cuts the model, some of its inputs are gone, and all that follows from them.
+  std::set<int64_t> lost;
+  const auto is_lost = [&](int64_t t) { return lost.contains(t) && !values_.contains(t); };
+  const auto reads_lost = [&](const tflite::Operator& op) {
+    const std::vector<int64_t> inputs = Integers(op.inputs());
+    return std::any_of(inputs.begin(), inputs.end(), is_lost);
+  };
+  for (const int64_t input : Integers(subgraph().inputs())) lost.insert(input);
+  std::vector<const tflite::Operator*> all;
+  for (int i = 0; i < Count(subgraph().operators()); ++i) {
+    const tflite::Operator* op = all.emplace_back(subgraph().operators()->Get(i));
+    session_.work += 1 + Count(op->inputs()) + Count(op->outputs());
+    if (!reads_lost(*op)) continue;
+    for (const int64_t output : Integers(op->outputs())) lost.insert(output);
+  }
+
+  std::set<int64_t> needed(wanted.begin(), wanted.end());
+  const auto is_needed = [&](int64_t t) { return needed.contains(t) && !values_.contains(t); };
+  std::vector<const tflite::Operator*> result;
+  for (auto op = all.rbegin(); op != all.rend(); ++op) {
+    const std::vector<int64_t> outputs = Integers((*op)->outputs());
+    const bool acts = outputs.empty() || MayChangeState(session_.file.Code(**op));
+    if (std::any_of(outputs.begin(), outputs.end(), is_needed) || (acts && !reads_lost(**op))) {
+      result.push_back(*op);
+      for (const int64_t input : Integers((*op)->inputs())) needed.insert(input);
+    }
+  }
+  std::reverse(result.begin(), result.end());
+  return result;
+}
+
+std::vector<Value> Scope::Compute(const std::vector<int64_t>& wanted) {
+  session_.work += 1 + std::ssize(wanted) + std::ssize(values_);
+  const std::vector<const tflite::Operator*> operators = NeededOperators(wanted);
+  const std::map<int64_t, Value> given = values_;
+  for (const tflite::Operator* op : operators) {
+    if (session_.work > Session::kMaxWork) break;
+    Import(*op);
+    for (const int64_t output : Integers(op->outputs())) {
+      if (given.contains(output)) Bind(output, given.at(output));  // The model is cut here.
+    }
+  }
+  if (session_.work > Session::kMaxWork) {
+    builder_.Fail(Unsupported("with calls and unrolled loops written out, the model passes the ",
+                              "limit of ", Session::kMaxWork, " nodes and operands"));
+    return {};
+  }
+  std::vector<Value> results;
+  results.reserve(wanted.size());
+  for (const int64_t index : wanted) results.push_back(Get(index));
+  return results;
+}
+
+void Scope::Import(const tflite::Operator& op) {
+  const std::vector<int64_t> inputs = Integers(op.inputs());
+  const std::vector<int64_t> outputs = Integers(op.outputs());
+  std::string name = outputs.empty() ? "" : Text(tensor(outputs[0]).name());
+  if (name.empty())
+    name = absl::StrCat(session_.file.OpName(op), outputs.empty() ? -1 : outputs[0]);
+  builder_.set_name(name);
+
+  OpContext context(*this, op);
+  std::vector<Value> results = ImportOperator(context);
+  context.CheckAllInputsRead();
+  if (builder_.ok() && results.size() != outputs.size()) {
+    builder_.Fail(Invalid("it has ", outputs.size(), " outputs, but must have ", results.size()));
+  }
+  for (size_t i = 0; builder_.ok() && i < outputs.size(); ++i) {
+    if (results[i]) Bind(outputs[i], Conform(op, outputs[i], results[i]));
+  }
+
+  const absl::Status status = builder_.TakeStatus();
+  const bool guessed =
+      std::any_of(inputs.begin(), inputs.end(), [&](int64_t t) { return guessed_.contains(t); });
+  if (guessed || !status.ok()) guessed_.insert(outputs.begin(), outputs.end());
+  if (status.ok()) return;
+  // A contradiction after a refused node may be the fault of that node's stand-in.
+  if (!guessed || absl::IsUnimplemented(status)) {
+    session_.refusals.push_back(
+        {&op, {name, session_.file.OpName(op), std::string(status.message())}});
+  }
+  for (const int64_t output : outputs) Bind(output, StandIn(output));
+}
+
+Value Scope::Conform(const tflite::Operator& op, int64_t index, Value value) {
+  const tflite::Tensor& target = tensor(index);
+  const ElementType element = Declared(index).element;
+  if (IsWidened(target) && session_.file.Code(op) != BuiltinOperator::DENSIFY) {
+    return builder_.Fail(Unsupported("only weights may be ", EnumNameTensorType(target.type()),
+                                     ". Convert the model with wider activations"));
+  }
+  if (value.type().dtype() != element.dtype ||
+      (session_.shapes_hold && !Fits(value.shape(), target))) {
+    return builder_.Fail(Invalid("it gives ", Name(value.type().dtype()), ToString(value.shape()),
+                                 ", but the file says ", Name(element.dtype),
+                                 ToString(DeclaredExtents(target))));
+  }
+  if (value.type().quantized() && element.quantized()) return builder_.Convert(value, element);
+  return builder_.Bitcast(value, element);
+}
+
+Value Scope::StandIn(int64_t index) {
+  const TensorType type = Declared(index);
+  builder_.TakeStatus().IgnoreError();  // The node has its refusal.
+  return builder_.Add(ExternalCall{"unsupported", "", {type}}, {});
+}
+
+}  // namespace aotc::tflite_import

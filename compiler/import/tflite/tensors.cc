@@ -1,0 +1,174 @@
+#include "compiler/import/tflite/tensors.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "compiler/import/tflite/sparsity.h"
+#include "compiler/ir/status.h"
+
+namespace aotc::tflite_import {
+namespace {
+
+using FileType = tflite::TensorType;
+using tflite::Count;
+
+struct Encoding {
+  FileType file_type;
+  DType dtype;
+  int bits;
+
+  bool widened() const { return bits != ByteSize(dtype) * 8; }
+};
+
+constexpr Encoding kEncodings[] = {
+    {FileType::FLOAT32, DType::kF32, 32}, {FileType::INT8, DType::kI8, 8},
+    {FileType::UINT8, DType::kU8, 8},     {FileType::INT16, DType::kI16, 16},
+    {FileType::INT32, DType::kI32, 32},   {FileType::INT64, DType::kI64, 64},
+    {FileType::BOOL, DType::kBool, 8},    {FileType::COMPLEX64, DType::kC64, 64},
+    {FileType::FLOAT16, DType::kF32, 16}, {FileType::BFLOAT16, DType::kF32, 16},
+    {FileType::INT4, DType::kI8, 4},      {FileType::UINT4, DType::kU8, 4},
+    {FileType::INT2, DType::kI8, 2},
+};
+
+absl::StatusOr<Encoding> EncodingOf(const tflite::Tensor& tensor) {
+  for (const Encoding& encoding : kEncodings) {
+    if (encoding.file_type == tensor.type()) return encoding;
+  }
+  const std::string_view name = EnumNameTensorType(tensor.type());
+  if (name.empty()) return Invalid("type ", static_cast<int>(tensor.type()), " is unknown");
+  return Unsupported("type ", name, " is not supported");
+}
+
+absl::StatusOr<Quantization> ReadQuantization(const tflite::QuantizationParameters& parameters,
+                                              int rank) {
+  if (parameters.details_type() != tflite::QuantizationDetails::NONE) {
+    return Unsupported("blockwise, multi-axis and custom quantization are not supported. ",
+                       "Quantize the model per channel");
+  }
+  if (Count(parameters.scale()) == 0) return Quantization{};
+  const std::vector<int64_t> zero_points = tflite::Integers(parameters.zero_point());
+  const int64_t zero_point = zero_points.empty() ? 0 : zero_points[0];
+  if (zero_point != static_cast<int32_t>(zero_point)) {
+    return Invalid("zero point ", zero_point, " is out of range");
+  }
+  if (std::any_of(zero_points.begin(), zero_points.end(),
+                  [&](int64_t z) { return z != zero_point; })) {
+    return Unsupported("its channels have different zero points. Quantize it symmetrically");
+  }
+  Quantization quantization{{parameters.scale()->begin(), parameters.scale()->end()},
+                            static_cast<int32_t>(zero_point)};
+  // Old converters gave a vector the axis of the filter that it belongs to.
+  if (quantization.per_channel() && rank > 1) quantization.axis = parameters.quantized_dimension();
+  return quantization;
+}
+
+float HalfToFloat(uint16_t half) {
+  const int exponent = (half >> 10) & 31;
+  const int fraction = half & 1023;
+  float magnitude = 0;
+  if (exponent == 31) {
+    magnitude = fraction == 0 ? std::numeric_limits<float>::infinity()
+                              : std::numeric_limits<float>::quiet_NaN();
+  } else {
+    const int significand = exponent == 0 ? fraction : fraction + 1024;
+    magnitude = std::ldexp(static_cast<float>(significand), std::max(exponent, 1) - 25);
+  }
+  return (half & 0x8000) != 0 ? -magnitude : magnitude;
+}
+
+absl::StatusOr<Tensor> Decode(std::string_view data, const Encoding& encoding,
+                              const TensorType& type) {
+  const int64_t needed = (type.elements() * encoding.bits + 7) / 8;
+  if (std::ssize(data) < needed) {
+    return Invalid("its buffer has ", data.size(), " bytes, but its shape needs ", needed);
+  }
+  if (!encoding.widened() && type.dtype() != DType::kBool) {
+    return Tensor(type, data.substr(0, needed));
+  }
+  Tensor result(type);
+  if (encoding.bits == 16) {
+    const absl::Span<float> values = result.mutable_data<float>();
+    for (size_t i = 0; i < values.size(); ++i) {
+      uint16_t bits = 0;
+      std::memcpy(&bits, data.data() + i * sizeof(bits), sizeof(bits));
+      values[i] = encoding.file_type == FileType::FLOAT16
+                      ? HalfToFloat(bits)
+                      : std::bit_cast<float>(uint32_t{bits} << 16);
+    }
+    return result;
+  }
+  // Narrow integers fill each byte from its low end.
+  const int range = 1 << encoding.bits;
+  const absl::Span<int8_t> values = result.mutable_data<int8_t>();
+  for (size_t i = 0; i < values.size(); ++i) {
+    const size_t bit = i * encoding.bits;
+    int value = (static_cast<uint8_t>(data[bit / 8]) >> (bit % 8)) % range;
+    if (type.dtype() == DType::kI8 && value >= range / 2) value -= range;
+    if (type.dtype() == DType::kBool) value = std::min(value, 1);
+    values[i] = static_cast<int8_t>(value);
+  }
+  return result;
+}
+
+}  // namespace
+
+absl::StatusOr<TensorType> DeclaredType(const tflite::ModelFile& file,
+                                        const tflite::Tensor& tensor) {
+  AOTC_ASSIGN_OR_RETURN(const Encoding encoding, EncodingOf(tensor));
+  if (tensor.external_buffer() != 0) {
+    return Unsupported("its data is in another file. Convert the model with its weights inside");
+  }
+  if (Count(tensor.shape()) > kMaxRank) {
+    return Unsupported("it has rank ", Count(tensor.shape()), "; the limit is ", kMaxRank);
+  }
+  TensorType type{{encoding.dtype}, tflite::Integers(tensor.shape())};
+  const bool constant = !file.Data(tensor).empty();
+  if (!constant) std::replace(type.shape.begin(), type.shape.end(), -1, 1);
+  const bool wide = type.dtype() == DType::kI64 || (type.dtype() == DType::kI32 && constant);
+  if (tensor.quantization() != nullptr && IsInteger(type.dtype()) && !wide) {
+    AOTC_ASSIGN_OR_RETURN(type.element.quantization,
+                          ReadQuantization(*tensor.quantization(), type.rank()));
+  }
+  AOTC_RETURN_IF_ERROR(Validate(type));
+  return type;
+}
+
+Shape DeclaredExtents(const tflite::Tensor& tensor) {
+  const bool has_signature = Count(tensor.shape_signature()) == Count(tensor.shape());
+  return tflite::Integers(has_signature ? tensor.shape_signature() : tensor.shape());
+}
+
+bool IsWidened(const tflite::Tensor& tensor) {
+  const absl::StatusOr<Encoding> encoding = EncodingOf(tensor);
+  return encoding.ok() && encoding->widened();
+}
+
+bool IsConstant(const tflite::ModelFile& file, const tflite::Tensor& tensor) {
+  const Shape extents = DeclaredExtents(tensor);
+  return !file.Data(tensor).empty() || tensor.sparsity() != nullptr ||
+         tensor.external_buffer() != 0 || std::count(extents.begin(), extents.end(), 0) > 0;
+}
+
+absl::StatusOr<Tensor> ReadConstant(const tflite::ModelFile& file, const tflite::Tensor& tensor) {
+  AOTC_ASSIGN_OR_RETURN(const Encoding encoding, EncodingOf(tensor));
+  AOTC_ASSIGN_OR_RETURN(const TensorType type, DeclaredType(file, tensor));
+  if (tensor.sparsity() == nullptr) return Decode(file.Data(tensor), encoding, type);
+
+  AOTC_ASSIGN_OR_RETURN(const std::vector<int32_t> positions,
+                        StoredPositions(*tensor.sparsity(), type.shape,
+                                        std::ssize(file.Data(tensor)) * 8 / encoding.bits));
+  AOTC_ASSIGN_OR_RETURN(const Tensor stored, Decode(file.Data(tensor), encoding,
+                                                    {{type.dtype()}, {std::ssize(positions)}}));
+  Tensor dense(type);
+  char* const bytes = dense.mutable_bytes();
+  const int64_t width = ByteSize(type.dtype());
+  for (int64_t i = 0; i < std::ssize(positions); ++i) {
+    stored.bytes().copy(bytes + positions[i] * width, width, i * width);
+  }
+  return dense;
+}
+
+}  // namespace aotc::tflite_import

@@ -1,0 +1,43 @@
+// Turns reads and assignments of variables into dataflow.
+#ifndef AOTC_COMPILER_IMPORT_TFLITE_VARIABLES_H_
+#define AOTC_COMPILER_IMPORT_TFLITE_VARIABLES_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "compiler/ops/builder.h"
+
+namespace aotc::tflite_import {
+
+// A variable holds bytes: each reader gives them its own quantization, as in LiteRT.
+class Variables {
+ public:
+  // For a nested graph, which can use only the variables that are passed to it.
+  static Variables Nested(const std::vector<std::string>& names, const std::vector<Value>& values);
+
+  bool pristine() const { return !nested_ && current_.empty(); }  // Nothing is read or assigned.
+  void SetInitial(const std::string& name, Tensor value) { initial_[name] = std::move(value); }
+  // With no initial value, a variable starts as real zeros of the declared type.
+  Value Read(GraphBuilder& b, const std::string& name, const TensorType& declared);
+  void Assign(GraphBuilder& b, const std::string& name, Value value);
+
+  std::vector<std::string> Names() const;  // Of those that have a value or an initial one.
+  std::vector<Value> Values(GraphBuilder& b, const std::vector<std::string>& names);
+
+  // Ends the run: what changed becomes state, and what did not becomes a constant.
+  void Finish(GraphBuilder& b);
+
+ private:
+  Value Current(GraphBuilder& b, const std::string& name);
+  bool CheckKnown(GraphBuilder& b, const std::string& name) const;
+
+  bool nested_ = false;
+  std::map<std::string, Tensor> initial_;
+  std::map<std::string, Value> at_start_;
+  std::map<std::string, Value> current_;
+};
+
+}  // namespace aotc::tflite_import
+
+#endif  // AOTC_COMPILER_IMPORT_TFLITE_VARIABLES_H_
