@@ -1,12 +1,18 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "passes",
     srcs = glob(
         ["*.cc"],
-        exclude = ["*_test.cc"],
+        exclude = [
+            "*_test.cc",
+            "test_support.cc",
+        ],
     ),
-    hdrs = glob(["*.h"]),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["test_support.h"],
+    ),
     visibility = [
         "//codegen:__subpackages__",  # For its tests.
         "//compiler:__subpackages__",
@@ -21,5 +27,25 @@ cc_library(
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "passes_test",
+    size = "small",
+    srcs = glob([
+        "*_test.cc",
+        "test_support.*",
+    ]),
+    data = glob(["testdata/*.txt"]),
+    deps = [
+        ":passes",
+        "//compiler/eval",
+        "//compiler/ir",
+        "//compiler/ops",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/log:check",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest_main",
     ],
 )

@@ -53,11 +53,34 @@ std::optional<Op> Turned(const Node& node, const Permutation& order) {
   if (const auto* resize = node.As<Resize>()) {
     const auto is_spatial = [](int64_t axis) { return axis == kHeight || axis == kWidth; };
     if (!is_spatial(order[kHeight]) || !is_spatial(order[kWidth])) return std::nullopt;
+    // 16-bit interpolation rounds in f32, and so depends on which axis goes first.
+    if (resize->method == ResizeMethod::kBilinear && node.type().dtype() == DType::kI16) {
+      return std::nullopt;
+    }
     Resize turned = *resize;
     if (order[kHeight] == kWidth) std::swap(turned.height, turned.width);
     return turned;
   }
   return std::nullopt;
+}
+
+// Whether two transposes of one tensor differ only by a reshape.
+bool SameOrder(const Shape& shape, const Permutation& a, const Permutation& b) {
+  return Runs(shape, a) == Runs(shape, b);
+}
+
+// Whether a transpose makes `x`, and one more in this order would undo it.
+bool Cancels(Value x, const Permutation& order) {
+  const Match<Transpose> producer(x);
+  return producer && !MovesData(producer.input().shape(), Permute(producer->permutation, order));
+}
+
+bool IsInTransposeChain(Value x) {
+  const Match<Transpose> producer(x);
+  if (!producer) return false;
+  const std::vector<Node*> users = x.users();
+  return Match<Transpose>(producer.input()) ||
+         std::any_of(users.begin(), users.end(), IsAnyOf<Transpose>);
 }
 
 struct Cost {
@@ -99,6 +122,8 @@ class Region {
 
   // The nodes to turn. Neither the number of transposes nor the bytes that they move may grow.
   std::vector<Node*> Choose() const {
+    // The costs hold only once transposes in a row are merged.
+    if (std::any_of(values_.begin(), values_.end(), IsInTransposeChain)) return {};
     const int items = kFirstNode + static_cast<int>(nodes_.size());
     std::vector<WeightedGroup> groups = Groups();
     std::vector<bool> as_it_is(items);
@@ -137,15 +162,14 @@ class Region {
       const Match<Transpose> producer(value);
       if (!producer || in_region.contains(producer.input())) {
         members.push_back(ItemOf(value.node));
-      } else if (!MovesData(producer.input().shape(), Permute(producer->permutation, order_))) {
+      } else if (Cancels(value, order_)) {
         members.push_back(kInside);
       }
       for (Node* user : value.users()) {
         const Match<Transpose> transpose(user);
         if (!transpose) {
           members.push_back(ItemOf(user));
-        } else if (!MovesData(Permute(value.shape(), order_),
-                              Permute(Inverse(order_), transpose->permutation))) {
+        } else if (SameOrder(value.shape(), transpose->permutation, order_)) {
           members.push_back(kInside);
         }
       }
@@ -177,9 +201,12 @@ void Turn(const std::vector<Node*>& nodes, const Permutation& order, Rewriter& r
   const auto turned_value = [&](Value x) {
     Value& known = turned[x];
     if (known) return known;
-    for (Node* user : x.constant() == nullptr ? x.users() : std::vector<Node*>{}) {
+    const bool costs = x.constant() == nullptr && MovesData(x.shape(), order);
+    for (Node* user : costs ? x.users() : std::vector<Node*>{}) {
       const Match<Transpose> transpose(user);
-      if (transpose && transpose->permutation == order) return known = transpose.result();
+      if (transpose && SameOrder(x.shape(), transpose->permutation, order)) {
+        return known = rewriter.Reshaped(transpose.result(), Permute(x.shape(), order));
+      }
     }
     return known = rewriter.Transposed(x, order);
   };

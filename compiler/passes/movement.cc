@@ -44,7 +44,7 @@ Outcome SinkReshape(Node* node, Rewriter& rewriter) {
     if (inner != nullptr && *inner != reshape.input().shape()) return NoMatch();
     inner = &reshape.input().shape();
   }
-  if (inner == nullptr) return NoMatch();
+  if (inner == nullptr || *inner == outer) return NoMatch();
   std::vector<Shape> shapes;
   for (const Value input : node->inputs()) {
     const std::optional<Shape> shape = ShapeBeforeReshape(input.shape(), *inner, outer);

@@ -64,9 +64,9 @@ Op SignedOp(const Node& node) {
   SignedFields fields;
   Op op = node.op().VisitFields(fields);
   if (!IsUnsigned(node.input().type().element)) return op;
-  if (const Pad* pad = op.As<Pad>(); pad != nullptr && pad->mode == PadMode::kConstant) {
+  if (const Pad* pad = op.As<Pad>(); pad != nullptr) {
     Pad shifted = *pad;
-    shifted.value -= kSignOffset;
+    shifted.value = pad->mode == PadMode::kConstant ? pad->value - kSignOffset : 0;
     return shifted;
   }
   if (const AveragePool* pool = op.As<AveragePool>(); pool != nullptr) {

@@ -1,0 +1,23 @@
+#ifndef AOTC_COMPILER_PASSES_TEST_SUPPORT_H_
+#define AOTC_COMPILER_PASSES_TEST_SUPPORT_H_
+
+#include <cstdint>
+#include <string_view>
+
+#include "compiler/ir/graph.h"
+#include "gtest/gtest.h"
+
+namespace aotc {
+
+// Aborts on bad text.
+Graph Parse(std::string_view text);
+
+// Runs both graphs twice on random inputs, keeping their state. Integers must be the same, and f32
+// within rounding error.
+testing::AssertionResult ComputeTheSame(const Graph& original, const Graph& rewritten);
+
+int64_t CountOps(const Graph& graph, std::string_view op);
+
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_PASSES_TEST_SUPPORT_H_
