@@ -1,0 +1,27 @@
+// How an output folder is compiled, and the same in the words of each build system.
+#ifndef AOTC_CODEGEN_PACKAGE_BUILD_FILES_H_
+#define AOTC_CODEGEN_PACKAGE_BUILD_FILES_H_
+
+#include <string>
+#include <vector>
+
+#include "codegen/package/files.h"
+#include "codegen/target.h"
+
+namespace aotc {
+
+struct BuildRecipe {
+  std::vector<std::string> sources;    // The .cc, .c and .S files to compile.
+  std::vector<std::string> flags;      // For all of them.
+  std::vector<std::string> cxx_flags;  // For the .cc file as well.
+};
+
+// The files to compile are those at the top of the folder.
+BuildRecipe RecipeFor(const Files& folder, const Target& target);
+
+// CMakeLists.txt, BUILD.bazel and NAME.mk.
+Files BuildFiles(const std::string& name, const Files& folder, const Target& target);
+
+}  // namespace aotc
+
+#endif  // AOTC_CODEGEN_PACKAGE_BUILD_FILES_H_

@@ -1,0 +1,98 @@
+#include "codegen/package/package.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "codegen/package/blob.h"
+#include "codegen/package/build_files.h"
+#include "codegen/package/bundle.h"
+#include "codegen/package/kernel_units.h"
+#include "compiler/ir/status.h"
+
+namespace aotc {
+namespace {
+
+constexpr size_t kMaxNameLength = 100;
+
+// NAME.h would hide a header of the same name, and CMake keeps some target names for itself.
+constexpr char kReservedNames[] =
+    " alloca aotc arm_acle arm_neon assert complex ctype endian errno fcntl features fenv float"
+    " immintrin inttypes limits locale malloc math memory newlib pthread pthreadpool sched"
+    " semaphore setjmp signal stdarg stdbool stddef stdint stdio stdlib string strings syscall"
+    " threads time unistd wchar wctype xnnpack"
+    " all clean debug depend general help install optimized package preinstall ";
+
+bool IsReserved(std::string_view name) {
+  return absl::StrContains(kReservedNames, absl::StrCat(" ", absl::AsciiStrToLower(name), " "));
+}
+
+bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
+
+}  // namespace
+
+Files PackageSources(const GeneratedModel& model, const CodegenOptions& options,
+                     const WeightsOptions& weights) {
+  Files files = KernelUnits(options.name, model.xnnpack_sources);
+  files[options.name + ".h"] = model.header;
+  files[options.name + ".cc"] = model.source;
+  // The model does not include it, but its caller may want it for NAME_run_parallel.
+  constexpr char kThreadPool[] = "runtime/spin_pool.h";
+  if (options.threads > 1) files[kThreadPool] = BundledSources().at(kThreadPool);
+  AddIncludedFiles(files, ReadBundledSource);
+  const auto from_xnnpack = [](const auto& file) { return file.first.starts_with(kXnnpackFolder); };
+  if (std::any_of(files.begin(), files.end(), from_xnnpack)) {
+    const std::string license = absl::StrCat(kXnnpackFolder, "LICENSE");
+    files[license] = BundledSources().at(license);
+  }
+
+  const Blob blob = {options.name + "_weights", model.weights, weights.section};
+  if (weights.as_array) {
+    files[blob.symbol + ".c"] = BlobArray(blob);
+  } else {
+    files[blob.symbol + ".S"] = BlobAssembly(blob);
+    files[blob.symbol + ".bin"] = model.weights;
+  }
+  files.merge(BuildFiles(options.name, files, *options.target));
+  return files;
+}
+
+bool IsCIdentifier(std::string_view text) {
+  return !text.empty() && !absl::ascii_isdigit(text[0]) &&
+         std::all_of(text.begin(), text.end(), IsWordCharacter);
+}
+
+absl::Status CheckModelName(std::string_view name) {
+  if (!IsCIdentifier(name) || name[0] == '_' || name.size() > kMaxNameLength) {
+    return Invalid("a name starts with a letter and has at most ", kMaxNameLength,
+                   " letters, digits and underscores; try ", ModelNameFrom(name));
+  }
+  if (IsReserved(name)) {
+    return Invalid(name, " is taken by a header or by CMake; try ", ModelNameFrom(name));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckSectionName(std::string_view section) {
+  const auto allowed = [](char c) { return IsWordCharacter(c) || c == '.'; };
+  if (std::all_of(section.begin(), section.end(), allowed)) return absl::OkStatus();
+  return Invalid("a section name has only letters, digits, underscores and dots");
+}
+
+std::string ModelNameFrom(std::string_view file_stem) {
+  std::string name;
+  for (const char c : file_stem) {
+    if (absl::ascii_isalnum(c)) {
+      name += c;
+    } else if (!name.empty() && name.back() != '_') {
+      name += '_';
+    }
+  }
+  if (name.empty() || absl::ascii_isdigit(name[0])) name = "model_" + name;
+  name = name.substr(0, kMaxNameLength);
+  if (name.back() == '_') name.pop_back();
+  return IsReserved(name) ? name + "_model" : name;
+}
+
+}  // namespace aotc

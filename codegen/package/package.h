@@ -1,0 +1,34 @@
+// Turns generated code into the files of a folder that builds on its own.
+#ifndef AOTC_CODEGEN_PACKAGE_PACKAGE_H_
+#define AOTC_CODEGEN_PACKAGE_PACKAGE_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "codegen/codegen.h"
+#include "codegen/package/files.h"
+
+namespace aotc {
+
+struct WeightsOptions {
+  std::string section = "";  // Empty for one under .rodata.
+  bool as_array = false;     // A C array, for toolchains without .incbin.
+};
+
+// All of the folder but its reports.
+Files PackageSources(const GeneratedModel& model, const CodegenOptions& options,
+                     const WeightsOptions& weights);
+
+// Both go into code and build files as they are, so only harmless ones pass.
+absl::Status CheckModelName(std::string_view name);
+absl::Status CheckSectionName(std::string_view section);
+
+// The nearest name that passes CheckModelName.
+std::string ModelNameFrom(std::string_view file_stem);
+
+bool IsCIdentifier(std::string_view text);
+
+}  // namespace aotc
+
+#endif  // AOTC_CODEGEN_PACKAGE_PACKAGE_H_

@@ -1,0 +1,8 @@
+cc_library(
+    name = "pending",
+    srcs = glob(["**/*.cc"]),
+    hdrs = glob(["**/*.h"]),
+    includes = ["."],
+    visibility = ["//visibility:public"],
+    deps = ["//compiler/ir"],
+)

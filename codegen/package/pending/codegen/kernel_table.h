@@ -1,0 +1,3 @@
+#include <string>
+#include <vector>
+namespace aotc { std::vector<std::string> AllXnnpackSourcePaths(); }

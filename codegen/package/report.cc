@@ -1,0 +1,108 @@
+#include "codegen/package/report.h"
+
+#include <map>
+
+#include "absl/strings/str_replace.h"
+#include "codegen/package/bundle.h"
+#include "compiler/ir/boundary.h"
+#include "nlohmann/json.hpp"
+
+namespace aotc {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Names from a model need not be UTF-8.
+std::string Dump(const Json& json, int indent) {
+  return json.dump(indent, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+}
+
+Json Describe(const Port& port) {
+  Json json = {{"name", port.name},
+               {"identifier", port.identifier},
+               {"dtype", Name(port.type.dtype())},
+               {"shape", port.type.shape},
+               {"bytes", port.type.bytes()}};
+  if (port.type.quantized()) {
+    json["scale"] = port.type.element.scale();
+    json["zero_point"] = port.type.element.zero_point();
+  }
+  return json;
+}
+
+Json Describe(const LayerReport& layer) {
+  return {{"name", layer.name},     {"op", layer.op},     {"kernel", layer.kernel},
+          {"result", layer.result}, {"macs", layer.macs}, {"weight_bytes", layer.weight_bytes}};
+}
+
+Json Describe(const BufferReport& buffer) {
+  return {{"name", buffer.name},
+          {"offset", buffer.offset},
+          {"bytes", buffer.bytes},
+          {"first_layer", buffer.first_layer},
+          {"last_layer", buffer.last_layer}};
+}
+
+template <typename T>
+Json Describe(const std::vector<T>& items) {
+  Json json = Json::array();
+  for (const T& item : items) json.push_back(Describe(item));
+  return json;
+}
+
+// All nodes but constants. Each names its inputs by their place in this list.
+Json Describe(const Graph& graph) {
+  Json nodes = Json::array();
+  std::map<const Node*, size_t> places;
+  for (const Node& node : graph.nodes()) {
+    if (node.As<Constant>()) continue;
+    std::vector<size_t> inputs;
+    for (const Value input : node.inputs()) {
+      if (!input.constant()) inputs.push_back(places.at(input.node));
+    }
+    places[&node] = nodes.size();
+    nodes.push_back({{"name", node.name()},
+                     {"op", node.op().name()},
+                     {"result", node.types().empty() ? "" : ToString(node.type())},
+                     {"inputs", inputs}});
+  }
+  return nodes;
+}
+
+}  // namespace
+
+int64_t IoBytes(const GeneratedModel& model) {
+  int64_t bytes = 0;
+  for (const Port& port : model.inputs) bytes += port.type.bytes();
+  for (const Port& port : model.outputs) bytes += port.type.bytes();
+  return bytes;
+}
+
+Files ReportFiles(const GeneratedModel& model, const CodegenOptions& options, const Graph& graph,
+                  const std::vector<FiredRewrite>& rewrites) {
+  Json report = {{"name", options.name},
+                 {"target", options.target->name},
+                 {"arena_bytes", model.arena_bytes},
+                 {"state_bytes", model.state_bytes},
+                 {"io_bytes", IoBytes(model)},
+                 {"weight_bytes", model.weights.size()},
+                 {"peak_live_bytes", model.peak_live_bytes},
+                 {"macs", model.macs},
+                 {"inputs", Describe(model.inputs)},
+                 {"outputs", Describe(model.outputs)},
+                 {"rewrites", Json::object()},
+                 {"layers", Describe(model.layers)},
+                 {"buffers", Describe(model.buffers)}};
+  for (const FiredRewrite& rewrite : rewrites) report["rewrites"][rewrite.name] = rewrite.times;
+  Files files = {{"report.json", Dump(report, 2) + "\n"}};
+
+  report["graph"] = Describe(graph);
+  for (const FiredRewrite& rewrite : rewrites) report["summaries"][rewrite.name] = rewrite.summary;
+  // With no "<" in it, the data cannot end its <script> element.
+  const std::string data = absl::StrReplaceAll(Dump(report, -1), {{"<", "\\u003c"}});
+  files["report.html"] =
+      absl::StrReplaceAll(BundledSources().at("codegen/package/report.html"), {{"@report@", data}});
+  return files;
+}
+
+}  // namespace aotc

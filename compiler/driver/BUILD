@@ -1,0 +1,130 @@
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//codegen/package:embed.bzl", "embedded_files")
+
+# Nothing in this package is hot, so it is built for a short compilation.
+COPTS = ["-O1"]
+
+cc_library(
+    name = "system",
+    srcs = [
+        "console.cc",
+        "file_io.cc",
+        "output_folder.cc",
+        "process.cc",
+        "scratch_folder.cc",
+    ],
+    hdrs = [
+        "console.h",
+        "file_io.h",
+        "output_folder.h",
+        "process.h",
+        "scratch_folder.h",
+    ],
+    copts = COPTS,
+    deps = [
+        "//codegen/package:files",
+        "//compiler/ir",
+        "@abseil-cpp//absl/crc:crc32c",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+cc_library(
+    name = "npy",
+    srcs = ["npy.cc"],
+    hdrs = ["npy.h"],
+    deps = [
+        "//compiler/ir",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+embedded_files(
+    name = "harness_sources",
+    srcs = glob(["harness/*"]) + ["//third_party/toolchains:mps2_startup.c"],
+    function = "HarnessSources",
+)
+
+cc_library(
+    name = "commands",
+    srcs = [
+        "bench_command.cc",
+        "commands.cc",
+        "comparison.cc",
+        "flag_values.cc",
+        "harness_glue.cc",
+        "harness_glue.h",
+        "model_file.cc",
+        "model_file.h",
+        "program.cc",
+        "program.h",
+        "samples.cc",
+        "stages.cc",
+        "stages.h",
+        "toolchain.cc",
+        "toolchain.h",
+        "validate_command.cc",
+        ":harness_sources",
+    ],
+    hdrs = [
+        "commands.h",
+        "comparison.h",
+        "flag_values.h",
+        "options.h",
+        "samples.h",
+    ],
+    copts = COPTS,
+    deps = [
+        ":npy",
+        ":system",
+        "//codegen/package/pending",
+        "//codegen/package",
+        "//codegen/package:files",
+        "//compiler/eval",
+        "//compiler/import/graphdef",
+        "//compiler/import/tflite",
+        "//compiler/ir",
+        "//compiler/ops",
+        "//compiler/passes",
+        "@abseil-cpp//absl/log:check",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:cord",
+        "@abseil-cpp//absl/strings:str_format",
+        "@nlohmann_json//:json",
+    ],
+)
+
+cc_library(
+    name = "main",
+    srcs = [
+        "command_line.cc",
+        "command_line.h",
+        "main.cc",
+    ],
+    copts = COPTS,
+    visibility = [
+        "//compiler:__pkg__",
+        "//compiler/integration:__pkg__",
+    ],
+    deps = [
+        ":commands",
+        ":system",
+        "//compiler/ir",
+        "@cli11",
+    ],
+)
+
+cc_test(
+    name = "comparison_test",
+    size = "small",
+    srcs = ["comparison_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":commands",
+        "@googletest//:gtest_main",
+    ],
+)

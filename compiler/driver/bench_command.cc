@@ -1,0 +1,131 @@
+#include <iostream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "compiler/driver/commands.h"
+#include "compiler/driver/console.h"
+#include "compiler/driver/program.h"
+#include "compiler/driver/stages.h"
+#include "nlohmann/json.hpp"
+
+namespace aotc {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Timing {
+  double median_us = 0;
+  double min_us = 0;
+  std::vector<double> layer_us;
+  std::string layer_table;
+  bool emulated = false;
+};
+
+absl::StatusOr<Timing> ParseTiming(std::string_view printed, size_t profiled_layers) {
+  const absl::Status missing =
+      Invalid("the program printed no timing. A --runner must pass on its standard output.");
+  const size_t start = printed.rfind("{\"median_us\"");
+  if (start == std::string_view::npos) return missing;
+  Json json = Json::parse(printed.substr(start, printed.find('\n', start) - start), nullptr,
+                          /*allow_exceptions=*/false);
+  if (!json.is_object() || !json["median_us"].is_number() || !json["min_us"].is_number()) {
+    return missing;
+  }
+  Timing timing = {json["median_us"], json["min_us"], {}, std::string(printed.substr(0, start))};
+  for (const Json& time : json["layer_us"]) {
+    if (time.is_number()) timing.layer_us.push_back(time);
+  }
+  if (timing.layer_us.size() != profiled_layers) return missing;
+  return timing;
+}
+
+void PrintJson(const GeneratedModel& model, const Target& target, int64_t code_bytes,
+               const std::optional<Timing>& timing) {
+  Json json = {{"target", target.name},
+               {"code_bytes", code_bytes},
+               {"weight_bytes", model.weights.size()},
+               {"arena_bytes", model.arena_bytes},
+               {"state_bytes", model.state_bytes},
+               {"io_bytes", IoBytes(model)},
+               {"macs", model.macs}};
+  if (timing) {
+    json["median_us"] = timing->median_us;
+    json["min_us"] = timing->min_us;
+    json["emulated"] = timing->emulated;
+    for (size_t i = 0; i < timing->layer_us.size(); ++i) {
+      const LayerReport& layer = model.layers[i];
+      json["layers"].push_back({{"name", layer.name},
+                                {"op", layer.op},
+                                {"kernel", layer.kernel},
+                                {"result", layer.result},
+                                {"macs", layer.macs},
+                                {"mean_us", timing->layer_us[i]}});
+    }
+  }
+  std::cout << json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) << "\n";
+}
+
+void PrintText(const GeneratedModel& model, const Target& target, int64_t code_bytes,
+               const std::optional<Timing>& timing) {
+  if (timing) {
+    std::cout << timing->layer_table
+              << absl::StrFormat("%s: median %.2f us, minimum %.2f us", target.name,
+                                 timing->median_us, timing->min_us);
+    if (timing->emulated) {
+      std::cout << ", under QEMU, which says nothing about a real CPU";
+    } else if (timing->median_us > 0) {
+      std::cout << absl::StrFormat(", %.1f GMAC/s",
+                                   static_cast<double>(model.macs) / timing->median_us / 1e3);
+    }
+  } else {
+    std::cout << "Built the timing program for " << target.name;
+  }
+  std::cout << "\n" << DescribeCost(model, code_bytes);
+}
+
+absl::Status SaveProgram(const Program& program, const fs::path& path) {
+  std::error_code error;
+  fs::copy_file(program.path(), path, fs::copy_options::overwrite_existing, error);
+  return FileStatus("write", path, error);
+}
+
+}  // namespace
+
+absl::Status BenchCommand(const ModelOptions& options, const ProgramOptions& program_options,
+                          const BenchOptions& bench) {
+  const Target& target = *options.codegen.target;
+  Command launcher;
+  if (bench.save_program.empty()) {
+    AOTC_ASSIGN_OR_RETURN(launcher, FindLauncher(target, program_options.runner));
+  }
+  AOTC_ASSIGN_OR_RETURN(Graph graph, LoadGraph(options));
+  AOTC_ASSIGN_OR_RETURN(const GeneratedModel model, CompileGraph(graph, options));
+
+  Harness harness = {"bench.cc",
+                     RandomSamples(model.inputs, /*runs=*/1, /*seed=*/1),
+                     {absl::StrCat("AOTC_HARNESS_SECONDS=", bench.seconds)}};
+  if (!bench.inputs.empty()) {
+    AOTC_ASSIGN_OR_RETURN(const LoadedSamples loaded,
+                          LoadSamples(bench.inputs, model.inputs, "--input"));
+    harness.inputs = {loaded.samples[0]};
+  }
+  if (bench.profile) harness.defines.emplace_back("AOTC_PROFILE");
+  AOTC_ASSIGN_OR_RETURN(const Program program,
+                        Program::Build(model, harness, options, program_options));
+  AOTC_ASSIGN_OR_RETURN(const int64_t code_bytes, program.CodeBytes());
+  AOTC_RETURN_IF_ERROR(
+      CheckFlashLimit("the code and weights", code_bytes + std::ssize(model.weights), options));
+
+  std::optional<Timing> timing;
+  if (bench.save_program.empty()) {
+    AOTC_ASSIGN_OR_RETURN(const std::string printed, program.Run(launcher));
+    AOTC_ASSIGN_OR_RETURN(timing, ParseTiming(printed, bench.profile ? model.layers.size() : 0));
+    timing->emulated = !launcher.empty() && program_options.runner.empty();
+  } else {
+    AOTC_RETURN_IF_ERROR(SaveProgram(program, bench.save_program));
+  }
+  (bench.json ? PrintJson : PrintText)(model, target, code_bytes, timing);
+  return absl::OkStatus();
+}
+
+}  // namespace aotc

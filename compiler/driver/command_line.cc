@@ -1,0 +1,277 @@
+#include "compiler/driver/command_line.h"
+
+#include <algorithm>
+#include <functional>
+#include <iostream>
+#include <map>
+
+#include "CLI/CLI.hpp"
+#include "compiler/driver/commands.h"
+#include "compiler/driver/console.h"
+#include "compiler/driver/file_io.h"
+#include "compiler/driver/flag_values.h"
+#include "compiler/ir/names.h"
+
+namespace aotc {
+namespace {
+
+constexpr char kVersion[] = "aotc 0.1.0";
+constexpr int kExitFailure = 1;
+constexpr int kExitWrongCall = 2;
+constexpr int kMaxThreads = 256;
+
+// Each use of the flag takes one value, so that it never swallows the model's path.
+CLI::Option* AddRepeated(CLI::App& command, const std::string& flag, const std::string& value_name,
+                         std::vector<std::string>& values, const std::string& help) {
+  return command.add_option(flag, values, help)->allow_extra_args(false)->option_text(value_name);
+}
+
+CLI::Option* AddText(CLI::App& command, const std::string& flag, const std::string& value_name,
+                     std::string& value, const std::string& help) {
+  return command.add_option(flag, value, help)->option_text(value_name);
+}
+
+void AddModelFlags(CLI::App& command, ModelFlags& flags) {
+  ModelOptions& options = flags.options;
+  command.option_defaults()->group("Code");
+  AddText(command, "--target", "TARGET", flags.target,
+          "The CPU (default: host); see aotc list targets");
+  AddText(command, "--name", "NAME", options.codegen.name,
+          "Prefix of the API and files (default: the file's stem)");
+  AddText(command, "--optimize", "speed|ram|size", flags.optimize,
+          "What matters most (default: speed)");
+  AddText(command, "--ram-limit", "SIZE", flags.ram_limit,
+          "Fit the arena and state in this, such as 96K, or fail");
+  AddText(command, "--flash-limit", "SIZE", flags.flash_limit,
+          "Fail if the weights are larger; bench counts the code too");
+  command.add_option("--threads", options.codegen.threads, "Above 1, also emit NAME_run_parallel")
+      ->check(CLI::Range(1, kMaxThreads))
+      ->option_text("N");
+  AddText(command, "--kernels", "auto|xnnpack", flags.kernels,
+          "xnnpack: use its kernel wherever it has one");
+  AddText(command, "--weights-section", "SECTION", options.weights.section,
+          "Put the weights in this linker section");
+  command.add_flag("--weights-as-array", options.weights.as_array,
+                   "Emit the weights as a C array, not with .incbin");
+
+  command.option_defaults()->group("Model");
+  AddRepeated(command, "--input-shape", "NAME=1,96,96,3", flags.input_shapes,
+              "Fix an input's shape; repeatable");
+  AddRepeated(command, "--inputs", "A,B", options.import.inputs, "Start the model at these tensors")
+      ->delimiter(',');
+  AddRepeated(command, "--outputs", "C,D", options.import.outputs, "End the model at these tensors")
+      ->delimiter(',');
+  AddText(command, "--signature", "KEY", options.import.signature,
+          "Which signature (default: the first)");
+  AddRepeated(command, "--custom-op", "OP=FUNCTION", flags.custom_ops,
+              "Call your C function for this op; repeatable");
+
+  command.option_defaults()->group("Passes");
+  AddRepeated(command, "--disable-pass", "PASS", flags.disabled_passes,
+              "Skip a rewrite; see aotc list passes")
+      ->delimiter(',');
+  AddRepeated(command, "--enable-pass", "PASS", flags.enabled_passes, "Run an opt-in rewrite")
+      ->delimiter(',');
+  AddText(command, "--dump-ir", "DIR", options.dump_folder,
+          "Write the graph as text after each stage");
+  command.option_defaults()->group("Options");
+}
+
+void AddProgramFlags(CLI::App& command, ProgramOptions& program, std::vector<std::string>& inputs) {
+  AddRepeated(command, "--input", "FILE.npy", inputs, "One for each input, in the model's order");
+  AddRepeated(command, "--link", "FILE", program.link,
+              "Build this source, object, archive or .ld script in too")
+      ->check(CLI::ExistingFile);
+  AddText(command, "--runner", "COMMAND", program.runner,
+          "Run the program as COMMAND PROGRAM, for a board");
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", kVersion);
+    app_.require_subcommand(1);
+    app_.get_formatter()->column_width(32);
+    app_.footer(
+        "With no command, aotc compiles. `aotc COMMAND --help` lists that command's flags.\n\n"
+        "Examples:\n"
+        "  aotc kws.tflite --target cortex-m4 -o firmware/kws\n"
+        "  aotc validate kws.tflite --target aarch64\n\n"
+        "Exit codes: 0 for success, 1 for a model that cannot be compiled or a failed check, and\n"
+        "2 for a wrong call.");
+    AddCompile();
+    AddRun();
+    AddBench();
+    AddValidate();
+    AddModelCommand("inspect", "List inputs, outputs, ops, MACs and whatever is unsupported",
+                    "aotc inspect kws.tflite --target cortex-m4", InspectCommand);
+    AddList();
+  }
+
+  absl::Status Run(std::vector<std::string> arguments) {
+    if (arguments.empty()) {
+      std::cerr << app_.help();
+      return WrongCall("no model was given");
+    }
+    AOTC_RETURN_IF_ERROR(DefaultToCompile(arguments));
+    const std::string command = arguments[0];
+    std::reverse(arguments.begin(), arguments.end());  // As CLI11 takes them.
+    try {
+      app_.parse(arguments);
+    } catch (const CLI::Success& help_or_version) {
+      app_.exit(help_or_version);
+      return absl::OkStatus();
+    } catch (const CLI::ParseError& error) {
+      return WrongCall(error.what(), ".", SuggestFlag(command), " See aotc ",
+                       actions_.contains(command) ? command + " " : "", "--help.");
+    }
+    return actions_.at(command)();
+  }
+
+  const std::string& model_path() const { return flags_.options.path; }
+
+ private:
+  CLI::App& AddModelCommand(const std::string& name, const std::string& summary,
+                            const std::string& example,
+                            const std::function<absl::Status(const ModelOptions&)>& action) {
+    CLI::App& command = *app_.add_subcommand(name, summary)->footer("Example:\n  " + example);
+    AddText(command, "MODEL", " ", flags_.options.path, "A .tflite file or a frozen GraphDef")
+        ->required();
+    AddModelFlags(command, flags_);
+    actions_[name] = [this, action]() -> absl::Status {
+      AOTC_ASSIGN_OR_RETURN(const ModelOptions options, ResolveFlags(flags_));
+      return action(options);
+    };
+    return command;
+  }
+
+  void AddCompile() {
+    CLI::App& command = AddModelCommand(
+        "compile", "Write a folder of C++ that builds on its own",
+        "aotc kws.tflite --target cortex-m4 --ram-limit 32K -o firmware/kws",
+        [this](const ModelOptions& options) { return CompileCommand(options, compile_); });
+    AddText(command, "-o,--output-dir", "DIR", compile_.folder,
+            "Where to write it (default: ./NAME)");
+    command.add_flag("--with-harness", compile_.with_harness,
+                     "Add a self-test and a benchmark to build for your board");
+  }
+
+  void AddRun() {
+    CLI::App& command = AddModelCommand(
+        "run", "Build the generated code and run it on .npy files",
+        "aotc run kws.tflite --input clip.npy --output-dir results",
+        [this](const ModelOptions& options) { return RunCommand(options, program_, run_); });
+    AddProgramFlags(command, program_, run_.inputs);
+    AddText(command, "-o,--output-dir", "DIR", run_.folder, "Where to write output_0.npy and so on")
+        ->required();
+    command.add_flag("--reference", run_.reference,
+                     "Run the unoptimized graph on the reference evaluator");
+  }
+
+  void AddBench() {
+    CLI::App& command = AddModelCommand(
+        "bench", "Time the generated code and measure its size", "aotc bench kws.tflite --profile",
+        [this](const ModelOptions& options) { return BenchCommand(options, program_, bench_); });
+    AddProgramFlags(command, program_, bench_.inputs);
+    command.add_flag("--json", bench_.json, "Print one JSON object");
+    command.add_flag("--profile", bench_.profile, "Also time each layer");
+    command.add_option("--seconds", bench_.seconds, "How long to measure (default: 0.5)")
+        ->check(CLI::Range(0.0, 86400.0))
+        ->option_text("S");
+    AddText(command, "--save-program", "PATH", bench_.save_program,
+            "Only build the timing program; run it as PATH [SECONDS]");
+  }
+
+  void AddValidate() {
+    CLI::App& command = AddModelCommand(
+        "validate", "Check the generated code against the reference evaluator",
+        "aotc validate kws.tflite --target cortex-m4 --input clip.npy --expected scores.npy",
+        [this](const ModelOptions& options) {
+          return ValidateCommand(options, program_, validate_);
+        });
+    AddProgramFlags(command, program_, validate_.inputs);
+    AddRepeated(command, "--expected", "FILE.npy", validate_.expected,
+                "One for each output, to check against as well");
+    command
+        .add_option("--runs", validate_.runs,
+                    "How many random inputs, without --input (default: 2)")
+        ->check(CLI::Range(1, 10000))
+        ->option_text("N");
+    command.add_option("--seed", validate_.seed, "Of the random inputs")->option_text("N");
+    command
+        .add_option("--tolerance", validate_.tolerance.relative_rms,
+                    "Relative RMS error allowed in floats (default: 1e-4)")
+        ->check(CLI::NonNegativeNumber)
+        ->option_text("X");
+    command
+        .add_option("--steps", validate_.tolerance.steps,
+                    "Error allowed in quantized values (default: 1)")
+        ->check(CLI::NonNegativeNumber)
+        ->option_text("N");
+  }
+
+  void AddList() {
+    CLI::App& command = *app_.add_subcommand("list", "List the targets, ops or passes")
+                             ->footer("Example:\n  aotc list targets");
+    AddText(command, "WHAT", " ", listed_, "targets, ops or passes")->required();
+    actions_["list"] = [this]() -> absl::Status {
+      AOTC_RETURN_IF_ERROR(CheckChoice("list", listed_, {"targets", "ops", "passes"}));
+      if (listed_ == "targets") ListTargetsCommand();
+      if (listed_ == "ops") ListOpsCommand();
+      if (listed_ == "passes") ListPassesCommand();
+      return absl::OkStatus();
+    };
+  }
+
+  absl::Status DefaultToCompile(std::vector<std::string>& arguments) const {
+    const std::string first = arguments[0];
+    if (actions_.contains(first) || app_.get_option_no_throw(first) != nullptr) {
+      return absl::OkStatus();
+    }
+    std::error_code absent;
+    if (first.find_first_of("./-") == std::string::npos && !fs::exists(first, absent)) {
+      std::vector<std::string> commands;
+      for (const auto& [name, action] : actions_) commands.push_back(name);
+      return CheckChoice("command", first, commands);
+    }
+    arguments.insert(arguments.begin(), "compile");
+    return absl::OkStatus();
+  }
+
+  std::string SuggestFlag(const std::string& command_name) const {
+    if (!actions_.contains(command_name)) return "";
+    const CLI::App& command = *app_.get_subcommand(command_name);
+    std::vector<std::string> known;
+    for (const CLI::Option* option : command.get_options()) known.push_back(option->get_name());
+    for (const std::string& argument : command.remaining()) {
+      if (argument.starts_with("--")) return Suggest(argument.substr(0, argument.find('=')), known);
+    }
+    return "";
+  }
+
+  CLI::App app_{"Compiles a trained model into C++ for embedded devices.", "aotc"};
+  std::map<std::string, std::function<absl::Status()>> actions_;
+  ModelFlags flags_;
+  ProgramOptions program_;
+  CompileOptions compile_;
+  RunOptions run_;
+  BenchOptions bench_;
+  ValidateOptions validate_;
+  std::string listed_;
+};
+
+}  // namespace
+
+int RunCommandLine(std::vector<std::string> arguments) {
+  CommandLine command_line;
+  absl::Status status = command_line.Run(std::move(arguments));
+  if (!std::cout.flush()) status.Update(Invalid("cannot write to standard output"));
+  if (status.ok()) return 0;
+  const bool wrong_call = IsWrongCall(status);
+  const bool about_model = !wrong_call && !command_line.model_path().empty();
+  std::cerr << (about_model ? Printable(command_line.model_path()) : "aotc")
+            << ": error: " << PrintableLines(status.message()) << "\n";
+  return wrong_call ? kExitWrongCall : kExitFailure;
+}
+
+}  // namespace aotc

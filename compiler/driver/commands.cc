@@ -1,0 +1,141 @@
+#include "compiler/driver/commands.h"
+
+#include <iostream>
+#include <utility>
+
+#include "codegen/package/blob.h"
+#include "compiler/driver/console.h"
+#include "compiler/driver/harness_glue.h"
+#include "compiler/driver/model_file.h"
+#include "compiler/driver/output_folder.h"
+#include "compiler/driver/program.h"
+#include "compiler/driver/stages.h"
+#include "compiler/import/graphdef/importer.h"
+#include "compiler/import/tflite/tflite_importer.h"
+
+namespace aotc {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string FullPath(const fs::path& path) {
+  std::error_code error;
+  const fs::path full = fs::weakly_canonical(path, error);
+  return Printable((error ? path : full).string());
+}
+
+absl::StatusOr<Files> StandaloneHarness(const GeneratedModel& model, const CodegenOptions& options,
+                                        const Graph& judge) {
+  const ValidateOptions defaults;
+  const Samples inputs = RandomSamples(model.inputs, defaults.runs, defaults.seed);
+  AOTC_ASSIGN_OR_RETURN(const Samples expected, RunReference(judge, inputs));
+  Files files = HarnessFiles(model, options, inputs.size());
+  files[absl::StrCat(kHarnessFolder, "samples.c")] =
+      BlobArray({kInputsSymbol, SampleBytes(inputs)}) +
+      BlobArray({kExpectedSymbol, SampleBytes(expected)});
+  return files;
+}
+
+void PrintOps(std::string_view format, const std::vector<SupportedOp>& ops) {
+  Rows rows;
+  for (const SupportedOp& op : ops) rows.push_back({op.name, op.limits});
+  std::cout << format << "\n" << Table(rows, 2);
+}
+
+}  // namespace
+
+absl::Status CompileCommand(const ModelOptions& options, const CompileOptions& compile) {
+  AOTC_ASSIGN_OR_RETURN(Graph graph, LoadGraph(options));
+  const Graph source = compile.with_harness ? graph.Clone() : Graph();
+  AOTC_ASSIGN_OR_RETURN(const auto rewrites, OptimizeGraph(graph, options));
+  AOTC_ASSIGN_OR_RETURN(const GeneratedModel model, GenerateModel(graph, options));
+  Files files = PackageSources(model, options.codegen, options.weights);
+  files.merge(ReportFiles(model, options.codegen, graph, rewrites));
+  if (compile.with_harness) {
+    // The source graph is the judge, unless a pass has changed what the model takes or gives.
+    const Graph& judge = PortTypes(source) == PortTypes(graph) ? source : graph;
+    AOTC_ASSIGN_OR_RETURN(Files harness, StandaloneHarness(model, options.codegen, judge));
+    files.merge(harness);
+  }
+
+  const std::string& name = options.codegen.name;
+  const fs::path destination = compile.folder.empty() ? name : compile.folder;
+  AOTC_RETURN_IF_ERROR(UpdateOutputFolder(destination, std::move(files)));
+  std::cout << "Wrote " << FullPath(destination) << " for " << options.codegen.target->name << "\n"
+            << DescribePorts(graph) << DescribeCost(model) << name
+            << ".h shows how to call it, and report.html where the memory goes.\n";
+  return absl::OkStatus();
+}
+
+// A model that does not compile is a finding here, and not a failure.
+absl::Status InspectCommand(const ModelOptions& options) {
+  AOTC_ASSIGN_OR_RETURN(ImportedModel model, ReadModel(options.path, options.import));
+  Rows ops;
+  for (const auto& [op, count] : model.source_ops) ops.push_back({op, WithCommas(count)});
+  std::cout << "Inputs and outputs\n" << DescribePorts(model.graph) << "Ops\n" << Table(ops, 2);
+  for (const std::string& note : model.notes) std::cout << "Note: " << Printable(note) << "\n";
+  if (!model.refusals.empty()) {
+    std::cout << "MACs in the nodes that could be read: " << WithCommas(model.graph.Macs())
+              << "\nUnsupported: " << DescribeRefusals(model.refusals) << "\n";
+    return absl::OkStatus();
+  }
+
+  std::cout << "MACs as written: " << WithCommas(model.graph.Macs()) << "\n";
+  AOTC_RETURN_IF_ERROR(DumpGraph(options, 0, "import", model.graph));
+  const absl::StatusOr<GeneratedModel> generated = CompileGraph(model.graph, options);
+  const std::string_view target = options.codegen.target->name;
+  if (generated.ok()) {
+    std::cout << "Compiles for " << target << "\n" << DescribeCost(*generated);
+  } else {
+    std::cout << "Does not compile for " << target << ": "
+              << PrintableLines(generated.status().message()) << "\n";
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunCommand(const ModelOptions& options, const ProgramOptions& program,
+                        const RunOptions& run) {
+  AOTC_ASSIGN_OR_RETURN(Graph graph, LoadGraph(options));
+  if (!run.reference) AOTC_RETURN_IF_ERROR(OptimizeGraph(graph, options).status());
+  AOTC_ASSIGN_OR_RETURN(const LoadedSamples inputs,
+                        LoadSamples(run.inputs, InputPorts(graph), "--input"));
+  Samples outputs;
+  if (run.reference) {
+    AOTC_ASSIGN_OR_RETURN(outputs, RunReference(graph, inputs.samples));
+  } else {
+    AOTC_ASSIGN_OR_RETURN(const GeneratedModel model, GenerateModel(graph, options));
+    AOTC_ASSIGN_OR_RETURN(outputs, RunGenerated(model, inputs.samples, options, program));
+  }
+  AOTC_RETURN_IF_ERROR(ReplaceFiles(run.folder, OutputFiles(outputs, inputs.run_axis)));
+
+  Rows rows;
+  for (const Port& port : OutputPorts(graph)) {
+    rows.push_back({OutputFileName(rows.size()), port.name, ToString(port.type)});
+  }
+  std::cout << "Wrote " << FullPath(run.folder) << "\n" << Table(rows, 2);
+  return absl::OkStatus();
+}
+
+void ListTargetsCommand() {
+  Rows rows = {{"host", absl::StrCat("this machine: ", FindTarget("host")->name)}};
+  for (const Target& target : AllTargets()) {
+    rows.push_back({std::string(target.name), std::string(target.description)});
+  }
+  std::cout << Table(rows);
+}
+
+void ListOpsCommand() {
+  PrintOps("TFLite", SupportedTfliteOps());
+  PrintOps("GraphDef", SupportedGraphDefOps());
+}
+
+void ListPassesCommand() {
+  Rows rows;
+  for (const PassInfo& pass : ListPasses()) {
+    rows.push_back(
+        {std::string(pass.name), std::string(Name(pass.kind)), std::string(pass.summary)});
+  }
+  std::cout << Table(rows);
+}
+
+}  // namespace aotc

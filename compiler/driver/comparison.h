@@ -1,0 +1,34 @@
+// How far results are from those of a judge.
+#ifndef AOTC_COMPILER_DRIVER_COMPARISON_H_
+#define AOTC_COMPILER_DRIVER_COMPARISON_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "compiler/driver/samples.h"
+
+namespace aotc {
+
+// Plain integers and booleans must be equal.
+struct Tolerance {
+  double relative_rms = 1e-4;  // For floats.
+  int steps = 1;               // For quantized values.
+};
+
+inline bool IsFloating(const TensorType& type) {
+  return type.dtype() == DType::kF32 || type.dtype() == DType::kC64;
+}
+
+struct Difference {
+  bool tolerable = true;
+  std::string text;
+};
+
+// Compares one port over all runs.
+Difference Compare(const Samples& found, const Samples& expected, size_t port,
+                   const Tolerance& tolerance);
+
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_DRIVER_COMPARISON_H_

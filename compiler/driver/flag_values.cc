@@ -1,0 +1,122 @@
+#include "compiler/driver/flag_values.h"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "compiler/ir/names.h"
+
+namespace aotc {
+namespace {
+
+absl::Status ResolveTarget(const std::string& name, CodegenOptions& codegen) {
+  std::vector<std::string> names = {"host"};
+  for (const Target& target : AllTargets()) names.emplace_back(target.name);
+  codegen.target = FindTarget(name);
+  return CheckChoice("target", name, names);
+}
+
+absl::Status ResolvePasses(const ModelFlags& flags, PipelineOptions& pipeline) {
+  pipeline.disabled = {flags.disabled_passes.begin(), flags.disabled_passes.end()};
+  pipeline.enabled = {flags.enabled_passes.begin(), flags.enabled_passes.end()};
+  // The pipeline checks the names; an empty graph gets its verdict before any model is read.
+  Graph empty;
+  const absl::Status status = Optimize(empty, pipeline).status();
+  return status.ok() ? status : WrongCall(status.message());
+}
+
+// Names from a model may hold "=", so the last one divides.
+absl::StatusOr<std::pair<std::string, std::string>> SplitAssignment(std::string_view form,
+                                                                    const std::string& text) {
+  const size_t equals = text.rfind('=');
+  if (equals == std::string::npos || equals == 0) {
+    return WrongCall("expected ", form, ", found ", Quoted(text));
+  }
+  return std::pair(text.substr(0, equals), text.substr(equals + 1));
+}
+
+absl::Status ResolveImport(const ModelFlags& flags, ImportOptions& import) {
+  constexpr char kShapeForm[] = "--input-shape NAME=1,96,96,3";
+  for (const std::string& text : flags.input_shapes) {
+    AOTC_ASSIGN_OR_RETURN(const auto entry, SplitAssignment(kShapeForm, text));
+    Shape shape;
+    for (std::string_view extent : absl::StrSplit(entry.second, ',', absl::SkipEmpty())) {
+      if (!absl::SimpleAtoi(extent, &shape.emplace_back()) || shape.back() < 1) {
+        return WrongCall("expected ", kShapeForm, " with extents from 1, found ", Quoted(text));
+      }
+    }
+    if (!import.input_shapes.emplace(entry.first, shape).second) {
+      return WrongCall("--input-shape names ", Quoted(entry.first), " twice");
+    }
+  }
+  for (const std::string& text : flags.custom_ops) {
+    AOTC_ASSIGN_OR_RETURN(const auto entry, SplitAssignment("--custom-op OP=FUNCTION", text));
+    if (!IsCIdentifier(entry.second)) {
+      return WrongCall("--custom-op: ", Quoted(entry.second), " is not the name of a C function");
+    }
+    import.custom_ops[entry.first] = entry.second;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AsWrongCall(std::string_view flag, const absl::Status& status) {
+  return status.ok() ? status : WrongCall(flag, ": ", status.message());
+}
+
+}  // namespace
+
+absl::StatusOr<ModelOptions> ResolveFlags(const ModelFlags& flags) {
+  ModelOptions options = flags.options;
+  CodegenOptions& codegen = options.codegen;
+  if (codegen.name.empty()) {
+    codegen.name = ModelNameFrom(std::filesystem::path(options.path).stem().string());
+  }
+  AOTC_RETURN_IF_ERROR(AsWrongCall("--name", CheckModelName(codegen.name)));
+  AOTC_RETURN_IF_ERROR(AsWrongCall("--weights-section", CheckSectionName(options.weights.section)));
+  AOTC_RETURN_IF_ERROR(ResolveTarget(flags.target, codegen));
+
+  AOTC_RETURN_IF_ERROR(CheckChoice("--optimize goal", flags.optimize, {"speed", "ram", "size"}));
+  if (flags.optimize != "speed") codegen.goal = flags.optimize == "ram" ? Goal::kRam : Goal::kSize;
+  AOTC_RETURN_IF_ERROR(CheckChoice("--kernels choice", flags.kernels, {"auto", "xnnpack"}));
+  codegen.prefer_xnnpack = flags.kernels == "xnnpack";
+  if (!flags.ram_limit.empty()) {
+    AOTC_ASSIGN_OR_RETURN(codegen.ram_limit, ParseByteSize("--ram-limit", flags.ram_limit));
+  }
+  if (!flags.flash_limit.empty()) {
+    AOTC_ASSIGN_OR_RETURN(options.flash_limit, ParseByteSize("--flash-limit", flags.flash_limit));
+  }
+  options.pipeline.minimize_ram = codegen.goal == Goal::kRam || codegen.ram_limit.has_value();
+  AOTC_RETURN_IF_ERROR(ResolvePasses(flags, options.pipeline));
+  AOTC_RETURN_IF_ERROR(ResolveImport(flags, options.import));
+  return options;
+}
+
+absl::StatusOr<int64_t> ParseByteSize(std::string_view flag, std::string_view text) {
+  const std::string upper = absl::AsciiStrToUpper(text);
+  std::string_view digits = upper;
+  if (!absl::ConsumeSuffix(&digits, "IB")) absl::ConsumeSuffix(&digits, "B");
+  const int shift = absl::ConsumeSuffix(&digits, "K")   ? 10
+                    : absl::ConsumeSuffix(&digits, "M") ? 20
+                    : absl::ConsumeSuffix(&digits, "G") ? 30
+                                                        : 0;
+  double number = 0;
+  if (!absl::SimpleAtod(digits, &number) || !(number >= 0 && std::ldexp(number, shift) < 0x1p60)) {
+    return WrongCall(flag, ": expected a size such as 4096, 96K or 1.5M, found ", Quoted(text));
+  }
+  return static_cast<int64_t>(std::ldexp(number, shift));
+}
+
+absl::Status CheckChoice(std::string_view what, const std::string& given,
+                         const std::vector<std::string>& choices) {
+  if (std::find(choices.begin(), choices.end(), given) != choices.end()) return absl::OkStatus();
+  return WrongCall("unknown ", what, " ", Quoted(given), ".", Suggest(given, choices),
+                   " The choices are ", absl::StrJoin(choices, ", "), ".");
+}
+
+}  // namespace aotc

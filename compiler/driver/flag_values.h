@@ -1,0 +1,40 @@
+// Turns the text of the flags that all commands share into options, or says what is wrong.
+#ifndef AOTC_COMPILER_DRIVER_FLAG_VALUES_H_
+#define AOTC_COMPILER_DRIVER_FLAG_VALUES_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "compiler/driver/options.h"
+
+namespace aotc {
+
+struct ModelFlags {
+  ModelOptions options;  // The flags that need no parsing go straight here.
+  std::string target = "host";
+  std::string optimize = "speed";
+  std::string kernels = "auto";
+  std::string ram_limit;
+  std::string flash_limit;
+  std::vector<std::string> input_shapes;
+  std::vector<std::string> custom_ops;
+  std::vector<std::string> disabled_passes;
+  std::vector<std::string> enabled_passes;
+};
+
+// Every error is a WrongCall.
+absl::StatusOr<ModelOptions> ResolveFlags(const ModelFlags& flags);
+
+// 4096, 96K, 1.5M or 1G, in powers of 1024.
+absl::StatusOr<int64_t> ParseByteSize(std::string_view flag, std::string_view text);
+
+// `what` is the kind of thing chosen, such as "target".
+absl::Status CheckChoice(std::string_view what, const std::string& given,
+                         const std::vector<std::string>& choices);
+
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_DRIVER_FLAG_VALUES_H_

@@ -1,0 +1,127 @@
+// Times a model: PROGRAM [SECONDS]. With 0 seconds it runs the model once. The last line printed is
+// JSON; built with -DAOTC_PROFILE, a table of layers comes before it.
+#include <time.h>
+
+#include "harness.h"
+
+#ifndef AOTC_HARNESS_SECONDS
+#define AOTC_HARNESS_SECONDS 0.5
+#endif
+
+namespace aotc_harness {
+namespace {
+
+#ifdef __NEWLIB__
+// Semihosting's clock ticks a hundred times a second.
+constexpr double kMinBatchSeconds = 0.2;
+constexpr int kMaxBatches = 64;
+double Now() { return static_cast<double>(clock()) / CLOCKS_PER_SEC; }
+#else
+constexpr double kMinBatchSeconds = 1e-4;
+constexpr int kMaxBatches = 4096;
+double Now() {
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+}
+#endif
+
+double layer_start;
+double layer_seconds[kLayers + 1];
+double profiled_runs;
+
+double TimeBatch(const Buffers& buffers, long runs) {
+  const double start = Now();
+  for (long i = 0; i < runs; ++i) buffers.RunOrFail();
+  profiled_runs += static_cast<double>(runs);
+  return Now() - start;
+}
+
+// Doubles the batch until the clock can time it, which also warms the caches.
+long ChooseBatchSize(const Buffers& buffers, double seconds) {
+  const double spread = seconds / kMaxBatches;
+  const double enough = spread > kMinBatchSeconds ? spread : kMinBatchSeconds;
+  TimeBatch(buffers, 1);  // The first run pays for page faults.
+  long runs = 1;
+  while (TimeBatch(buffers, runs) < enough) runs *= 2;
+  memset(layer_seconds, 0, sizeof layer_seconds);
+  profiled_runs = 0;
+  return runs;
+}
+
+int Ascending(const void* a, const void* b) {
+  const double difference = *static_cast<const double*>(a) - *static_cast<const double*>(b);
+  return static_cast<int>(difference > 0) - static_cast<int>(difference < 0);
+}
+
+double LayerMicroseconds(int layer) { return 1e6 * layer_seconds[layer] / profiled_runs; }
+
+int ColumnWidth(const char* Layer::*column) {
+  size_t width = strlen("kernel");
+  for (int i = 0; i < kLayers; ++i) {
+    if (strlen(kLayerTable[i].*column) > width) width = strlen(kLayerTable[i].*column);
+  }
+  return static_cast<int>(width);
+}
+
+[[maybe_unused]] void PrintLayerTable() {
+  double total = 0;
+  for (int i = 0; i < kLayers; ++i) total += LayerMicroseconds(i);
+  const int kernel_width = ColumnWidth(&Layer::kernel);
+  const int result_width = ColumnWidth(&Layer::result);
+  printf("%4s %10s %6s %7s  %-*s  %-*s  name\n", "#", "us", "share", "GMAC/s", kernel_width,
+         "kernel", result_width, "result");
+  for (int i = 0; i < kLayers; ++i) {
+    const Layer& layer = kLayerTable[i];
+    const double time = LayerMicroseconds(i);
+    printf("%4d %10.2f %5.1f%% ", i, time, total > 0 ? 100 * time / total : 0);
+    if (layer.macs > 0 && time > 0) {
+      printf("%7.1f", static_cast<double>(layer.macs) / time / 1e3);
+    } else {
+      printf("%7s", "-");
+    }
+    printf("  %-*s  %-*s  %s\n", kernel_width, layer.kernel, result_width, layer.result,
+           layer.name);
+  }
+}
+
+void Bench(double seconds) {
+  const Buffers buffers;
+  buffers.LoadInputs(aotc_harness_inputs);
+  Reset(buffers.state);
+
+  const long batch_size = seconds > 0 ? ChooseBatchSize(buffers, seconds) : 1;
+  static double microseconds[kMaxBatches];
+  int batches = 0;
+  const double end = Now() + seconds;
+  do {
+    microseconds[batches++] =
+        1e6 * TimeBatch(buffers, batch_size) / static_cast<double>(batch_size);
+  } while (batches < kMaxBatches && Now() < end);
+  qsort(microseconds, batches, sizeof(double), Ascending);
+
+#ifdef AOTC_PROFILE
+  PrintLayerTable();
+#endif
+  printf("{\"median_us\":%.4f,\"min_us\":%.4f", microseconds[batches / 2], microseconds[0]);
+#ifdef AOTC_PROFILE
+  printf(",\"layer_us\":[");
+  for (int i = 0; i < kLayers; ++i) printf("%s%.4f", i > 0 ? "," : "", LayerMicroseconds(i));
+  printf("]");
+#endif
+  printf("}\n");
+}
+
+}  // namespace
+}  // namespace aotc_harness
+
+void aotc_layer_begin(int /*layer*/) { aotc_harness::layer_start = aotc_harness::Now(); }
+
+void aotc_layer_end(int layer) {
+  aotc_harness::layer_seconds[layer] += aotc_harness::Now() - aotc_harness::layer_start;
+}
+
+int main(int argc, char** argv) {
+  aotc_harness::Bench(argc > 1 ? atof(argv[1]) : AOTC_HARNESS_SECONDS);
+  return 0;
+}

@@ -1,0 +1,28 @@
+// The files that join the programs in harness/ to one model.
+#ifndef AOTC_COMPILER_DRIVER_HARNESS_GLUE_H_
+#define AOTC_COMPILER_DRIVER_HARNESS_GLUE_H_
+
+#include <string>
+
+#include "codegen/codegen.h"
+#include "codegen/package/files.h"
+#include "compiler/driver/samples.h"
+
+namespace aotc {
+
+inline constexpr char kHarnessFolder[] = "harness/";
+inline constexpr char kInputsSymbol[] = "aotc_harness_inputs";
+inline constexpr char kExpectedSymbol[] = "aotc_harness_expected";
+
+// NAME_run, or NAME_run_parallel when there are threads and an OS to make them.
+std::string EntryPoint(const CodegenOptions& options);
+
+// All of harness/, with a model.h for this many runs of this model.
+Files HarnessFiles(const GeneratedModel& model, const CodegenOptions& options, size_t runs);
+
+// As the programs read them: one run after another, and one port after another.
+std::string SampleBytes(const Samples& samples);
+
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_DRIVER_HARNESS_GLUE_H_

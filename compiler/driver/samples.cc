@@ -1,0 +1,158 @@
+#include "compiler/driver/samples.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "compiler/driver/file_io.h"
+#include "compiler/driver/options.h"
+#include "compiler/ir/names.h"
+#include "compiler/ir/status.h"
+#include "compiler/ops/elementwise.h"
+
+namespace aotc {
+namespace {
+
+constexpr int64_t kMaxRuns = 1 << 20;
+
+// How many runs the array holds if it has an axis for them, and nothing if it is a single value.
+absl::StatusOr<std::optional<int64_t>> RunAxis(const Shape& found, const Shape& expected) {
+  const auto tail = [](const Shape& shape) { return Shape(shape.begin() + 1, shape.end()); };
+  if (found == expected) return std::nullopt;
+  if (!expected.empty() && expected[0] == 1 && found == tail(expected)) return std::nullopt;
+  if (!found.empty() && tail(found) == expected) {
+    if (found[0] >= 1 && found[0] <= kMaxRuns) return found[0];
+    return Invalid("expected from 1 to ", kMaxRuns, " runs, found ", found[0]);
+  }
+  return Invalid("expected shape ", ToString(expected), " (or [N,", absl::StrJoin(expected, ","),
+                 "] for N runs), found ", ToString(found));
+}
+
+absl::StatusOr<Tensor> Quantize(const Tensor& real, const TensorType& type) {
+  for (const float value : real.data<float>()) {
+    if (std::isnan(value)) return Invalid("expected numbers to quantize, found NaN");
+  }
+  Tensor quantized(type);
+  Convert{type.element}.Evaluate({real}, quantized);
+  return quantized;
+}
+
+// The part of the array for one run, as `type`.
+absl::StatusOr<Tensor> ToTensor(const NpyArray& array, int64_t run, const TensorType& type) {
+  const NpyType wanted = ToNpyType(type.dtype());
+  if (array.type == wanted) {
+    return Tensor(type, std::string_view(array.data).substr(run * type.bytes(), type.bytes()));
+  }
+
+  const char kind = array.type.kind;
+  if (kind == wanted.kind ? kind == 'f' || kind == 'c' : kind == 'f' && type.quantized()) {
+    Tensor floats(type.quantized() ? TensorType{{DType::kF32}, type.shape} : type);
+    const absl::Span<float> parts = floats.mutable_data<float>();
+    int64_t index = run * static_cast<int64_t>(parts.size());
+    for (float& part : parts) part = static_cast<float>(array.Real(index++));
+    return type.quantized() ? Quantize(floats, type) : floats;
+  }
+
+  // Quantized integers of another type have another zero point, so only plain ones convert.
+  if ((kind == 'i' || kind == 'u') && (wanted.kind == 'i' || wanted.kind == 'u') &&
+      !type.quantized()) {
+    constexpr double kLargestExact = 0x1p53 - 1;
+    const double low = std::max(static_cast<double>(LowestInteger(type.dtype())), -kLargestExact);
+    const double high = std::min(static_cast<double>(HighestInteger(type.dtype())), kLargestExact);
+    Tensor tensor(type);
+    for (int64_t i = 0; i < tensor.size(); ++i) {
+      const double value = array.Real(run * tensor.size() + i);
+      if (value < low || value > high) {
+        return Invalid("expected values that fit ", wanted.Name(), ", found ", value);
+      }
+      tensor.SetInteger(i, static_cast<int64_t>(value));
+    }
+    return tensor;
+  }
+  return Invalid("expected ", wanted.Name(), type.quantized() ? " (or floats to quantize)" : "",
+                 ", found ", array.type.Name());
+}
+
+absl::Status AppendPort(std::string_view file, const Port& port, bool first,
+                        LoadedSamples& loaded) {
+  AOTC_ASSIGN_OR_RETURN(const NpyArray array, ParseNpy(file));
+  AOTC_ASSIGN_OR_RETURN(const std::optional<int64_t> runs, RunAxis(array.shape, port.type.shape));
+  if (first) loaded = {Samples(runs.value_or(1)), runs.has_value()};
+  const auto count = static_cast<int64_t>(loaded.samples.size());
+  if (runs.has_value() != loaded.run_axis || runs.value_or(1) != count) {
+    return Invalid("expected ",
+                   loaded.run_axis ? absl::StrCat("an axis of ", count) : std::string("no axis of"),
+                   " runs like the first file, found shape ", ToString(array.shape));
+  }
+  for (int64_t run = 0; run < count; ++run) {
+    AOTC_ASSIGN_OR_RETURN(loaded.samples[run].emplace_back(), ToTensor(array, run, port.type));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::vector<Port> InputPorts(const Graph& graph) {
+  std::vector<Port> ports;
+  for (const Node* node : graph.inputs()) ports.push_back({node->name(), "", node->type()});
+  return ports;
+}
+
+std::vector<Port> OutputPorts(const Graph& graph) {
+  std::vector<Port> ports;
+  for (const Node* node : graph.outputs())
+    ports.push_back({node->name(), "", node->input().type()});
+  return ports;
+}
+
+std::vector<TensorType> PortTypes(const Graph& graph) {
+  std::vector<TensorType> types;
+  for (const Port& port : InputPorts(graph)) types.push_back(port.type);
+  for (const Port& port : OutputPorts(graph)) types.push_back(port.type);
+  return types;
+}
+
+absl::StatusOr<LoadedSamples> LoadSamples(const std::vector<std::string>& paths,
+                                          const std::vector<Port>& ports, std::string_view flag) {
+  if (paths.size() != ports.size()) {
+    std::string list;
+    for (const Port& port : ports) {
+      absl::StrAppend(&list, "\n  ", Quoted(port.name), " ", ToString(port.type));
+    }
+    return WrongCall("expected ", ports.size(), " ", flag, ", found ", paths.size(),
+                     ". The model has, in order:", list);
+  }
+  LoadedSamples loaded = {Samples(1)};
+  for (size_t i = 0; i < ports.size(); ++i) {
+    AOTC_ASSIGN_OR_RETURN(const std::string file, ReadFile(paths[i]));
+    if (const absl::Status status = AppendPort(file, ports[i], i == 0, loaded); !status.ok()) {
+      return Invalid(paths[i], ", for ", Quoted(ports[i].name), ": ", status.message());
+    }
+  }
+  return loaded;
+}
+
+Samples RandomSamples(const std::vector<Port>& ports, int runs, uint32_t seed) {
+  Samples samples(runs);
+  for (std::vector<Tensor>& sample : samples) {
+    for (const Port& port : ports) sample.push_back(RandomTensor(port.type, seed++));
+  }
+  return samples;
+}
+
+std::string OutputFileName(size_t port) { return absl::StrCat("output_", port, ".npy"); }
+
+Files OutputFiles(const Samples& outputs, bool run_axis) {
+  Files files;
+  for (size_t i = 0; i < outputs[0].size(); ++i) {
+    NpyArray array = {ToNpyType(outputs[0][i].type().dtype()), outputs[0][i].shape()};
+    if (run_axis) array.shape.insert(array.shape.begin(), static_cast<int64_t>(outputs.size()));
+    for (const std::vector<Tensor>& run : outputs) array.data += run[i].bytes();
+    files[OutputFileName(i)] = SerializeNpy(array);
+  }
+  return files;
+}
+
+}  // namespace aotc

@@ -1,0 +1,43 @@
+// The values at a model's inputs or outputs over a series of runs, to and from .npy files.
+#ifndef AOTC_COMPILER_DRIVER_SAMPLES_H_
+#define AOTC_COMPILER_DRIVER_SAMPLES_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "codegen/codegen.h"
+#include "codegen/package/files.h"
+#include "compiler/driver/npy.h"
+#include "compiler/ir/graph.h"
+
+namespace aotc {
+
+// By run, then by port. State carries over from each run to the next.
+using Samples = std::vector<std::vector<Tensor>>;
+
+struct LoadedSamples {
+  Samples samples;
+  bool run_axis = false;  // Whether the files had an extra leading axis of runs.
+};
+
+// Without identifiers, which only generated code has.
+std::vector<Port> InputPorts(const Graph& graph);
+std::vector<Port> OutputPorts(const Graph& graph);
+
+// Of the inputs, then the outputs.
+std::vector<TensorType> PortTypes(const Graph& graph);
+
+// One file for each port. `flag` is the option that named them, for errors.
+absl::StatusOr<LoadedSamples> LoadSamples(const std::vector<std::string>& paths,
+                                          const std::vector<Port>& ports, std::string_view flag);
+
+Samples RandomSamples(const std::vector<Port>& ports, int runs, uint32_t seed);
+
+std::string OutputFileName(size_t port);  // output_0.npy
+Files OutputFiles(const Samples& outputs, bool run_axis);
+
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_DRIVER_SAMPLES_H_

@@ -1,0 +1,133 @@
+#include "compiler/driver/stages.h"
+
+#include <iostream>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "compiler/driver/console.h"
+#include "compiler/driver/file_io.h"
+#include "compiler/driver/model_file.h"
+#include "compiler/eval/evaluator.h"
+#include "compiler/ir/names.h"
+#include "compiler/ir/status.h"
+#include "compiler/ir/text.h"
+
+namespace aotc {
+
+absl::Status DumpGraph(const ModelOptions& options, int step, std::string_view stage,
+                       const Graph& graph) {
+  if (options.dump_folder.empty()) return absl::OkStatus();
+  return WriteFile(fs::path(options.dump_folder) / absl::StrFormat("%02d-%s.ir", step, stage),
+                   ToText(graph, {.max_elements = 64}));
+}
+
+absl::StatusOr<Graph> LoadGraph(const ModelOptions& options) {
+  AOTC_ASSIGN_OR_RETURN(ImportedModel model, ReadModel(options.path, options.import));
+  for (const std::string& note : model.notes) {
+    std::cerr << Printable(options.path) << ": note: " << Printable(note) << "\n";
+  }
+  if (!model.refusals.empty()) return Unsupported(DescribeRefusals(model.refusals));
+  AOTC_RETURN_IF_ERROR(DumpGraph(options, 0, "import", model.graph));
+  return std::move(model.graph);
+}
+
+std::string DescribeRefusals(const std::vector<Refusal>& refusals) {
+  std::string text =
+      absl::StrCat("cannot compile ", refusals.size(), refusals.size() == 1 ? " node:" : " nodes:");
+  for (const Refusal& refusal : refusals) {
+    absl::StrAppend(&text, "\n  node ", Quoted(refusal.node), " (", Printable(refusal.op),
+                    "): ", Printable(refusal.reason));
+  }
+  return text;
+}
+
+absl::StatusOr<std::vector<FiredRewrite>> OptimizeGraph(Graph& graph, const ModelOptions& options) {
+  const Progress progress("Optimizing");
+  PipelineOptions pipeline = options.pipeline;
+  absl::Status dumped;
+  int step = 0;
+  pipeline.dump = [&](std::string_view stage, const Graph& current) {
+    dumped.Update(DumpGraph(options, ++step, stage, current));
+  };
+  AOTC_ASSIGN_OR_RETURN(const auto counts, Optimize(graph, pipeline));
+  AOTC_RETURN_IF_ERROR(dumped);
+
+  std::vector<FiredRewrite> rewrites;
+  for (const PassInfo& pass : ListPasses()) {
+    const auto count = counts.find(std::string(pass.name));
+    if (count != counts.end()) {
+      rewrites.push_back({count->first, std::string(pass.summary), count->second});
+    }
+  }
+  return rewrites;
+}
+
+absl::StatusOr<GeneratedModel> GenerateModel(const Graph& optimized, const ModelOptions& options) {
+  const Progress progress("Generating code");
+  AOTC_ASSIGN_OR_RETURN(GeneratedModel model, GenerateCode(optimized, options.codegen));
+  const auto ram = [&] { return model.arena_bytes + model.state_bytes; };
+  const int64_t limit = options.codegen.ram_limit.value_or(ram());
+  if (ram() > limit && model.state_bytes > 0 && model.state_bytes < limit) {
+    CodegenOptions tighter = options.codegen;  // Its limit is on the arena alone.
+    tighter.ram_limit = limit - model.state_bytes;
+    AOTC_ASSIGN_OR_RETURN(model, GenerateCode(optimized, tighter));
+  }
+  if (ram() > limit) {
+    return Invalid("the arena and state need ", ByteCount(ram()), ", but --ram-limit is ",
+                   ByteCount(limit));
+  }
+  AOTC_RETURN_IF_ERROR(CheckFlashLimit("the weights", std::ssize(model.weights), options));
+  return model;
+}
+
+absl::StatusOr<GeneratedModel> CompileGraph(Graph& graph, const ModelOptions& options) {
+  AOTC_RETURN_IF_ERROR(OptimizeGraph(graph, options).status());
+  return GenerateModel(graph, options);
+}
+
+absl::Status CheckFlashLimit(std::string_view what, int64_t bytes, const ModelOptions& options) {
+  if (bytes <= options.flash_limit.value_or(bytes)) return absl::OkStatus();
+  return Invalid(what, " need ", ByteCount(bytes), ", but --flash-limit is ",
+                 ByteCount(*options.flash_limit),
+                 options.codegen.goal == Goal::kSize ? "" : ". Try --optimize size.");
+}
+
+absl::StatusOr<Samples> RunReference(const Graph& graph, const Samples& inputs) {
+  const Progress progress("Running the reference evaluator");
+  State state;
+  Samples outputs;
+  for (const std::vector<Tensor>& run : inputs) {
+    AOTC_ASSIGN_OR_RETURN(outputs.emplace_back(), Evaluate(graph, run, &state));
+  }
+  return outputs;
+}
+
+std::string DescribePorts(const Graph& graph) {
+  std::vector<std::vector<std::string>> rows;
+  const auto add = [&](const char* role, const std::vector<Port>& ports) {
+    for (const auto& [name, identifier, type] : ports) {
+      rows.push_back({role, name, absl::StrCat(Name(type.dtype()), ToString(type.shape))});
+      if (!type.quantized()) continue;
+      rows.back().push_back(absl::StrFormat("scale %.9g, zero point %d", type.element.scale(),
+                                            type.element.zero_point()));
+    }
+  };
+  add("input ", InputPorts(graph));
+  add("output", OutputPorts(graph));
+  return Table(rows, 2);
+}
+
+std::string DescribeCost(const GeneratedModel& model, std::optional<int64_t> code_bytes) {
+  std::string ram = ByteCount(model.arena_bytes) + " of arena";
+  if (model.state_bytes > 0)
+    absl::StrAppend(&ram, " and ", ByteCount(model.state_bytes), " of state");
+  return Table(
+      {{"RAM   ",
+        absl::StrCat(ram, ", plus ", ByteCount(IoBytes(model)), " of inputs and outputs")},
+       {"flash", ByteCount(std::ssize(model.weights)) + " of weights, plus " +
+                     (code_bytes ? ByteCount(*code_bytes) + " of code" : "code (see aotc bench)")},
+       {"MACs", absl::StrCat(WithCommas(model.macs), " in ", model.layers.size(), " layers")}},
+      2);
+}
+
+}  // namespace aotc

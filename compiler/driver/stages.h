@@ -1,0 +1,48 @@
+// The steps from a model file to generated code, which the commands share.
+#ifndef AOTC_COMPILER_DRIVER_STAGES_H_
+#define AOTC_COMPILER_DRIVER_STAGES_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "codegen/codegen.h"
+#include "codegen/package/report.h"
+#include "compiler/driver/options.h"
+#include "compiler/driver/samples.h"
+
+namespace aotc {
+
+// Writes the graph as text, if the options ask for that.
+absl::Status DumpGraph(const ModelOptions& options, int step, std::string_view stage,
+                       const Graph& graph);
+
+// Prints the importer's notes. Fails with all of its refusals, if it has any.
+absl::StatusOr<Graph> LoadGraph(const ModelOptions& options);
+
+// One line for each, with a count ahead of them.
+std::string DescribeRefusals(const std::vector<Refusal>& refusals);
+
+absl::StatusOr<std::vector<FiredRewrite>> OptimizeGraph(Graph& graph, const ModelOptions& options);
+
+// Fails if the result is past the limits on RAM or flash.
+absl::StatusOr<GeneratedModel> GenerateModel(const Graph& optimized, const ModelOptions& options);
+
+// OptimizeGraph, then GenerateModel.
+absl::StatusOr<GeneratedModel> CompileGraph(Graph& graph, const ModelOptions& options);
+
+// `what` names the contents, for the error.
+absl::Status CheckFlashLimit(std::string_view what, int64_t bytes, const ModelOptions& options);
+
+absl::StatusOr<Samples> RunReference(const Graph& graph, const Samples& inputs);
+
+// A table of the graph's inputs and outputs.
+std::string DescribePorts(const Graph& graph);
+
+// A table of RAM, flash and MACs.
+std::string DescribeCost(const GeneratedModel& model, std::optional<int64_t> code_bytes = {});
+
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_DRIVER_STAGES_H_
