@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "eval",
@@ -13,5 +13,17 @@ cc_library(
         "//compiler/ir",
         "//compiler/ops",
         "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+cc_test(
+    name = "evaluator_test",
+    size = "small",
+    srcs = ["evaluator_test.cc"],
+    deps = [
+        ":eval",
+        "//compiler/ir",
+        "//compiler/ops",
+        "@googletest//:gtest_main",
     ],
 )

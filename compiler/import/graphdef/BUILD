@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "tensorflow_op",
@@ -47,5 +47,17 @@ cc_library(
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "importer_test",
+    size = "small",
+    srcs = ["importer_test.cc"],
+    deps = [
+        ":graphdef",
+        "//compiler/ir",
+        "@googletest//:gtest_main",
+        "@protozero",
     ],
 )
