@@ -10,6 +10,7 @@
 #include "compiler/ops/checks.h"
 #include "compiler/ops/convolution.h"
 #include "compiler/ops/elementwise.h"
+#include "compiler/ops/movement.h"
 
 namespace aotc {
 
@@ -46,7 +47,8 @@ inline bool IsByte(const TensorType& type) {
 
 // Each result element depends on the operands' elements at its own position alone.
 inline bool IsElementwise(const Node* node) {
-  return IsAnyOf<Unary, Clamp, Binary, Convert, Lookup, Select>(node);
+  return IsAnyOf<Unary, Clamp, Binary, Convert, Lookup, Select>(node) ||
+         (node->As<Bitcast>() != nullptr && node->type().shape == node->input().shape());
 }
 
 // Takes (x, filter, bias).

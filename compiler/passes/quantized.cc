@@ -100,7 +100,8 @@ int64_t MakeSigned(Rewriter& rewriter) {
 
   int64_t fired = 0;
   for (Node& node : rewriter.graph().nodes()) {
-    if (node.inputs().empty() || !node.op().evaluable()) continue;
+    // A bitcast means its bytes, not their real values.
+    if (node.inputs().empty() || !node.op().evaluable() || node.As<Bitcast>()) continue;
     const std::vector<TensorType> in = node.InputTypeList();
     if (std::none_of(in.begin(), in.end(), is_unsigned) &&
         std::none_of(node.types().begin(), node.types().end(), is_unsigned)) {
@@ -158,9 +159,10 @@ Tensor EveryByte(const ElementType& element) {
   return bytes;
 }
 
-// A Convert or a Clamp where one gives the same table: they have faster kernels, and can fuse.
+// A view, a Convert or a Clamp where one gives the same table: they are faster, and can fuse.
 Op CheapestSpelling(const Tensor& table, const Tensor& every_byte) {
   const ElementType& element = table.type().element;
+  if (table.bytes() == every_byte.bytes()) return Bitcast{element};
   if (!element.quantized() || !every_byte.type().quantized()) return Lookup{table};
   Clamp clamp;
   clamp.output.min = clamp.output.max = static_cast<float>(table.Real(0));
@@ -186,8 +188,10 @@ Outcome BuildLookup(Node* node, Rewriter& rewriter) {
 
   Value mapped = x;
   if (*table != every_byte) {
-    if (IsAnyOf<Lookup, Clamp, Convert>(node) && node->input() == x) return NoMatch();
-    mapped = rewriter.Add(CheapestSpelling(*table, every_byte), {x});
+    const Op op = CheapestSpelling(*table, every_byte);
+    const bool alone = IsAnyOf<Lookup, Clamp, Convert, Bitcast>(node) && node->input() == x;
+    if (alone && (op.As<Bitcast>() == nullptr || node->As<Bitcast>() != nullptr)) return NoMatch();
+    mapped = rewriter.Add(op, {x});
   }
   // A splat may be larger than the other operand.
   if (x.shape() != result.shape()) mapped = rewriter.Add(Broadcast{result.shape()}, {mapped});

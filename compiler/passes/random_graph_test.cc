@@ -200,7 +200,7 @@ bool IsLegal(const Node& node) {
   for (const Value x : inputs) {
     if (x.type().elements() == 0) return false;
     if (x.type().dtype() == DType::kU8 &&
-        !IsAnyOf<Convert, Lookup, Clamp, Reshape, Transpose, Slice>(&node))
+        !IsAnyOf<Convert, Lookup, Clamp, Bitcast, Reshape, Transpose, Slice>(&node))
       return false;
   }
   if (!node.input().type().quantized()) return true;
