@@ -14,9 +14,9 @@ constexpr Features kArm64 = kNeon | kAarch64;
 constexpr Features kCortexM = kArmDsp | kMicrocontroller;
 constexpr Features kTuningOnly = kCortexA53 | kCortexA55;
 
-constexpr SimdShape kNeon64 = {"AOTC_SIMD_NEON", 4, 32, 2, false};
-constexpr SimdShape kNeonWithDot = {"AOTC_SIMD_NEON_DOT", 4, 32, 4, false};
-constexpr SimdShape kDsp = {"AOTC_SIMD_ARM_DSP", 1, 8, 2, false};
+constexpr SimdShape kNeon64 = {"AOTC_SIMD_SCALAR", 1, 16, 1, false};
+constexpr SimdShape kNeonWithDot = {"AOTC_SIMD_SCALAR", 1, 16, 1, false};
+constexpr SimdShape kDsp = {"AOTC_SIMD_SCALAR", 1, 16, 1, false};
 
 // Within a family the faster target comes later.
 constexpr Target kTargets[] = {
@@ -88,7 +88,7 @@ constexpr Target kTargets[] = {
     {"armv7-neon",
      "32-bit Cortex-A with NEON",
      kNeon | kAarch32,
-     {"AOTC_SIMD_NEON", 4, 16, 2, false},
+     {"AOTC_SIMD_SCALAR", 1, 16, 1, false},
      "-marm -march=armv7-a -mfpu=neon",
      "defined(__arm__) && defined(__ARM_NEON)",
      "arm-linux-gnueabihf",

@@ -46,6 +46,8 @@ struct Target {
   std::string_view emulator;  // The QEMU command that runs it; empty if there is none.
 
   bool Has(Features needed) const { return (features & needed) == needed; }
+  // Of buffers and packed weights: a cache line where there are vectors.
+  int64_t alignment() const { return simd.lanes > 1 ? 64 : 16; }
 };
 
 absl::Span<const Target> AllTargets();

@@ -1,0 +1,50 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = [
+    "//codegen:__subpackages__",
+    "//compiler/driver:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+cc_library(
+    name = "target",
+    srcs = ["target.cc"],
+    hdrs = [
+        "options.h",
+        "target.h",
+    ],
+    deps = ["@abseil-cpp//absl/types:span"],
+)
+
+cc_library(
+    name = "kernel_table",
+    srcs = ["kernel_table.cc"],
+    hdrs = ["kernel_table.h"],
+    deps = [
+        ":target",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "generated_model",
+    hdrs = ["generated_model.h"],
+    deps = ["//compiler/ir"],
+)
+
+cc_library(
+    name = "codegen",
+    srcs = ["codegen.cc"],
+    hdrs = ["codegen.h"],
+    deps = [
+        ":generated_model",
+        ":target",
+        "//codegen/emit",
+        "//codegen/lower",
+        "//codegen/schedule",
+        "//compiler/ir",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)

@@ -1,0 +1,123 @@
+#include "codegen/codegen.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "codegen/emit/api.h"
+#include "codegen/emit/source.h"
+#include "codegen/emit/text.h"
+#include "codegen/lower/lowering.h"
+#include "codegen/schedule/schedule.h"
+#include "compiler/ir/boundary.h"
+#include "compiler/ir/status.h"
+
+namespace aotc::codegen {
+namespace {
+
+constexpr int64_t kMostArenaBytes = kMaxTensorBytes;
+
+int64_t PeakLiveBytes(const Graph& graph) {
+  absl::flat_hash_map<Value, size_t> uses_left;
+  int64_t live = 0;
+  int64_t peak = 0;
+  for (const Node& node : graph.nodes()) {
+    if (node.As<Constant>() || node.As<ReadState>() || node.As<Output>()) continue;
+    for (int i = 0; i < static_cast<int>(node.types().size()); ++i) {
+      uses_left[node.result(i)] = node.result(i).users().size();
+      live += node.types()[i].bytes();
+    }
+    peak = std::max(peak, live);
+    for (const Value& input : node.inputs()) {
+      const auto found = uses_left.find(input);
+      if (found != uses_left.end() && --found->second == 0) live -= input.type().bytes();
+    }
+  }
+  return peak;
+}
+
+void DescribePorts(const Graph& graph, GeneratedModel& model) {
+  Identifiers identifiers;
+  for (const Node* node : graph.inputs()) {
+    model.inputs.push_back(
+        {node->name(), identifiers.Parameter(node->name(), "input"), node->type()});
+  }
+  for (const Node* node : graph.outputs()) {
+    model.outputs.push_back(
+        {node->name(), identifiers.Parameter(node->name(), "output"), node->input().type()});
+  }
+}
+
+void DescribeLayers(const Program& program, GeneratedModel& model) {
+  std::map<std::string, std::set<std::string>> sources;
+  std::set<int> counted;
+  for (const Layer& layer : program.layers) {
+    LayerReport report = {layer.name, layer.op, layer.kernel, layer.result, layer.macs};
+    layer.ForEachAccess({}, [&](const Operand& operand, Range) {
+      const Buffer& buffer = program.buffers[operand.view.buffer];
+      if (buffer.storage == Storage::kWeights && counted.insert(operand.view.buffer).second) {
+        report.weight_bytes += buffer.bytes;
+      }
+    });
+    model.layers.push_back(std::move(report));
+    for (const ExternalKernel& kernel : layer.external_kernels)
+      sources[kernel.source].insert(kernel.symbol);
+  }
+  for (const auto& [path, symbols] : sources) {
+    model.xnnpack_sources.push_back({path, {symbols.begin(), symbols.end()}});
+  }
+}
+
+void DescribeArena(const Program& program, const Schedule& schedule, GeneratedModel& model) {
+  for (size_t i = 0; i < program.buffers.size(); ++i) {
+    const Placement& placement = schedule.placements[i];
+    if (placement.offset < 0) continue;
+    model.buffers.push_back({program.buffers[i].name, placement.offset, program.buffers[i].bytes,
+                             schedule.tasks[placement.first_task].first_layer,
+                             schedule.tasks[placement.last_task].last_layer});
+  }
+  for (const Task& task : schedule.tasks) {
+    for (size_t part = 0; part < task.parts.size(); ++part) {
+      const auto add = [&](std::string name, int64_t offset, int64_t bytes) {
+        if (bytes == 0) return;
+        offset += task.scratch_offset + static_cast<int64_t>(part) * task.scratch_bytes;
+        model.buffers.push_back(
+            {std::move(name), offset, bytes, task.first_layer, task.last_layer});
+      };
+      for (const LineBuffer& line : task.line_buffers) {
+        add("rows of " + program.buffers[line.buffer].name, line.offset, line.bytes);
+      }
+      add("scratch", task.kernel_scratch_offset, task.scratch_bytes - task.kernel_scratch_offset);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace aotc::codegen
+
+namespace aotc {
+
+absl::StatusOr<GeneratedModel> GenerateCode(const Graph& graph, const CodegenOptions& options) {
+  using namespace codegen;  // NOLINT(google-build-using-namespace)
+  GeneratedModel model = {.peak_live_bytes = PeakLiveBytes(graph), .macs = graph.Macs()};
+  AOTC_ASSIGN_OR_RETURN(Program program, Lowering(graph, options).Run());
+  AOTC_ASSIGN_OR_RETURN(const Schedule schedule,
+                        MakeSchedule(program, options, model.peak_live_bytes));
+  if (schedule.arena_bytes > kMostArenaBytes) {
+    return Unsupported("the arena would take ", schedule.arena_bytes,
+                       " bytes, and the limit is 2 GiB");
+  }
+  model.arena_bytes = schedule.arena_bytes;
+  model.state_bytes = program.state_bytes;
+  DescribePorts(graph, model);
+  DescribeLayers(program, model);
+  DescribeArena(program, schedule, model);
+  model.header = EmitHeader(model, options);
+  model.source = EmitSource(model, program, schedule, options);
+  model.weights = std::move(program.weights);
+  return model;
+}
+
+}  // namespace aotc

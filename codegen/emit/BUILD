@@ -1,0 +1,18 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "emit",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    visibility = ["//codegen:__subpackages__"],
+    deps = [
+        "//codegen:generated_model",
+        "//codegen:target",
+        "//codegen/program",
+        "//codegen/schedule",
+        "@abseil-cpp//absl/strings",
+    ],
+)

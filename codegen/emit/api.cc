@@ -1,0 +1,133 @@
+#include "codegen/emit/api.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/substitute.h"
+#include "codegen/emit/text.h"
+#include "codegen/program/literals.h"
+#include "codegen/program/program.h"
+
+namespace aotc::codegen {
+namespace {
+
+void AppendPortMacros(const std::vector<Port>& ports, std::string_view role,
+                      const CodegenOptions& options, std::string& text) {
+  for (const Port& port : ports) {
+    const TensorType& type = port.type;
+    std::string prefix =
+        absl::StrCat("#define ", MacroPrefix(options), absl::AsciiStrToUpper(role), "_");
+    if (ports.size() > 1) absl::StrAppend(&prefix, absl::AsciiStrToUpper(port.identifier), "_");
+    absl::StrAppend(&text, "\n/* ", role, " \"", CommentText(port.name), "\": ", Name(type.dtype()),
+                    ToString(type.shape),
+                    type.quantized() ? "; real value = SCALE * (stored - ZERO_POINT)" : "",
+                    " */\n");
+    absl::StrAppend(&text, prefix, "RANK ", type.rank(), "\n");
+    if (type.rank() > 0)
+      absl::StrAppend(&text, prefix, "SHAPE {", absl::StrJoin(type.shape, ", "), "}\n");
+    absl::StrAppend(&text, prefix, "ELEMENTS ", type.elements(), "\n", prefix, "BYTES ",
+                    type.bytes(), "\n");
+    if (type.quantized()) {
+      absl::StrAppend(&text, prefix, "SCALE ", FloatLiteral(type.element.scale()), "\n", prefix,
+                      "ZERO_POINT (", type.element.zero_point(), ")\n");
+    }
+  }
+}
+
+std::string Usage(const GeneratedModel& model, const CodegenOptions& options) {
+  const std::string macro = MacroPrefix(options);
+  const auto block = [&](std::string_view name, std::string_view size) {
+    return absl::Substitute("     alignas($0ARENA_ALIGN) static uint8_t $1[$0$2];\n", macro, name,
+                            size);
+  };
+  std::string text = model.arena_bytes > 0 ? block("arena", "ARENA_BYTES") : "";
+  std::vector<std::string> arguments = {model.arena_bytes > 0 ? "arena, sizeof arena" : "NULL, 0"};
+  if (model.state_bytes > 0) {
+    absl::StrAppend(&text, block("state", "STATE_BYTES"), "     ", options.name,
+                    "_reset(state);\n");
+    arguments.emplace_back("state");
+  }
+  for (const auto* ports : {&model.inputs, &model.outputs}) {
+    for (const Port& port : *ports) arguments.push_back(port.identifier);
+  }
+  return text + Wrapped(absl::StrCat("     aotc_status status = ", options.name, "_run(",
+                                     absl::StrJoin(arguments, ", "), ");"),
+                        9);
+}
+
+}  // namespace
+
+std::string MacroPrefix(const CodegenOptions& options) {
+  return absl::AsciiStrToUpper(options.name) + "_";
+}
+
+std::string Prototype(const GeneratedModel& model, const CodegenOptions& options,
+                      std::string_view function, std::string_view last_parameter, PortNames names) {
+  std::vector<std::string> parameters = {"void* arena", "size_t arena_bytes"};
+  if (model.state_bytes > 0) parameters.emplace_back("void* state");
+  int position = 0;
+  for (const auto* ports : {&model.inputs, &model.outputs}) {
+    for (const Port& port : *ports) {
+      parameters.push_back(absl::StrCat(
+          ports == &model.inputs ? "const " : "", CType(port.type.dtype()), "* ",
+          names == PortNames::kFromModel ? port.identifier : absl::StrCat("port", position++)));
+    }
+  }
+  if (!last_parameter.empty()) parameters.emplace_back(last_parameter);
+  return absl::StrCat("aotc_status ", options.name, "_", function, "(",
+                      absl::StrJoin(parameters, ", "), ")");
+}
+
+std::string EmitHeader(const GeneratedModel& model, const CodegenOptions& options) {
+  const auto declare = [&](std::string_view function, std::string_view last_parameter) {
+    return Wrapped(Prototype(model, options, function, last_parameter, PortNames::kFromModel) + ";",
+                   4);
+  };
+  const std::string macro = MacroPrefix(options);
+  std::string text =
+      absl::Substitute(R"(/* Model "$0" for $1. Written by aotc; do not edit.
+
+$2*/
+#ifndef AOTC_MODEL_$3H_
+#define AOTC_MODEL_$3H_
+
+#include "runtime/aotc.h"
+
+/* The arena is scratch: between runs it is free, and models may share it. */
+#define $3ARENA_BYTES $4
+#define $3ARENA_ALIGN $5
+/* The state is kept between runs, and aligned like the arena. Copy it to save or restore it. */
+#define $3STATE_BYTES $6
+)",
+                       options.name, options.target->name, Usage(model, options), macro,
+                       model.arena_bytes, options.target->alignment(), model.state_bytes);
+  AppendPortMacros(model.inputs, "input", options, text);
+  AppendPortMacros(model.outputs, "output", options, text);
+
+  absl::StrAppend(&text, R"(
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Runs the model. Inputs and outputs are dense, need no padding and must not overlap. Inputs are
+   not changed. Calls that share no arena, state or output may run at once. */
+)",
+                  declare("run", ""), R"(
+/* Does one bounded piece of a run. Start with the cursor at 0, and call again with the same
+   arguments while it returns AOTC_MORE. To abandon a run, set the cursor to 0. */
+)",
+                  declare("step", "uint32_t* cursor"));
+  if (options.threads > 1) {
+    absl::StrAppend(&text, "\n/* Runs the model on up to ", options.threads,
+                    " of the caller's threads. */\n",
+                    declare("run_parallel", "const aotc_threads* threads"));
+  }
+  if (model.state_bytes > 0) {
+    absl::StrAppend(&text, "\n/* Call before the first run, and to start a new sequence. */\nvoid ",
+                    options.name, "_reset(void* state);\n");
+  }
+  absl::StrAppend(&text, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
+  return text;
+}
+
+}  // namespace aotc::codegen

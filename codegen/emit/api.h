@@ -1,0 +1,26 @@
+// The C API of a generated model, and the header that declares it.
+#ifndef AOTC_CODEGEN_EMIT_API_H_
+#define AOTC_CODEGEN_EMIT_API_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codegen/generated_model.h"
+#include "codegen/options.h"
+
+namespace aotc::codegen {
+
+std::string MacroPrefix(const CodegenOptions& options);  // "KWS_"
+
+// "aotc_status kws_run(void* arena, ...)". The definition names ports by position, so that no name
+// from the model can hide one of its own.
+enum class PortNames { kFromModel, kByPosition };
+std::string Prototype(const GeneratedModel& model, const CodegenOptions& options,
+                      std::string_view function, std::string_view last_parameter, PortNames names);
+
+std::string EmitHeader(const GeneratedModel& model, const CodegenOptions& options);
+
+}  // namespace aotc::codegen
+
+#endif  // AOTC_CODEGEN_EMIT_API_H_

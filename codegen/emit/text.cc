@@ -1,0 +1,96 @@
+#include "codegen/emit/text.h"
+
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+
+namespace aotc::codegen {
+namespace {
+
+constexpr size_t kLineWidth = 100;
+constexpr size_t kLongestComment = 160;
+constexpr size_t kLongestIdentifier = 48;
+
+// Keywords of C and C++, lower-case macros of their libraries, and the API's own parameters.
+constexpr std::string_view kReserved =
+    " alignas alignof and and_eq arena arena_bytes asm assert auto bitand bitor bool break case "
+    "catch char class co_await co_return co_yield compl complex concept const const_cast consteval "
+    "constexpr constinit continue cursor decltype default delete do double dynamic_cast else enum "
+    "errno explicit export extern false float for friend goto i386 if imaginary inline int linux "
+    "long mutable namespace new noexcept noreturn not not_eq nullptr offsetof operator or or_eq "
+    "private protected public register reinterpret_cast requires restrict return short signed "
+    "sizeof state static static_assert static_cast stderr stdin stdout struct switch template this "
+    "thread_local threads throw true try typedef typeid typename typeof typeof_unqual union unix "
+    "unsigned using virtual void volatile while xor xor_eq ";
+
+// The last words of a name that fit in an identifier; the end tells layers apart.
+std::vector<std::string> Words(std::string_view name) {
+  std::string spaced(name.substr(0, name.find(';')));
+  for (char& c : spaced) c = absl::ascii_isalnum(c) ? c : ' ';
+  std::vector<std::string> words = absl::StrSplit(spaced, ' ', absl::SkipEmpty());
+  size_t length = 0;
+  auto first = words.end();
+  while (first != words.begin() && (length += (first - 1)->size() + 1) <= kLongestIdentifier)
+    --first;
+  return {first, words.end()};
+}
+
+}  // namespace
+
+std::string CommentText(std::string_view text) {
+  std::string safe(text.substr(0, kLongestComment));
+  for (char& c : safe) {
+    // A question mark could start a trigraph for a backslash.
+    if (!absl::ascii_isprint(c) || c == '*' || c == '\\' || c == '?') c = '_';
+  }
+  return text.size() > kLongestComment ? safe + "..." : safe;
+}
+
+std::string Identifiers::Parameter(std::string_view name, std::string_view fallback) {
+  std::string base = absl::AsciiStrToLower(absl::StrJoin(Words(name), "_"));
+  if (base.empty()) return Unique(std::string(fallback));
+  if (absl::ascii_isdigit(base[0]) || absl::StartsWith(base, "aotc") ||
+      absl::EndsWith(base, "_t") || absl::StrContains(kReserved, absl::StrCat(" ", base, " "))) {
+    base = absl::StrCat(fallback, "_", base, absl::EndsWith(base, "_t") ? "_" : "");
+  }
+  return Unique(base);
+}
+
+std::string LayerIdentifier(int index, std::string_view name) {
+  std::string identifier = absl::StrCat("Layer", index);
+  for (std::string& word : Words(name)) {
+    word[0] = absl::ascii_toupper(word[0]);
+    absl::StrAppend(&identifier, absl::ascii_isdigit(word[0]) ? "_" : "", word);
+  }
+  return identifier;
+}
+
+std::string Identifiers::Unique(const std::string& base) {
+  std::string name = base;
+  for (size_t suffix = 2; !taken_.insert(absl::AsciiStrToUpper(name)).second; ++suffix) {
+    name = absl::StrCat(base, absl::EndsWith(base, "_") ? "" : "_", suffix);
+  }
+  return name;
+}
+
+std::string Wrapped(std::string_view line, int indent) {
+  std::string text;
+  size_t width = kLineWidth;
+  while (line.size() > width) {
+    // Between fields where there are any, so that each stays in one piece.
+    size_t comma = line.rfind(", /*", width - 1);
+    if (comma == std::string_view::npos) comma = line.rfind(", ", width - 1);
+    if (comma == std::string_view::npos) comma = line.find(", ");
+    if (comma == std::string_view::npos) break;
+    absl::StrAppend(&text, line.substr(0, comma + 1), "\n", std::string(indent, ' '));
+    line.remove_prefix(comma + 2);
+    width = kLineWidth - indent;
+  }
+  return absl::StrCat(text, line, "\n");
+}
+
+}  // namespace aotc::codegen

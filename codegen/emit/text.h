@@ -1,0 +1,34 @@
+// Makes text from a model safe to put in C and C++.
+#ifndef AOTC_CODEGEN_EMIT_TEXT_H_
+#define AOTC_CODEGEN_EMIT_TEXT_H_
+
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace aotc::codegen {
+
+// Printable ASCII that cannot end or extend a comment of either kind.
+std::string CommentText(std::string_view text);
+
+// Hands out identifiers that are distinct even in upper case.
+class Identifiers {
+ public:
+  // lower_case, never a keyword or a name that the API uses.
+  std::string Parameter(std::string_view name, std::string_view fallback);
+
+ private:
+  std::string Unique(const std::string& base);
+
+  std::set<std::string> taken_;
+};
+
+// Layer3Block2Expand, from the end of a long name.
+std::string LayerIdentifier(int index, std::string_view name);
+
+// Breaks a long line of code after commas. Continuation lines get `indent` spaces.
+std::string Wrapped(std::string_view line, int indent);
+
+}  // namespace aotc::codegen
+
+#endif  // AOTC_CODEGEN_EMIT_TEXT_H_

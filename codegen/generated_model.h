@@ -1,0 +1,60 @@
+// What code generation gives: the text and weights of a model, and the facts for its report.
+#ifndef AOTC_CODEGEN_GENERATED_MODEL_H_
+#define AOTC_CODEGEN_GENERATED_MODEL_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/types.h"
+
+namespace aotc {
+
+struct Port {
+  std::string name;        // In the model.
+  std::string identifier;  // In the C API.
+  TensorType type;
+};
+
+struct LayerReport {
+  std::string name;
+  std::string op;
+  std::string kernel;
+  std::string result;  // The type, as text.
+  int64_t macs = 0;
+  int64_t weight_bytes = 0;
+};
+
+struct BufferReport {
+  std::string name;
+  int64_t offset = 0;  // In the arena.
+  int64_t bytes = 0;
+  int first_layer = 0;
+  int last_layer = 0;  // Inclusive.
+};
+
+// An XNNPACK file to compile, by its path in XNNPACK's tree, and the symbols used from it.
+struct XnnpackSource {
+  std::string path;
+  std::vector<std::string> symbols;
+};
+
+struct GeneratedModel {
+  std::string header;   // NAME.h; includes "runtime/aotc.h".
+  std::string source;   // NAME.cc; includes "NAME.h" and headers under "runtime/".
+  std::string weights;  // What the C symbol NAME_weights must hold, aligned to 64 bytes.
+  std::vector<XnnpackSource> xnnpack_sources;
+
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<LayerReport> layers;  // Indexed as in the profiling hooks.
+  std::vector<BufferReport> buffers;
+  int64_t arena_bytes = 0;
+  int64_t state_bytes = 0;
+  int64_t peak_live_bytes = 0;  // Of the graph's tensors, run whole and in order.
+  int64_t macs = 0;
+};
+
+}  // namespace aotc
+
+#endif  // AOTC_CODEGEN_GENERATED_MODEL_H_

@@ -1,0 +1,23 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "lower",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    visibility = ["//codegen:__subpackages__"],
+    deps = [
+        "//codegen:kernel_table",
+        "//codegen:target",
+        "//codegen/program",
+        "//compiler/ir",
+        "//compiler/ops",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@xnnpack//:packing",
+    ],
+)

@@ -1,0 +1,48 @@
+// Initializers for the small structs that many kernels share, and checks that many lowerings make.
+#ifndef AOTC_CODEGEN_LOWER_ARGUMENTS_H_
+#define AOTC_CODEGEN_LOWER_ARGUMENTS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "codegen/program/program.h"
+#include "compiler/ir/graph.h"
+#include "compiler/ops/quantized_math.h"
+
+namespace aotc::codegen {
+
+std::string AxisLiteral(const WindowAxis& axis, int64_t input, int64_t output);  // rt::Axis
+std::string StridesLiteral(const View& image);                                   // rt::Strides
+std::string FloatLimitsLiteral(const OutputStage& stage);                        // rt::FloatLimits
+// rt::Int8Limits. For u8 they are those of the i8 values that stand in for it.
+std::string Int8LimitsLiteral(const OutputStage& stage, const ElementType& element);
+std::string Int8SumLiteral(const AddMultipliers& sum, const OutputStage& stage,
+                           const ElementType& element);  // rt::Int8Sum
+
+// The input rows that a window reads.
+RowMap WindowRows(const WindowAxis& axis);
+
+// Runs a call once for each index of an axis that all of its operands but the weights share.
+void RepeatOverBatch(Call& call, int axis = kBatch);
+
+// Any larger scale saturates every sum but zero, so this gives the same bits without overflowing.
+float SaturatingScale(float scale);
+
+inline bool IsInt8(const TensorType& type) {
+  return type.dtype() == DType::kI8 && type.quantized();
+}
+inline bool IsFloat(const TensorType& type) { return type.dtype() == DType::kF32; }
+
+// "there is no kernel from (i32, i32) to i32"
+absl::Status NoKernelForTypes(const Node& node, std::string_view what = "");
+
+template <typename T>
+void AppendBytes(std::string& bytes, T value) {
+  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+}  // namespace aotc::codegen
+
+#endif  // AOTC_CODEGEN_LOWER_ARGUMENTS_H_

@@ -1,0 +1,328 @@
+// Puts each kind of convolution into the kernels' form, and chooses between ours and XNNPACK's.
+#include "compiler/ops/convolution.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "codegen/lower/arguments.h"
+#include "codegen/lower/conv_problem.h"
+#include "codegen/lower/copy.h"
+#include "codegen/lower/ops.h"
+#include "codegen/lower/own_depthwise.h"
+#include "codegen/lower/own_gemm.h"
+#include "codegen/lower/xnnpack_conv.h"
+#include "compiler/ir/status.h"
+#include "compiler/ops/elementwise.h"
+
+namespace aotc::codegen {
+namespace {
+
+// Everything but the views.
+absl::StatusOr<ConvProblem> StartProblem(const Node& node, const Window2D& window,
+                                         const OutputStage& stage) {
+  const TensorType& input = node.input(0).type();
+  const TensorType& filter = node.input(1).type();
+  const auto all = [&](bool (*test)(const TensorType&)) {
+    return test(input) && test(filter) && test(node.type());
+  };
+  if (!all(IsFloat) && !all(IsInt8)) return NoKernelForTypes(node);
+  if (!node.input(1).constant() || !node.input(2).constant()) {
+    return Unsupported("the filter and the bias must be constants");
+  }
+  ConvProblem problem = {.window = window,
+                         .filter = *node.input(1).constant(),
+                         .bias = *node.input(2).constant(),
+                         .stage = stage,
+                         .input_element = input.element,
+                         .output_element = node.type().element};
+  for (int64_t channel = 0; problem.quantized() && channel < problem.bias.size(); ++channel) {
+    problem.scales.push_back(SaturatingScale(
+        ProductScale(input.element.scale(), filter.element.quantization.scale(channel),
+                     node.type().element.scale())));
+  }
+  return problem;
+}
+
+// Our kernels round without clamping first, which needs every scaled sum to fit in 32 bits.
+bool MayOverflowWhenScaled(const ConvProblem& problem) {
+  constexpr double kLimit = 0x1p31 - 256;
+  const auto terms = static_cast<double>(problem.filter.size() / problem.bias.size());
+  for (size_t channel = 0; channel < problem.scales.size(); ++channel) {
+    const double sum =
+        255 * 255 * terms + std::abs(problem.bias.Stored(static_cast<int64_t>(channel)));
+    if (std::min(sum, 0x1p31) * problem.scales[channel] >= kLimit) return true;
+  }
+  return false;
+}
+
+absl::Status OverflowError() {
+  return Unsupported("its output scale is so small that sums could overflow when requantized");
+}
+
+bool PrefersOwnKernels(const Lowering& lowering) {
+  return lowering.target().Has(kSse2) && !lowering.options().prefer_xnnpack;
+}
+
+absl::StatusOr<bool> UsesOwnGemm(const ConvProblem& problem, const Lowering& lowering) {
+  const bool only_ours = problem.filter_zero_point() != 0;
+  if (!MayOverflowWhenScaled(problem)) return only_ours || PrefersOwnKernels(lowering);
+  if (only_ours) return OverflowError();
+  return false;
+}
+
+// If all that reads the convolution is an addition whose other operand is ready, the output stage
+// does that addition. Returns the value that the kernel then writes.
+Value AbsorbResidual(const Node& node, const Shape& shape, ConvProblem& problem,
+                     Lowering& lowering) {
+  const Node* user = node.result().SoleUser();
+  const Binary* add = user ? user->As<Binary>() : nullptr;
+  if (!add || add->kind != BinaryKind::kAdd) return node.result();
+  const Value other = user->input(user->input(0) == node.result() ? 1 : 0);
+  if (!lowering.IsReady(other) || other.shape() != node.type().shape ||
+      other.type().dtype() != node.type().dtype() || user->type().dtype() != node.type().dtype()) {
+    return node.result();
+  }
+  Residual residual = {.stage = add->output, .element = user->type().element};
+  if (problem.quantized()) {
+    const auto sum =
+        MakeAddMultipliers(node.type().element, other.type().element, residual.element, false);
+    if (!sum.ok()) return node.result();
+    residual.sum = *sum;
+  } else if (problem.stage.clamps()) {
+    return node.result();
+  }
+  residual.view = lowering.Read(other, shape, Layout::kChannels);
+  problem.residual = std::move(residual);
+  lowering.Absorb(*user);
+  return user->result();
+}
+
+// A one-tap axis needs no stride: the view can skip the pixels instead.
+void FoldStridesIntoView(ConvProblem& problem) {
+  for (const int axis : {kHeight, kWidth}) {
+    WindowAxis& window = axis == kHeight ? problem.window.rows : problem.window.cols;
+    if (window.size != 1 || window.padding != Padding{}) continue;
+    problem.input = problem.input.Sliced(axis, 0, problem.output.shape[axis], window.stride);
+    window = {};
+  }
+}
+
+// Builds a filter [channels, rows, cols, depth] from source(channel, row, col), which gives the
+// index of a tap in `filter` or -1 for zeros.
+template <typename Source>
+Tensor GatherTaps(const Tensor& filter, int64_t channels, int64_t rows, int64_t cols,
+                  Source source) {
+  const int64_t depth = filter.shape().back();
+  const int64_t tap_bytes = depth * ByteSize(filter.type().dtype());
+  // The problem's own list of scales is the one that counts from here on.
+  ElementType element = filter.type().element;
+  if (element.quantized()) element.quantization = {{1.0F}, element.zero_point()};
+  Tensor result({element, {channels, rows, cols, depth}});
+  char* to = result.mutable_bytes();
+  for (int64_t tap = 0; tap < channels * rows * cols; ++tap, to += tap_bytes) {
+    const int64_t from = source(tap / (rows * cols), tap / cols % rows, tap % cols);
+    if (from < 0) {
+      std::memset(to, element.zero_point(), tap_bytes);
+    } else {
+      std::memcpy(to, filter.bytes().data() + from * tap_bytes, tap_bytes);
+    }
+  }
+  return result;
+}
+
+// `count` neighbouring output pixels as one with more channels, which fills the vectors when
+// channels are few. Only the shapes: SpreadFilter does the rest.
+std::optional<ConvProblem> JoinPixels(ConvProblem problem, int64_t count) {
+  const Shape& shape = problem.output.shape;
+  WindowAxis& cols = problem.window.cols;
+  if (problem.groups > 1 || cols.dilation > 1 || shape[kWidth] % count != 0) return std::nullopt;
+  const auto join = [count](View& view) {
+    const auto joined = view.Reshaped({view.shape[kBatch], view.shape[kHeight],
+                                       view.shape[kWidth] / count, view.shape[kChannels] * count});
+    if (!joined || joined->strides[kChannels] != 1) return false;
+    view = *joined;
+    return true;
+  };
+  if (!join(problem.output) || (problem.residual && !join(problem.residual->view))) {
+    return std::nullopt;
+  }
+  if (problem.window.pointwise() && join(problem.input)) return problem;
+  cols.size += (count - 1) * cols.stride;
+  cols.stride *= count;
+  return problem;
+}
+
+void SpreadFilter(const ConvProblem& narrow, ConvProblem& joined) {
+  const int64_t channels = narrow.channels();
+  const int64_t count = joined.channels() / channels;
+  const Window2D& window = narrow.window;
+  joined.filter =
+      GatherTaps(narrow.filter, count * channels, window.rows.size,
+                 window.cols.size + (count - 1) * window.cols.stride,
+                 [&](int64_t channel, int64_t row, int64_t col) -> int64_t {
+                   const int64_t own = col - channel / channels * window.cols.stride;
+                   if (own < 0 || own >= window.cols.size) return -1;
+                   return (channel % channels * window.rows.size + row) * window.cols.size + own;
+                 });
+  std::string bias;
+  for (int64_t i = 0; i < count; ++i) bias.append(narrow.bias.bytes());
+  joined.bias = Tensor(narrow.bias.type().WithShape({count * channels}), bias);
+  for (int64_t i = 1; i < count; ++i) {
+    joined.scales.insert(joined.scales.end(), narrow.scales.begin(), narrow.scales.end());
+  }
+}
+
+Layer& AddGemm(ConvProblem problem, bool own, Lowering& lowering) {
+  FoldStridesIntoView(problem);
+  if (!own) return AddConvLayer(problem, XnnpackGemmEngine(problem, lowering), lowering);
+
+  GemmTile tile = ChooseGemmTile(problem, lowering);
+  std::optional<ConvProblem> best;
+  const int64_t most_channels = lowering.may_grow() ? 4 * lowering.target().simd.lanes : 0;
+  for (int64_t count = 2; count * problem.channels() <= most_channels; ++count) {
+    std::optional<ConvProblem> joined = JoinPixels(problem, count);
+    if (!joined) continue;
+    const GemmTile candidate = ChooseGemmTile(*joined, lowering);
+    if (candidate.cycles < 0.9 * tile.cycles) {
+      tile = candidate;
+      best = std::move(joined);
+    }
+  }
+  if (best) {
+    SpreadFilter(problem, *best);
+    problem = *std::move(best);
+  }
+  return AddConvLayer(problem, OwnGemmEngine(problem, tile, lowering), lowering);
+}
+
+absl::Status LowerGemm(const Node& node, ConvProblem problem, const Shape& input_shape,
+                       const Shape& output_shape, Lowering& lowering) {
+  AOTC_ASSIGN_OR_RETURN(const bool own, UsesOwnGemm(problem, lowering));
+  problem.input = lowering.Read(node.input(), input_shape, Layout::kChannels);
+  const Value result = own ? AbsorbResidual(node, output_shape, problem, lowering) : node.result();
+  problem.output = lowering.Write(result, output_shape, Layout::kChannels);
+  AddGemm(std::move(problem), own, lowering);
+  return absl::OkStatus();
+}
+
+// The outputs of a transposed convolution whose index is `phase` modulo the stride come from an
+// ordinary convolution with every few taps of the filter, reversed.
+struct PhaseAxis {
+  WindowAxis window;
+  int64_t outputs;
+  int64_t last_tap = -1;  // The filter's tap for the window's first; -1 if none reaches the phase.
+  int64_t tap_step = 1;
+
+  PhaseAxis(const WindowAxis& axis, int64_t phase, int64_t input, int64_t output)
+      : outputs(CeilDiv(output - phase, axis.stride)) {
+    const int64_t common = std::gcd(axis.stride, axis.dilation);
+    tap_step = axis.stride / common;
+    window.dilation = axis.dilation / common;
+    const auto offset = [&](int64_t tap) {
+      return tap * axis.dilation - axis.padding.before - phase;
+    };
+    for (int64_t tap = 0; tap < axis.size; ++tap) {
+      if (offset(tap) % axis.stride == 0) last_tap = tap;
+    }
+    if (last_tap >= 0) {
+      window.size = last_tap / tap_step + 1;
+      window.padding.before = offset(last_tap) / axis.stride;
+    }
+    window.padding.after = window.InputRange({0, outputs}).end - input;
+  }
+};
+
+}  // namespace
+
+absl::Status LowerConv2D(const Node& node, Lowering& lowering) {
+  const Conv2D& conv = *node.As<Conv2D>();
+  AOTC_ASSIGN_OR_RETURN(ConvProblem problem, StartProblem(node, conv.window, conv.output));
+  problem.groups = conv.groups;
+  Shape input = node.input().shape();
+  Shape output = node.type().shape;
+  if (conv.window.pointwise()) {  // Images of a batch are then just more rows.
+    for (Shape* shape : {&input, &output}) {
+      (*shape)[kHeight] *= std::exchange((*shape)[kBatch], 1);
+    }
+  }
+  return LowerGemm(node, std::move(problem), input, output, lowering);
+}
+
+absl::Status LowerDense(const Node& node, Lowering& lowering) {
+  AOTC_ASSIGN_OR_RETURN(ConvProblem problem, StartProblem(node, {}, node.As<Dense>()->output));
+  const int64_t channels = node.type().shape.back();
+  const int64_t rows = node.type().elements() / channels;
+  return LowerGemm(node, std::move(problem), {1, rows, 1, node.input().shape().back()},
+                   {1, rows, 1, channels}, lowering);
+}
+
+absl::Status LowerTransposedConv2D(const Node& node, Lowering& lowering) {
+  const TransposedConv2D& conv = *node.As<TransposedConv2D>();
+  const Window2D& window = conv.window;
+  AOTC_ASSIGN_OR_RETURN(ConvProblem whole, StartProblem(node, window, conv.output));
+  AOTC_ASSIGN_OR_RETURN(const bool own, UsesOwnGemm(whole, lowering));
+  whole.input = lowering.Read(node.input(), Layout::kChannels);
+  const Shape& shape = node.type().shape;
+  const Value result = own ? AbsorbResidual(node, shape, whole, lowering) : node.result();
+  whole.output = lowering.Write(result, Layout::kChannels);
+
+  for (int64_t y = 0; y < std::min(window.rows.stride, shape[kHeight]); ++y) {
+    for (int64_t x = 0; x < std::min(window.cols.stride, shape[kWidth]); ++x) {
+      const PhaseAxis rows(window.rows, y, whole.input.shape[kHeight], shape[kHeight]);
+      const PhaseAxis cols(window.cols, x, whole.input.shape[kWidth], shape[kWidth]);
+      const auto of_phase = [&](const View& view) {
+        return view.Sliced(kHeight, y, rows.outputs, window.rows.stride)
+            .Sliced(kWidth, x, cols.outputs, window.cols.stride);
+      };
+      ConvProblem phase = whole;
+      phase.window = {rows.window, cols.window};
+      phase.output = of_phase(whole.output);
+      if (phase.residual) phase.residual->view = of_phase(whole.residual->view);
+      phase.filter =
+          GatherTaps(whole.filter, shape[kChannels], rows.window.size, cols.window.size,
+                     [&](int64_t channel, int64_t row, int64_t col) -> int64_t {
+                       if (rows.last_tap < 0 || cols.last_tap < 0) return -1;
+                       return (channel * window.rows.size + rows.last_tap - row * rows.tap_step) *
+                                  window.cols.size +
+                              cols.last_tap - col * cols.tap_step;
+                     });
+      AddGemm(std::move(phase), own, lowering);
+      if (x > 0 || y > 0) lowering.JoinLastLayers();
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status LowerDepthwiseConv2D(const Node& node, Lowering& lowering) {
+  const DepthwiseConv2D& conv = *node.As<DepthwiseConv2D>();
+  AOTC_ASSIGN_OR_RETURN(ConvProblem problem, StartProblem(node, conv.window, conv.output));
+  problem.input = lowering.Read(node.input(), Layout::kChannels);
+  problem.output = lowering.Write(node.result(), Layout::kChannels);
+  Shape shape = problem.input.shape;
+  if (const int64_t multiplier = problem.channels() / problem.depth(); multiplier > 1) {
+    shape.push_back(1);
+    const View once = *problem.input.Reshaped(shape);
+    shape.back() = multiplier;
+    const View repeated = lowering.Temporary(once.dtype, shape);
+    Copy(once.BroadcastTo(shape), repeated, lowering);
+    problem.input =
+        *repeated.Reshaped({shape[kBatch], shape[kHeight], shape[kWidth], problem.channels()});
+  }
+
+  const bool overflows = MayOverflowWhenScaled(problem);
+  if (overflows || !PrefersOwnKernels(lowering)) {
+    if (const auto engine = XnnpackDepthwiseEngine(problem, lowering)) {
+      AddConvLayer(problem, *engine, lowering);
+      return absl::OkStatus();
+    }
+    if (overflows) return OverflowError();
+  }
+  (problem.quantized() ? AddInt8Depthwise : AddFloatDepthwise)(problem, lowering);
+  return absl::OkStatus();
+}
+
+}  // namespace aotc::codegen

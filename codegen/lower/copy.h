@@ -1,0 +1,21 @@
+// Copies between views, and the parts of a destination that several values fill.
+#ifndef AOTC_CODEGEN_LOWER_COPY_H_
+#define AOTC_CODEGEN_LOWER_COPY_H_
+
+#include <vector>
+
+#include "codegen/lower/lowering.h"
+
+namespace aotc::codegen {
+
+// Adds a layer, unless the views are the same or empty. They have one shape.
+void Copy(const View& from, const View& to, Lowering& lowering);
+
+// Where each input of a concatenation goes.
+std::vector<View> ConcatParts(const Node& concat, const View& whole, int64_t axis);
+
+View PadInterior(View whole, const std::vector<Padding>& amounts);
+
+}  // namespace aotc::codegen
+
+#endif  // AOTC_CODEGEN_LOWER_COPY_H_

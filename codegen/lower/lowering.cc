@@ -1,0 +1,276 @@
+#include "codegen/lower/lowering.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "codegen/lower/copy.h"
+#include "codegen/lower/ops.h"
+#include "compiler/ir/boundary.h"
+#include "compiler/ir/names.h"
+#include "compiler/ir/status.h"
+#include "compiler/ops/movement.h"
+
+namespace aotc::codegen {
+namespace {
+
+constexpr int64_t kMostWeightBytes = (int64_t{1} << 31) - 4096;
+
+bool Suits(const View& view, Layout layout) {
+  switch (layout) {
+    case Layout::kAny:
+      return true;
+    case Layout::kChannels:
+      return view.rank() == 0 || view.strides.back() == 1;
+    case Layout::kRuns:
+      return view.run() > 1 || view.dense();
+    case Layout::kDense:
+      return view.dense();
+  }
+  return false;
+}
+
+// Shorter runs slow a kernel down by more than a copy costs.
+bool IsWorthWritingInPlace(const View& view) {
+  return view.dense() || view.run() * view.element_bytes() >= 16;
+}
+
+}  // namespace
+
+Lowering::Lowering(const Graph& graph, const CodegenOptions& options)
+    : graph_(graph), options_(options) {}
+
+absl::StatusOr<Program> Lowering::Run() && {
+  int64_t port = 0;
+  for (const Node* input : graph_.inputs()) {
+    const TensorType& type = input->type();
+    Define(input->result(), NewBuffer({input->name(), Storage::kInput, type.bytes(), port++},
+                                      type.dtype(), type.shape));
+  }
+  for (const Node* output : graph_.outputs()) {
+    const TensorType& type = output->input().type();
+    destinations_[output] = NewBuffer({output->name(), Storage::kOutput, type.bytes(), port++},
+                                      type.dtype(), type.shape);
+  }
+  ChooseDestinations();
+
+  std::vector<std::string> refusals;
+  for (const Node& node : graph_.nodes()) {
+    node_ = &node;
+    if (const absl::Status status = LowerNode(node); !status.ok()) {
+      refusals.push_back(absl::StrCat("node ", Quoted(node.name()), " (", node.op().name(),
+                                      "): ", status.message()));
+      for (int i = 0; i < static_cast<int>(node.types().size()); ++i) {
+        Write(node.result(i), Layout::kAny);
+      }
+    }
+  }
+  if (!refusals.empty()) return Unsupported(absl::StrJoin(refusals, "\n"));
+  WriteVariables();
+
+  if (static_cast<int64_t>(program_.weights.size()) > kMostWeightBytes) {
+    return Unsupported("the packed weights take ", program_.weights.size(),
+                       " bytes, and the limit is 2 GiB");
+  }
+  // Some microkernels load the next weights before they know that there are none.
+  program_.weights.append(target().alignment(), '\0');
+  if (program_.state_bytes > 0) program_.state_bytes += kOverreadBytes;
+  return std::move(program_);
+}
+
+// From the outputs back, so that nested concatenations share the outermost one's buffer.
+void Lowering::ChooseDestinations() {
+  for (auto it = graph_.nodes().rbegin(); it != graph_.nodes().rend(); ++it) {
+    const Node& node = *it;
+    node_ = &node;
+    const auto offered = offers_.find(node.result());
+    const auto gather = [&] {
+      return destinations_[&node] =
+                 offered != offers_.end() && IsWorthWritingInPlace(offered->second)
+                     ? offered->second
+                     : Temporary(node.type().dtype(), node.type().shape);
+    };
+    if (node.As<Output>()) {
+      Offer(node.input(), destinations_[&node]);
+    } else if (const auto* concat = node.As<Concat>()) {
+      const View whole = gather();
+      for (size_t i = 0; const View& part : ConcatParts(node, whole, concat->axis)) {
+        Offer(node.inputs()[i++], part);
+      }
+    } else if (const auto* pad = node.As<Pad>()) {
+      Offer(node.input(), PadInterior(gather(), pad->amounts));
+    } else if (node.As<Reshape>() && offered != offers_.end() && node.type().elements() > 0) {
+      if (const auto view = offered->second.Reshaped(node.input().shape())) {
+        Offer(node.input(), *view);
+      }
+    }
+  }
+}
+
+void Lowering::Offer(Value value, const View& view) { offers_.try_emplace(value, view); }
+
+absl::Status Lowering::LowerNode(const Node& node) {
+  if (node.As<ReadState>()) DeclareVariable(node);
+  if (node.As<Input>() || node.As<Constant>() || node.As<ReadState>() || node.As<WriteState>() ||
+      absorbed_.contains(node.id())) {
+    return absl::OkStatus();
+  }
+  LowerFunction* lower = FindLowering(node.op().name());
+  if (!lower) return Unsupported("there is no kernel for this op");
+
+  const size_t first = program_.layers.size();
+  AOTC_RETURN_IF_ERROR(lower(node, *this));
+  if (program_.layers.size() > first) program_.layers.back().macs = node.Macs();
+  return absl::OkStatus();
+}
+
+void Lowering::DeclareVariable(const Node& node) {
+  const ReadState& read = *node.As<ReadState>();
+  const TensorType& type = node.type();
+  const View view = NewBuffer({read.variable, Storage::kState, type.bytes(), program_.state_bytes},
+                              type.dtype(), type.shape);
+  program_.state_bytes += RoundUp(type.bytes(), target().alignment());
+
+  const std::string_view bytes = read.initial.bytes();
+  Variable variable = {read.variable, view.buffer};
+  if (!bytes.empty()) variable.fill = static_cast<uint8_t>(bytes[0]);
+  if (bytes.find_first_not_of(static_cast<char>(variable.fill)) != std::string_view::npos) {
+    variable.initial = Weights(bytes).buffer;
+  }
+  program_.variables.push_back(variable);
+  variables_[read.variable] = view;
+  Define(node.result(), view);
+}
+
+// Last of all, since any layer may read the old values, and so may the new ones.
+void Lowering::WriteVariables() {
+  struct Update {
+    const Node* node;
+    View from;
+    View to;
+  };
+  std::vector<Update> updates;
+  for (const Node& node : graph_.nodes()) {
+    const auto* write = node.As<WriteState>();
+    if (!write || !variables_.contains(write->variable)) continue;
+    node_ = &node;
+    Update update = {&node, Read(node.input()), variables_[write->variable]};
+    if (update.from == update.to) continue;
+    if (program_.buffers[update.from.buffer].storage == Storage::kState) {
+      const View copy = Temporary(update.from.dtype, update.from.shape);
+      Copy(update.from, copy, *this);
+      update.from = copy;
+    }
+    updates.push_back(update);
+  }
+  for (const Update& update : updates) {
+    node_ = update.node;
+    Copy(update.from, update.to, *this);
+  }
+}
+
+View Lowering::Read(Value value, Layout layout) { return Read(value, value.shape(), layout); }
+
+View Lowering::Read(Value value, const Shape& shape, Layout layout) {
+  if (!views_.contains(value)) Define(value, Weights(*value.constant()));
+  const View held = views_.at(value);
+  if (held.elements() == 0) return View::Dense(held.buffer, held.dtype, shape);
+  if (const auto view = held.Reshaped(shape); view && Suits(*view, layout)) return *view;
+
+  const Node* reader = std::exchange(node_, value.node);
+  const View copy = Temporary(held.dtype, held.shape);
+  Copy(held, copy, *this);
+  node_ = reader;
+  Define(value, copy);
+  return *copy.Reshaped(shape);
+}
+
+View Lowering::Write(Value value, Layout layout) { return Write(value, value.shape(), layout); }
+
+View Lowering::Write(Value value, const Shape& shape, Layout layout) {
+  if (const auto offer = offers_.find(value); offer != offers_.end()) {
+    const auto view = offer->second.Reshaped(shape);
+    if (view && Suits(*view, layout) && (layout == Layout::kAny || IsWorthWritingInPlace(*view))) {
+      Define(value, offer->second);
+      return *view;
+    }
+  }
+  const View view = Temporary(value.type().dtype(), value.shape());
+  Define(value, view);
+  return View::Dense(view.buffer, view.dtype, shape);
+}
+
+View Lowering::NewBuffer(Buffer buffer, DType dtype, Shape shape) {
+  program_.buffers.push_back(std::move(buffer));
+  return View::Dense(static_cast<int>(program_.buffers.size()) - 1, dtype, std::move(shape));
+}
+
+View Lowering::Temporary(DType dtype, Shape shape) {
+  const int64_t bytes = ElementCount(shape) * ByteSize(dtype);
+  return NewBuffer({node_->name(), Storage::kArena, bytes}, dtype, std::move(shape));
+}
+
+View Lowering::Weights(std::string_view bytes) {
+  const auto size = static_cast<int64_t>(bytes.size());
+  const size_t hash = std::hash<std::string_view>()(bytes);
+  for (auto [it, end] = weights_by_hash_.equal_range(hash); it != end; ++it) {
+    const Buffer& known = program_.buffers[it->second];
+    if (std::string_view(program_.weights).substr(known.position, known.bytes) == bytes) {
+      return View::Dense(it->second, DType::kU8, {size});
+    }
+  }
+  const int64_t position =
+      RoundUp(static_cast<int64_t>(program_.weights.size()), target().alignment());
+  program_.weights.resize(position);
+  program_.weights.append(bytes);
+  View view = NewBuffer({node_->name(), Storage::kWeights, size, position}, DType::kU8, {size});
+  weights_by_hash_.emplace(hash, view.buffer);
+  return view;
+}
+
+View Lowering::Weights(const Tensor& tensor) {
+  return View::Dense(Weights(tensor.bytes()).buffer, tensor.type().dtype(), tensor.shape());
+}
+
+bool Lowering::MayOverread(const View& view) const {
+  const Storage storage = program_.buffers[view.buffer].storage;
+  return storage != Storage::kInput && storage != Storage::kOutput;
+}
+
+Layer& Lowering::AddLayer(std::string kernel, std::string_view header, Call call) {
+  Layer& layer = program_.layers.emplace_back();
+  layer.name = node_->name();
+  layer.op = node_->op().name();
+  layer.kernel = std::move(kernel);
+  layer.result = ToString(node_->types().empty() ? node_->input().type() : node_->type());
+  layer.headers.insert(header);
+  layer.calls.push_back(std::move(call));
+  // A pass over memory. Kernels that do more say so.
+  const int64_t vector_bytes = int64_t{4} * target().simd.lanes;
+  for (const Operand& operand : layer.calls[0].operands) {
+    if (!operand.has_buffer()) continue;
+    layer.cycles += static_cast<double>(
+        CeilDiv(operand.view.elements() * operand.view.element_bytes(), vector_bytes));
+  }
+  return layer;
+}
+
+void Lowering::JoinLastLayers() {
+  Layer last = std::move(program_.layers.back());
+  program_.layers.pop_back();
+  Layer& layer = program_.layers.back();
+  for (Call& call : last.calls) layer.calls.push_back(std::move(call));
+  for (ExternalKernel& kernel : last.external_kernels) layer.external_kernels.push_back(kernel);
+  layer.headers.merge(last.headers);
+  layer.overreads |= last.overreads;
+  layer.cycles += last.cycles;
+}
+
+void Lowering::Uses(Layer& layer, const XnnpackKernel& kernel) {
+  layer.kernel = kernel.Symbol();
+  layer.overreads = true;
+  layer.external_kernels.push_back({kernel.Symbol(), kernel.Signature(), kernel.SourcePath()});
+}
+
+}  // namespace aotc::codegen

@@ -1,0 +1,96 @@
+// The state that all lowerings share: which view holds each value, and the program so far.
+#ifndef AOTC_CODEGEN_LOWER_LOWERING_H_
+#define AOTC_CODEGEN_LOWER_LOWERING_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "codegen/kernel_table.h"
+#include "codegen/options.h"
+#include "codegen/program/program.h"
+#include "compiler/ir/graph.h"
+
+namespace aotc::codegen {
+
+// What a kernel needs of a view.
+enum class Layout {
+  kAny,
+  kChannels,  // The last axis is adjacent in memory.
+  kRuns,      // So is the last axis whose extent is not 1.
+  kDense,
+};
+
+class Lowering {
+ public:
+  Lowering(const Graph& graph, const CodegenOptions& options);
+
+  // The error lists every node that has no kernel.
+  absl::StatusOr<Program> Run() &&;
+
+  const CodegenOptions& options() const { return options_; }
+  const Target& target() const { return *options_.target; }
+  // Whether more code or weights are a fair price for speed.
+  bool may_grow() const { return options_.goal != Goal::kSize && !target().Has(kMicrocontroller); }
+
+  // Where a value is. Copies it, once, if it is not laid out as needed.
+  View Read(Value value, Layout layout = Layout::kAny);
+  View Read(Value value, const Shape& shape, Layout layout);
+  bool IsReady(Value value) const { return value.constant() || views_.contains(value); }
+
+  // Where to compute a value: straight into an output or a concatenation if the layout allows.
+  View Write(Value value, Layout layout);
+  View Write(Value value, const Shape& shape, Layout layout);
+  // Where a concatenation, pad or output gathers its inputs.
+  View Destination(const Node& node) const { return destinations_.at(&node); }
+  void Define(Value value, View view) { views_[value] = std::move(view); }
+
+  View Temporary(DType dtype, Shape shape);
+  View Weights(std::string_view bytes);
+  View Weights(const Tensor& tensor);
+  // False for the caller's buffers, which may end at an unmapped page.
+  bool MayOverread(const View& view) const;
+
+  // Adds a layer named after the node being lowered, and returns it until the next is added.
+  Layer& AddLayer(std::string kernel, std::string_view header, Call call);
+  // Makes one layer of the last two, whose rows must correspond.
+  void JoinLastLayers();
+  // Tells the layer about a microkernel that it calls, and names the layer's kernel after it.
+  static void Uses(Layer& layer, const XnnpackKernel& kernel);
+  // The node has been computed as part of the one being lowered.
+  void Absorb(const Node& node) { absorbed_.insert(node.id()); }
+
+  // Kernels already instantiated, which cost no more code.
+  std::set<std::string>& instantiated() { return instantiated_; }
+
+ private:
+  void ChooseDestinations();
+  void Offer(Value value, const View& view);
+  View NewBuffer(Buffer buffer, DType dtype, Shape shape);
+  absl::Status LowerNode(const Node& node);
+  void DeclareVariable(const Node& node);
+  void WriteVariables();
+
+  const Graph& graph_;
+  const CodegenOptions& options_;
+  Program program_;
+  const Node* node_ = nullptr;
+  absl::flat_hash_map<Value, View> views_;
+  absl::flat_hash_map<Value, View> offers_;
+  absl::flat_hash_map<const Node*, View> destinations_;
+  std::multimap<size_t, int> weights_by_hash_;
+  std::map<std::string, View> variables_;
+  std::set<int> absorbed_;
+  std::set<std::string> instantiated_;
+};
+
+}  // namespace aotc::codegen
+
+#endif  // AOTC_CODEGEN_LOWER_LOWERING_H_

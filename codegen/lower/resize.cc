@@ -1,0 +1,55 @@
+#include "compiler/ops/resize.h"
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "codegen/lower/arguments.h"
+#include "codegen/lower/ops.h"
+#include "codegen/program/literals.h"
+
+namespace aotc::codegen {
+
+absl::Status LowerResize(const Node& node, Lowering& lowering) {
+  const Resize& resize = *node.As<Resize>();
+  const DType dtype = node.type().dtype();
+  const bool bilinear = resize.method == ResizeMethod::kBilinear;
+  if (bilinear ? dtype != DType::kF32 && dtype != DType::kI8 : dtype == DType::kC64) {
+    return NoKernelForTypes(node);
+  }
+  const View input = lowering.Read(node.input(), Layout::kChannels);
+  const View output = lowering.Write(node.result(), Layout::kChannels);
+
+  const std::vector<ResizeTap> rows = resize.Taps(input.shape[kHeight], resize.height);
+  std::string table;
+  for (const auto& taps : {rows, resize.Taps(input.shape[kWidth], resize.width)}) {
+    for (ResizeTap tap : taps) {
+      if (dtype == DType::kI8)
+        tap.weight = std::nearbyint(std::ldexp(tap.weight, kResizeWeightBits));
+      AppendBytes(table, tap);
+    }
+  }
+  const auto source_rows = [rows](Range range) {
+    return Range{rows[range.begin].low, int64_t{rows[range.end - 1].high} + 1};
+  };
+  Call call = {
+      .function = Runtime(bilinear ? "ResizeBilinear" : "ResizeNearest"),
+      .params_type = Runtime("ResizeParams"),
+      .params = Fixed(Fields({{"rows", resize.height},
+                              {"cols", resize.width},
+                              {"channels", input.shape[kChannels]},
+                              {"input", StridesLiteral(input)},
+                              {"output", StridesLiteral(output)}})),
+      .operands = {Operand::Read(input, kHeight, source_rows),
+                   Operand::Read(lowering.Weights(table)), Operand::Write(output, kHeight)},
+      .rows = resize.height};
+  RepeatOverBatch(call);
+  lowering
+      .AddLayer(absl::StrCat(bilinear ? "bilinear_" : "nearest_", Name(dtype)), "runtime/resize.h",
+                std::move(call))
+      .cycles *= 4;
+  return absl::OkStatus();
+}
+
+}  // namespace aotc::codegen

@@ -1,0 +1,71 @@
+#include "codegen/lower/walk.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "codegen/program/literals.h"
+
+namespace aotc::codegen {
+namespace {
+
+// Cutting a long vector any finer wastes time on tails.
+constexpr int64_t kVectorGrain = 64;
+
+}  // namespace
+
+Walk::Walk(std::vector<View> views) : views_(std::move(views)), elementwise_(true) {
+  const Shape shape = views_[0].shape;
+  MergeAxes(views_);
+  axes_.resize(views_[0].rank());
+  std::iota(axes_.begin(), axes_.end(), 0);
+
+  // Neighbouring layers work in rows of the original shape.
+  const auto outer = std::find_if(shape.begin(), shape.end(), [](int64_t n) { return n > 1; });
+  if (outer != shape.end()) grain_ = views_[0].shape[0] / *outer;
+  if (axes_.size() == 1) grain_ *= CeilDiv(kVectorGrain, grain_);
+}
+
+Walk::Walk(std::vector<View> views, int run_axis, int inner) : views_(std::move(views)) {
+  for (int axis = 0; axis < views_[0].rank(); ++axis) {
+    if (axis != run_axis && axis != inner) axes_.push_back(axis);
+  }
+  axes_.push_back(run_axis);
+  if (axes_.size() == 1) grain_ = kVectorGrain;
+}
+
+Call Walk::Map(const std::string& kernel_type, const std::string& kernel,
+               const std::vector<std::string_view>& pointees) const {
+  const Shape& shape = views_[0].shape;
+  const bool flat = axes_.size() == 1;
+  const bool has_runs = axes_.size() > 2;
+  const int run_axis = has_runs ? axes_[axes_.size() - 2] : -1;
+
+  Call call = {.function = Runtime("Map"),
+               .params_type = Runtime("MapParams", {kernel_type, views_.size()}),
+               .rows = shape[axes_[0]]};
+  std::vector<Literal> strides;
+  for (size_t i = 0; i < views_.size(); ++i) {
+    const View& view = views_[i];
+    Operand operand =
+        i + 1 == views_.size() ? Operand::Write(view, axes_[0]) : Operand::Read(view, axes_[0]);
+    operand.elementwise = elementwise_;
+    if (!pointees.empty()) operand.pointee = pointees[i];
+    call.operands.push_back(std::move(operand));
+    strides.emplace_back(Braces({view.strides[axes_[0]], has_runs ? view.strides[run_axis] : 0}));
+  }
+  for (size_t i = 1; i + 2 < axes_.size(); ++i) {
+    Repeat& repeat = call.repeats.emplace_back(Repeat{shape[axes_[i]], {}});
+    for (const View& view : views_) {
+      repeat.byte_steps.push_back(view.strides[axes_[i]] * view.element_bytes());
+    }
+  }
+  const std::string walk = Fields({{"runs", has_runs ? shape[run_axis] : 1},
+                                   {"width", flat ? 1 : run_length()},
+                                   {"strides", Braces(strides)},
+                                   {"flat", flat}});
+  call.params = Fixed(Braces({walk, kernel}));
+  return call;
+}
+
+}  // namespace aotc::codegen

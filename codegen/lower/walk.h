@@ -1,0 +1,40 @@
+// Builds the loops of runtime/elementwise.h for views of one shape.
+#ifndef AOTC_CODEGEN_LOWER_WALK_H_
+#define AOTC_CODEGEN_LOWER_WALK_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codegen/program/program.h"
+
+namespace aotc::codegen {
+
+class Walk {
+ public:
+  // The result comes last. Its innermost axis forms the runs.
+  explicit Walk(std::vector<View> views);
+  // For a kernel that itself covers axis `inner` of views that are already merged, and whose runs
+  // go along `run_axis`.
+  Walk(std::vector<View> views, int run_axis, int inner);
+
+  // The distance between neighbours in a run.
+  int64_t step(int operand) const { return views_[operand].strides[axes_.back()]; }
+  int64_t run_length() const { return views_[0].shape[axes_.back()]; }
+  int64_t grain() const { return grain_; }
+
+  // Calls rt::Map with a kernel of this type and value. `pointees` overrides the operands' types.
+  Call Map(const std::string& kernel_type, const std::string& kernel,
+           const std::vector<std::string_view>& pointees = {}) const;
+
+ private:
+  std::vector<View> views_;
+  std::vector<int> axes_;  // Outermost first. The first counts the rows.
+  int64_t grain_ = 1;
+  bool elementwise_ = false;
+};
+
+}  // namespace aotc::codegen
+
+#endif  // AOTC_CODEGEN_LOWER_WALK_H_

@@ -1,0 +1,146 @@
+// The buffer-level program: kernel calls on views of buffers, with no graph left.
+//
+// Every kernel computes a range of "rows", and each operand says which of its bytes a range
+// touches. Stripes, threads and bounded steps all derive from that one map.
+#ifndef AOTC_CODEGEN_PROGRAM_PROGRAM_H_
+#define AOTC_CODEGEN_PROGRAM_PROGRAM_H_
+
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codegen/program/view.h"
+#include "compiler/ir/tensor.h"
+#include "compiler/ir/window.h"
+
+namespace aotc::codegen {
+
+enum class Storage { kArena, kInput, kOutput, kState, kWeights };
+
+struct Buffer {
+  std::string name;
+  Storage storage = Storage::kArena;
+  int64_t bytes = 0;
+  int64_t position = 0;  // The index of a port, or the offset in the state or the weights.
+};
+
+// From a kernel's rows to indices along one axis of an operand. It never decreases.
+using RowMap = std::function<Range(Range)>;
+
+// One pointer argument of a kernel.
+struct Operand {
+  enum class Kind { kRead, kWrite, kScratch, kNull };
+  static constexpr int kWhole = -1;
+
+  Kind kind = Kind::kNull;
+  View view = {};
+  int axis = kWhole;
+  RowMap map = nullptr;      // Null: the same indices.
+  std::string pointee = {};  // The C++ type; by default that of the view.
+  // Each element is read before the same element of the result is written, and never again.
+  bool elementwise = false;
+
+  static Operand Read(View view, int axis = kWhole, RowMap map = nullptr);
+  static Operand Write(View view, int axis = kWhole, RowMap map = nullptr);
+  static Operand Scratch() { return {Kind::kScratch}; }
+
+  bool has_buffer() const { return kind == Kind::kRead || kind == Kind::kWrite; }
+  // The bytes of the buffer that these rows may touch; empty if none.
+  Range Footprint(Range rows) const;
+};
+
+// A loop round a call, as over a batch or over groups.
+struct Repeat {
+  int64_t count;
+  std::vector<int64_t> byte_steps;  // One for each operand.
+};
+
+// function(params, operands..., begin, end)
+struct Call {
+  std::string function;
+  std::string params_type;
+  // The initializer, given the bytes of scratch that the call may use.
+  std::function<std::string(int64_t)> params;
+  std::vector<Operand> operands;
+  std::vector<Repeat> repeats = {};
+  int64_t rows = 1;
+
+  int64_t least_scratch = 0;
+  // The scratch that it can put to use, given the most rows in one call. Null: the least.
+  std::function<int64_t(int64_t)> useful_scratch = nullptr;
+};
+
+// Call::params for a kernel that needs no scratch.
+inline std::function<std::string(int64_t)> Fixed(std::string initializer) {
+  return [initializer = std::move(initializer)](int64_t) { return initializer; };
+}
+
+// An XNNPACK microkernel that a layer names.
+struct ExternalKernel {
+  std::string symbol;
+  std::string_view signature;  // A function type in runtime/xnnpack_abi.h.
+  std::string source;
+};
+
+struct Layer {
+  std::string name;
+  std::string op;
+  std::string kernel;
+  std::string result;  // The type, as text.
+  int64_t macs = 0;
+  std::vector<Call> calls;
+
+  int64_t grain = 1;       // Rows are best cut at multiples of this.
+  bool in_order = false;   // Rows carry values to the next, so one thread runs them all.
+  bool overreads = false;  // Its kernel reads a little past its operands.
+  double cycles = 0;       // An estimate, with everything in the nearest cache.
+
+  std::set<std::string_view> headers;
+  std::vector<ExternalKernel> external_kernels;
+
+  int64_t rows() const;
+  int64_t LeastScratch() const;
+  int64_t UsefulScratch(int64_t most_rows) const;
+  // Calls visit(operand, footprint of `rows`) for each operand that is in a buffer.
+  template <typename Visit>
+  void ForEachAccess(Range range, Visit visit) const {
+    for (const Call& call : calls) {
+      for (const Operand& operand : call.operands) {
+        if (operand.has_buffer()) visit(operand, operand.Footprint(range.Within(call.rows)));
+      }
+    }
+  }
+};
+
+struct Variable {
+  std::string name;
+  int buffer;
+  int initial = -1;  // A buffer of weights, or -1 when every byte is `fill`.
+  uint8_t fill = 0;
+};
+
+struct Program {
+  std::vector<Buffer> buffers;
+  std::vector<Layer> layers;  // In an order in which they can run whole.
+  std::vector<Variable> variables;
+  std::string weights;
+  int64_t state_bytes = 0;
+};
+
+inline constexpr int64_t kOverreadBytes = 16;
+
+constexpr int64_t CeilDiv(int64_t value, int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+constexpr int64_t RoundUp(int64_t value, int64_t multiple) {
+  return CeilDiv(value, multiple) * multiple;
+}
+
+std::string_view CType(DType dtype);
+
+}  // namespace aotc::codegen
+
+#endif  // AOTC_CODEGEN_PROGRAM_PROGRAM_H_

@@ -1,0 +1,133 @@
+// Moves elements between strided views. T is an unsigned type of the element's size.
+#ifndef AOTC_RUNTIME_COPY_H_
+#define AOTC_RUNTIME_COPY_H_
+
+#include "runtime/elementwise.h"
+#include "runtime/simd.h"
+#include "runtime/xnnpack_abi.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+AOTC_INLINE void CopyBytes(void* to, const void* from, ptrdiff_t bytes) {
+  ForEachVector<int8_t>(bytes, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+    access.Write(static_cast<char*>(to) + i,
+                 access.template Read<Bytes>(static_cast<const char*>(from) + i));
+    __asm__("");  // Most runs are too short to pay for a call to memcpy.
+  });
+}
+
+template <typename T>
+struct CopyRun {
+  using Input = T;
+  using Output = T;
+
+  AOTC_INLINE void Run(ptrdiff_t count, const T* input, T* output) const {
+    CopyBytes(output, input, count * sizeof(T));
+  }
+};
+
+template <typename T>
+struct FillRun {
+  using Input = T;
+  using Output = T;
+
+  AOTC_INLINE void Run(ptrdiff_t count, const T* input, T* output) const {
+    const T value = Load<T>(input);
+    if constexpr (sizeof(T) <= 4) {
+      constexpr uint32_t kRepeat = ~uint32_t{0} / static_cast<T>(~T{0});
+      const I32 values = Splat(static_cast<int32_t>(value * kRepeat));
+      ForEachVector<T>(count, [&](ptrdiff_t i, auto access) { access.Write(output + i, values); });
+    } else {
+      for (ptrdiff_t i = 0; i < count; ++i) Store(output + i, value);
+    }
+  }
+};
+
+template <typename T>
+struct StridedRun {
+  using Input = T;
+  using Output = T;
+  int32_t input_step;
+  int32_t output_step;
+
+  AOTC_INLINE void Run(ptrdiff_t count, const T* input, T* output) const {
+    for (ptrdiff_t i = 0; i < count; ++i) {
+      Store(output + i * output_step, Load<T>(input + i * input_step));
+    }
+  }
+};
+
+// Transposes between kPlanes planes and interleaved pixels, as from NCHW to RGB. A square tile
+// would be mostly empty here; blocks of fixed size let the compiler choose shuffles.
+template <typename T, int kPlanes, bool kToPlanes>
+struct PlanarRun {
+  using Input = T;
+  using Output = T;
+  int32_t plane_stride;
+
+  AOTC_INLINE void Run(ptrdiff_t count, const T* input, T* output) const {
+    constexpr int kBlock = 32;
+    constexpr int kInputStep = kToPlanes ? kPlanes : 1;
+    constexpr int kOutputStep = kToPlanes ? 1 : kPlanes;
+    ptrdiff_t i = 0;
+    for (; i + kBlock <= count; i += kBlock) {
+      Move<kBlock>(input + i * kInputStep, output + i * kOutputStep);
+    }
+    for (; i < count; ++i) Move<1>(input + i * kInputStep, output + i * kOutputStep);
+  }
+
+ private:
+  template <int kPixels>
+  AOTC_INLINE void Move(const T* input, T* output) const {
+    T planes[kPlanes][kPixels];
+    T pixels[kPixels * kPlanes];
+    if constexpr (kToPlanes) __builtin_memcpy(pixels, input, sizeof pixels);
+    AOTC_UNROLL
+    for (ptrdiff_t p = 0; p < (kToPlanes ? 0 : kPlanes); ++p) {
+      __builtin_memcpy(planes[p], input + p * plane_stride, sizeof planes[p]);
+    }
+    AOTC_NO_UNROLL
+    for (int i = 0; i < kPixels; ++i) {
+      AOTC_UNROLL
+      for (int p = 0; p < kPlanes; ++p) {
+        if constexpr (kToPlanes) {
+          planes[p][i] = pixels[i * kPlanes + p];
+        } else {
+          pixels[i * kPlanes + p] = planes[p][i];
+        }
+      }
+    }
+    AOTC_UNROLL
+    for (ptrdiff_t p = 0; p < (kToPlanes ? kPlanes : 0); ++p) {
+      __builtin_memcpy(output + p * plane_stride, planes[p], sizeof planes[p]);
+    }
+    if constexpr (!kToPlanes) __builtin_memcpy(output, pixels, sizeof pixels);
+  }
+};
+
+// Element i of a run is input column i and output row i; each has `rows` values.
+template <TransposeKernel* kKernel, typename T>
+struct TransposeRun {
+  using Input = T;
+  using Output = T;
+  int32_t rows;
+  int32_t input_stride;
+  int32_t output_stride;
+
+  void Run(ptrdiff_t count, const T* input, T* output) const {
+    constexpr ptrdiff_t kTile = 64;  // Both sides of a tile stay in the first-level cache.
+    for (ptrdiff_t col = 0; col < count; col += kTile) {
+      for (ptrdiff_t row = 0; row < rows; row += kTile) {
+        kKernel(input + row * input_stride + col, output + col * output_stride + row,
+                input_stride * sizeof(T), output_stride * sizeof(T), Lesser(kTile, count - col),
+                Lesser(kTile, rows - row));
+      }
+    }
+  }
+};
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_COPY_H_

@@ -1,0 +1,152 @@
+// Float depthwise convolution. Weights come in groups of kLanes channels: the bias, then the taps
+// row by row.
+#ifndef AOTC_RUNTIME_DEPTHWISE_FLOAT_H_
+#define AOTC_RUNTIME_DEPTHWISE_FLOAT_H_
+
+#include "runtime/conv.h"
+#include "runtime/output_stage.h"
+#include "runtime/simd.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+struct DepthwiseFloatParams {
+  Axis rows;
+  Axis cols;
+  int32_t channels;
+  Strides input;
+  Strides output;
+  FloatLimits limits;
+};
+
+// Slides along one row for one vector of channels, reading the input in place. Each column is
+// loaded once and added to every output that is still open.
+template <int kRows, int kCols, int kStride, typename Access>
+AOTC_INLINE void SlideWindow(const DepthwiseFloatParams& params, const float* input,
+                             const float* weights, float* output, int top, Access access) {
+  constexpr int kOpen = (kCols + kStride - 1) / kStride;
+  constexpr bool kInRegisters = kRows * kCols <= 25;
+  const FloatLimits limits = params.limits;
+  const Axis cols = params.cols;
+  const ptrdiff_t output_step = params.output.pixel;
+  const F32 bias = Load<F32>(weights);
+  F32 held[kInRegisters ? kRows * kCols : 1];
+  if constexpr (kInRegisters) {
+    AOTC_UNROLL
+    for (int tap = 0; tap < kRows * kCols; ++tap) {
+      held[tap] = Load<F32>(weights + (tap + 1) * kLanes);
+    }
+  }
+
+  // A row of padding reads the same zeros again and again.
+  alignas(kVectorBytes) static constexpr float kZeros[kLanes] = {};
+  const float* from[kRows];
+  ptrdiff_t step[kRows];
+  AOTC_UNROLL
+  for (int row = 0; row < kRows; ++row) {
+    const int y = top + row * params.rows.dilation;
+    const bool inside = params.rows.Holds(y);
+    from[row] = inside ? params.input.At(input, y, Greater(cols.Start(0), 0)) : kZeros;
+    step[row] = inside ? params.input.pixel : 0;
+  }
+
+  F32 open[kOpen];
+  AOTC_UNROLL
+  for (F32& sum : open) sum = bias;
+  int x = cols.Start(0);
+  for (int done = 1 - kOpen; done < cols.output; ++done) {
+    AOTC_UNROLL
+    for (int phase = 0; phase < kStride; ++phase, ++x) {
+      if (__builtin_expect(!cols.Holds(x), 0)) continue;
+      AOTC_UNROLL
+      for (int row = 0; row < kRows; ++row) {
+        const F32 value = ReadFloats(from[row], access);
+        from[row] = Advance(from[row], step[row]);
+        AOTC_UNROLL
+        for (int col = phase; col < kCols; col += kStride) {
+          const int tap = row * kCols + col;
+          const F32 weight =
+              kInRegisters ? held[kInRegisters ? tap : 0] : Load<F32>(weights + (tap + 1) * kLanes);
+          open[col / kStride] = MulAdd(value, weight, open[col / kStride]);
+        }
+      }
+    }
+    if (__builtin_expect(done >= 0, 1)) {
+      access.Write(output, limits.Apply(open[kOpen - 1]));
+      output = Advance(output, output_step);
+    }
+    AOTC_UNROLL
+    for (int i = kOpen - 1; i > 0; --i) open[i] = open[i - 1];
+    open[0] = bias;
+  }
+}
+
+// For undilated columns. Computes output rows [begin, end).
+template <int kRows, int kCols, int kStride>
+AOTC_NOINLINE void DepthwiseFloat(const DepthwiseFloatParams& params, const float* input,
+                                  const void* weights, float* output, int begin, int end) {
+  for (int y = begin; y < end; ++y) {
+    ForEachVector<float>(params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
+      SlideWindow<kRows, kCols, kStride>(
+          params, Advance(input, channel),
+          static_cast<const float*>(weights) + channel * (1 + kRows * kCols),
+          params.output.At(output, y) + channel, params.rows.Start(y), access);
+    });
+  }
+}
+
+// The engine for any other window.
+struct AnyDepthwiseFloat {
+  using Stager = CopyStager<float>;
+  using Output = float;
+  using Stage = FloatLimits;
+  static constexpr int kPixels = 4;
+
+  static AOTC_NOINLINE void Run(const Block<float, float>& block, const void* weights,
+                                const Stage& limits, void* /*scratch*/) {
+    const ptrdiff_t values = 1 + block.taps.rows * block.taps.cols;
+    for (int line = 0; line < block.lines; ++line) {
+      ForEachVector<float>(block.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
+        for (int first = 0; first < block.pixels; first += kPixels) {
+          Tile(block, line, first, channel, static_cast<const float*>(weights) + channel * values,
+               limits, access);
+        }
+      });
+    }
+  }
+
+ private:
+  template <typename Access>
+  static AOTC_INLINE void Tile(const Block<float, float>& block, int line, int first,
+                               ptrdiff_t channel, const float* weights, FloatLimits limits,
+                               Access access) {
+    const float* inputs[kPixels];
+    F32 sums[kPixels];
+    AOTC_UNROLL
+    for (int m = 0; m < kPixels; ++m) {
+      inputs[m] = block.input_strides.At(block.input, line, Lesser(first + m, block.pixels - 1));
+      sums[m] = Load<F32>(weights);
+    }
+    for (int row = 0; row < block.taps.rows; ++row) {
+      for (int col = 0; col < block.taps.cols; ++col) {
+        const ptrdiff_t tap = channel + row * block.taps.row_step + col * block.taps.col_step;
+        const F32 weight = Load<F32>(weights += kLanes);
+        AOTC_UNROLL
+        for (int m = 0; m < kPixels; ++m) {
+          sums[m] = MulAdd(ReadFloats(inputs[m] + tap, access), weight, sums[m]);
+        }
+      }
+    }
+    AOTC_UNROLL
+    for (int m = 0; m < kPixels; ++m) {
+      if (first + m == block.pixels) break;
+      access.Write(block.output_strides.At(block.output, line, first + m) + channel,
+                   limits.Apply(sums[m]));
+    }
+  }
+};
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_DEPTHWISE_FLOAT_H_

@@ -1,0 +1,65 @@
+// The loops that apply a kernel to each run of one or two strided operands.
+//
+// A kernel has the types Input and Output, and `void Run(count, inputs..., output) const`.
+#ifndef AOTC_RUNTIME_ELEMENTWISE_H_
+#define AOTC_RUNTIME_ELEMENTWISE_H_
+
+#include "runtime/base.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+// Each row holds `runs` runs of `width` elements. Strides::pixel leads to the next run.
+template <int kOperands>
+struct Walk {
+  int32_t runs;
+  int32_t width;
+  Strides strides[kOperands];  // The output's come last.
+  bool flat;                   // Rows follow one another in every operand.
+};
+
+template <typename Kernel, int kOperands>
+struct MapParams {
+  Walk<kOperands> walk;
+  Kernel kernel;
+};
+
+// Calls body(row, run, count) for the runs in rows [begin, end).
+template <int kOperands, typename Body>
+AOTC_INLINE void ForEachRun(const Walk<kOperands>& walk, int begin, int end, Body body) {
+  const int runs = walk.runs;
+  ptrdiff_t width = walk.width;
+  if (walk.flat) {
+    width *= end - begin;
+    end = begin + 1;
+  }
+  for (int row = begin; row < end; ++row) {
+    for (int run = 0; run < runs; ++run) body(row, run, width);
+  }
+}
+
+template <typename Kernel>
+AOTC_NOINLINE void Map(const MapParams<Kernel, 2>& shared, const typename Kernel::Input* input,
+                       typename Kernel::Output* output, int begin, int end) {
+  const auto params = shared;  // A local copy, which no store can alias.
+  const Strides* strides = params.walk.strides;
+  ForEachRun(params.walk, begin, end, [&](int row, int run, ptrdiff_t count) AOTC_INLINE_LAMBDA {
+    params.kernel.Run(count, strides[0].At(input, row, run), strides[1].At(output, row, run));
+  });
+}
+
+template <typename Kernel, typename Second>
+AOTC_NOINLINE void Map(const MapParams<Kernel, 3>& shared, const typename Kernel::Input* a,
+                       const Second* b, typename Kernel::Output* output, int begin, int end) {
+  const auto params = shared;
+  const Strides* strides = params.walk.strides;
+  ForEachRun(params.walk, begin, end, [&](int row, int run, ptrdiff_t count) AOTC_INLINE_LAMBDA {
+    params.kernel.Run(count, strides[0].At(a, row, run), strides[1].At(b, row, run),
+                      strides[2].At(output, row, run));
+  });
+}
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_ELEMENTWISE_H_

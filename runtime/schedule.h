@@ -1,0 +1,138 @@
+// Runs a model's table of pieces: all at once, one step at a time, or on the caller's threads.
+#ifndef AOTC_RUNTIME_SCHEDULE_H_
+#define AOTC_RUNTIME_SCHEDULE_H_
+
+#include "runtime/aotc.h"
+#include "runtime/base.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+struct Memory {
+  char* arena;
+  char* state;
+  const void* const* ports;  // The inputs, then the outputs.
+  int part;                  // Which thread's scratch to use.
+};
+
+template <typename T>
+AOTC_INLINE T* At(const void* base, ptrdiff_t bytes) {
+  return reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(base) + static_cast<uintptr_t>(bytes));
+}
+
+// Rows [begin, end) of a layer, or a move of a line buffer to bytes [begin, end) of its tensor.
+struct Piece {
+  uint32_t action : 20;
+  uint32_t steps : 12;  // How many calls of NAME_step it takes.
+  int32_t begin;
+  int32_t end;
+};
+
+using Dispatch = void(const Memory& memory, int action, int begin, int end);
+
+// A line buffer holds the few rows of a tensor that are in use. Kernels get the address that row 0
+// would have, so they need not know. `origin` is where in scratch that address is kept.
+template <typename T>
+AOTC_INLINE T* InLineBuffer(const char* scratch, int origin, ptrdiff_t bytes) {
+  return At<T>(scratch, Load<int32_t>(scratch + origin) + bytes);
+}
+
+// Keeps bytes [begin, end) of the tensor, and moves them to the front of its line buffer.
+inline AOTC_NOINLINE void Slide(char* scratch, int origin, int front, int begin, int end) {
+  if (end > begin) {
+    __builtin_memmove(scratch + front, InLineBuffer<char>(scratch, origin, begin), end - begin);
+  }
+  Store<int32_t>(scratch + origin, front - begin);
+}
+
+inline aotc_status CheckMemory(const Memory& memory, size_t arena_bytes, size_t needed,
+                               size_t alignment, bool has_state, int ports) {
+  if (arena_bytes < needed) return AOTC_ARENA_TOO_SMALL;
+  if ((needed > 0 && !memory.arena) || (has_state && !memory.state)) return AOTC_NULL_POINTER;
+  for (int i = 0; i < ports; ++i) {
+    if (!memory.ports[i]) return AOTC_NULL_POINTER;
+  }
+  const uintptr_t addresses =
+      reinterpret_cast<uintptr_t>(memory.arena) | reinterpret_cast<uintptr_t>(memory.state);
+  return addresses & (alignment - 1) ? AOTC_MISALIGNED : AOTC_OK;
+}
+
+template <Dispatch* kDispatch>
+AOTC_INLINE aotc_status RunPieces(const Memory& memory, const Piece* pieces, int first, int last) {
+  for (int i = first; i < last; ++i) {
+    kDispatch(memory, pieces[i].action, pieces[i].begin, pieces[i].end);
+  }
+  return AOTC_OK;
+}
+
+// The cursor holds the piece and the step within it.
+template <Dispatch* kDispatch>
+AOTC_INLINE aotc_status RunStep(const Memory& memory, const Piece* pieces, uint32_t count,
+                                uint32_t* cursor) {
+  constexpr int kStepBits = 12;
+  if (!cursor) return AOTC_NULL_POINTER;
+  const uint32_t index = *cursor >> kStepBits;
+  const int step = static_cast<int>(*cursor & ((1U << kStepBits) - 1));
+  if (index >= count || step >= static_cast<int>(pieces[index].steps)) return AOTC_BAD_CURSOR;
+
+  const Piece& piece = pieces[index];
+  const int steps = piece.steps;
+  const int rows = piece.end - piece.begin;
+  const auto boundary = [&](int i) {
+    return piece.begin + rows / steps * i + Lesser(rows % steps, i);
+  };
+  kDispatch(memory, piece.action, boundary(step), boundary(step + 1));
+  *cursor = step + 1 < steps ? *cursor + 1 : (index + 1) % count << kStepBits;
+  return *cursor == 0 ? AOTC_OK : AOTC_MORE;
+}
+
+// Parts that can run at once. Part i is pieces [starts[first + i], starts[first + i + 1]).
+struct Phase {
+  int32_t first;
+  int32_t parts;
+};
+
+template <Dispatch* kDispatch>
+AOTC_INLINE aotc_status RunPhases(const Memory& memory, const Piece* pieces, const int32_t* starts,
+                                  const Phase* phases, int count, const aotc_threads* threads) {
+  struct Job {
+    const Memory& memory;
+    const Piece* pieces;
+    const int32_t* starts;
+  };
+  const auto run_part = [](void* argument, size_t part) {
+    const Job& job = *static_cast<const Job*>(argument);
+    Memory own = job.memory;
+    own.part = static_cast<int>(part);
+    RunPieces<kDispatch>(own, job.pieces, job.starts[part], job.starts[part + 1]);
+  };
+  if (!threads || !threads->parallel_for) return AOTC_NULL_POINTER;
+  for (int i = 0; i < count; ++i) {
+    Job job = {memory, pieces, starts + phases[i].first};
+    if (phases[i].parts == 1) {
+      run_part(&job, 0);
+    } else {
+      threads->parallel_for(threads->pool, run_part, &job, phases[i].parts);
+    }
+  }
+  return AOTC_OK;
+}
+
+// Tells the profiling hooks when a layer starts and stops.
+class LayerScope {
+ public:
+#if defined(AOTC_PROFILE)
+  AOTC_INLINE explicit LayerScope(int layer) : layer_(layer) { aotc_layer_begin(layer); }
+  AOTC_INLINE ~LayerScope() { aotc_layer_end(layer_); }
+
+ private:
+  int layer_;
+#else
+  AOTC_INLINE explicit LayerScope(int /*layer*/) {}
+#endif
+};
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_SCHEDULE_H_

@@ -1,0 +1,35 @@
+// The types and primitives that compiler vector extensions give on any CPU. A backend defines
+// AOTC_SIMD_LANES and then includes this.
+#ifndef AOTC_RUNTIME_SIMD_VECTOR_TYPES_H_
+#define AOTC_RUNTIME_SIMD_VECTOR_TYPES_H_
+
+#include "runtime/base.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+inline constexpr int kLanes = AOTC_SIMD_LANES;
+
+using F32 = float __attribute__((vector_size(4 * kLanes)));
+using I32 = int32_t __attribute__((vector_size(4 * kLanes)));
+using Bytes = int8_t __attribute__((vector_size(4 * kLanes)));
+
+template <typename To, typename From>
+AOTC_INLINE To As(From value) {
+  return reinterpret_cast<To>(value);
+}
+
+// Subtracting zero, unlike adding it, keeps the sign of -0.
+AOTC_INLINE F32 Splat(float value) { return value - F32{}; }
+AOTC_INLINE I32 Splat(int32_t value) { return value - I32{}; }
+AOTC_INLINE Bytes Splat(int8_t value) { return value - Bytes{}; }
+
+AOTC_INLINE Bytes Min(Bytes a, Bytes b) { return a < b ? a : b; }
+AOTC_INLINE Bytes Max(Bytes a, Bytes b) { return a > b ? a : b; }
+AOTC_INLINE F32 ToFloat(I32 value) { return __builtin_convertvector(value, F32); }
+AOTC_INLINE I32 Truncate(F32 value) { return __builtin_convertvector(value, I32); }
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_SIMD_VECTOR_TYPES_H_

@@ -1,0 +1,223 @@
+// The SIMD layer for SSE2, AVX2 and AVX-512, with or without VNNI. runtime/simd.h says what each
+// primitive means.
+#ifndef AOTC_RUNTIME_SIMD_X86_H_
+#define AOTC_RUNTIME_SIMD_X86_H_
+
+// gcc 12 takes the intrinsics' deliberately undefined operands for mistakes.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#if defined(AOTC_SIMD_SSE2)
+#include <emmintrin.h>
+#else
+#include <immintrin.h>
+#endif
+#pragma GCC diagnostic pop
+
+#if defined(AOTC_SIMD_AVX512) || defined(AOTC_SIMD_AVX512_VNNI)
+#define AOTC_SIMD_LANES 16
+#define AOTC_X86(operation) _mm512_##operation
+#elif defined(AOTC_SIMD_AVX2) || defined(AOTC_SIMD_AVX_VNNI)
+#define AOTC_SIMD_LANES 8
+#define AOTC_X86(operation) _mm256_##operation
+#else
+#define AOTC_SIMD_LANES 4
+#define AOTC_X86(operation) _mm_##operation
+#endif
+
+#include "runtime/base.h"
+#include "runtime/simd/vector_types.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+// What the integer intrinsics take.
+using Raw = long long __attribute__((vector_size(4 * kLanes)));  // NOLINT(google-runtime-int)
+
+#if AOTC_SIMD_LANES == 16
+
+AOTC_INLINE __mmask64 FirstBytes(int bytes) { return ~uint64_t{0} >> (64 - bytes); }
+
+template <typename V>
+AOTC_INLINE V LoadFirst(const void* from, int bytes) {
+  return As<V>(_mm512_maskz_loadu_epi8(FirstBytes(bytes), from));
+}
+
+// The narrowest store that will do crosses the fewest cache lines.
+template <int kMostBytes, typename V>
+AOTC_INLINE void StoreFirst(void* to, V value, int bytes) {
+  const __mmask64 mask = FirstBytes(bytes);
+  if constexpr (kMostBytes <= 16) {
+    _mm_mask_storeu_epi8(to, static_cast<__mmask16>(mask), _mm512_castsi512_si128(As<Raw>(value)));
+  } else if constexpr (kMostBytes <= 32) {
+    _mm256_mask_storeu_epi8(to, static_cast<__mmask32>(mask),
+                            _mm512_castsi512_si256(As<Raw>(value)));
+  } else {
+    _mm512_mask_storeu_epi8(to, mask, As<Raw>(value));
+  }
+}
+
+AOTC_INLINE I32 Widen(const int8_t* from) {
+  return As<I32>(_mm512_cvtepi8_epi32(Load<__m128i>(from)));
+}
+AOTC_INLINE Raw WidenToPairs(const int8_t* from) {
+  return _mm512_cvtepi8_epi16(Load<__m256i>(from));
+}
+
+// Packs and unpacks work within 128-bit blocks. These put 32-bit words in order after two packs,
+// and out of order before two unpacks.
+AOTC_INLINE Raw GatherBlocks(Raw words) {
+  return _mm512_permutexvar_epi32(
+      As<Raw>(I32{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}), words);
+}
+AOTC_INLINE Raw ScatterBlocks(Raw words) { return GatherBlocks(words); }
+
+#else
+
+template <typename V>
+AOTC_INLINE V LoadFirst(const void* from, int bytes) {
+#if AOTC_SIMD_LANES == 8
+  if (bytes % 4 == 0) {
+    const I32 mask = I32{0, 4, 8, 12, 16, 20, 24, 28} < bytes;
+    return As<V>(_mm256_maskload_epi32(static_cast<const int*>(from), As<Raw>(mask)));
+  }
+#endif
+  return LoadByCopy<V>(from, bytes);
+}
+
+template <int kMostBytes, typename V>
+AOTC_INLINE void StoreFirst(void* to, V value, int bytes) {
+  if (__builtin_expect(bytes == kMostBytes, 1)) {
+    __builtin_memcpy(to, &value, kMostBytes);
+  } else {
+    StoreByCopy(to, value, bytes);
+  }
+}
+
+#endif
+#if AOTC_SIMD_LANES == 8
+
+AOTC_INLINE I32 Widen(const int8_t* from) {
+  return As<I32>(_mm256_cvtepi8_epi32(_mm_loadu_si64(from)));
+}
+AOTC_INLINE Raw WidenToPairs(const int8_t* from) {
+  return _mm256_cvtepi8_epi16(Load<__m128i>(from));
+}
+AOTC_INLINE Raw GatherBlocks(Raw words) {
+  return _mm256_permutevar8x32_epi32(words, As<Raw>(I32{0, 4, 1, 5, 2, 6, 3, 7}));
+}
+AOTC_INLINE Raw ScatterBlocks(Raw words) {
+  return _mm256_permutevar8x32_epi32(words, As<Raw>(I32{0, 2, 4, 6, 1, 3, 5, 7}));
+}
+
+#elif AOTC_SIMD_LANES == 4
+
+AOTC_INLINE I32 Widen(const int8_t* from) {
+  const Raw bytes = _mm_cvtsi32_si128(Load<int32_t>(from));
+  const Raw pairs = _mm_unpacklo_epi8(bytes, bytes);
+  return As<I32>(_mm_unpacklo_epi16(pairs, pairs)) >> 24;
+}
+AOTC_INLINE Raw WidenToPairs(const int8_t* from) {
+  const Raw bytes = _mm_loadu_si64(from);
+  return _mm_srai_epi16(_mm_unpacklo_epi8(bytes, bytes), 8);
+}
+AOTC_INLINE Raw GatherBlocks(Raw words) { return words; }
+AOTC_INLINE Raw ScatterBlocks(Raw words) { return words; }
+
+#endif
+
+AOTC_INLINE F32 Min(F32 a, F32 b) { return AOTC_X86(min_ps)(a, b); }
+AOTC_INLINE F32 Max(F32 a, F32 b) { return AOTC_X86(max_ps)(a, b); }
+AOTC_INLINE I32 Round(F32 value) { return As<I32>(AOTC_X86(cvtps_epi32)(value)); }
+
+AOTC_INLINE F32 MulAdd(F32 a, F32 b, F32 sum) {
+#if AOTC_SIMD_LANES == 4
+  return a * b + sum;
+#else
+  return AOTC_X86(fmadd_ps)(a, b, sum);
+#endif
+}
+
+AOTC_INLINE Bytes Narrow(I32 a, I32 b, I32 c, I32 d, int8_t zero_point) {
+  const Raw offset = AOTC_X86(set1_epi16)(zero_point);
+  const Raw low = AOTC_X86(adds_epi16)(AOTC_X86(packs_epi32)(As<Raw>(a), As<Raw>(b)), offset);
+  const Raw high = AOTC_X86(adds_epi16)(AOTC_X86(packs_epi32)(As<Raw>(c), As<Raw>(d)), offset);
+  return As<Bytes>(GatherBlocks(AOTC_X86(packs_epi16)(low, high)));
+}
+
+#if defined(AOTC_SIMD_AVX512_VNNI) || defined(AOTC_SIMD_AVX_VNNI)
+
+inline constexpr int kDotDepth = 4;
+inline constexpr bool kDotUnsigned = true;
+using Staged = uint8_t;
+
+// Assembly, because with the intrinsic gcc copies every accumulator on every step.
+AOTC_INLINE I32 Dot(I32 sum, I32 activations, I32 weights) {
+#if AOTC_SIMD_LANES == 16
+  __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(activations), "v"(weights));
+#else
+  __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(activations), "x"(weights));
+#endif
+  return sum;
+}
+
+AOTC_INLINE I32 LoadWeights(const int8_t* from) { return Load<I32>(from); }
+AOTC_INLINE void StoreStaged(Staged* to, Bytes value) { Store(to, value ^ Splat(int8_t{-128})); }
+
+AOTC_INLINE void StoreInterleaved(Staged* to, const Bytes* rows) {
+  const auto row = [rows](int index) AOTC_INLINE_LAMBDA {
+    return ScatterBlocks(As<Raw>(rows[index] ^ Splat(int8_t{-128})));
+  };
+  const Raw a = row(0), b = row(1), c = row(2), d = row(3);
+  const Raw ab_low = AOTC_X86(unpacklo_epi8)(a, b), ab_high = AOTC_X86(unpackhi_epi8)(a, b);
+  const Raw cd_low = AOTC_X86(unpacklo_epi8)(c, d), cd_high = AOTC_X86(unpackhi_epi8)(c, d);
+  Store(to, AOTC_X86(unpacklo_epi16)(ab_low, cd_low));
+  Store(to + sizeof(Raw), AOTC_X86(unpackhi_epi16)(ab_low, cd_low));
+  Store(to + 2 * sizeof(Raw), AOTC_X86(unpacklo_epi16)(ab_high, cd_high));
+  Store(to + 3 * sizeof(Raw), AOTC_X86(unpackhi_epi16)(ab_high, cd_high));
+}
+
+#else
+
+inline constexpr int kDotDepth = 2;
+inline constexpr bool kDotUnsigned = false;
+using Staged = int16_t;
+
+AOTC_INLINE I32 Dot(I32 sum, I32 activations, I32 weights) {
+  sum = As<I32>(AOTC_X86(add_epi32)(As<Raw>(sum),
+                                    AOTC_X86(madd_epi16)(As<Raw>(activations), As<Raw>(weights))));
+  // Stops the compiler from batching the products, which spills accumulators.
+  __asm__("" : "+v"(sum));
+  return sum;
+}
+
+AOTC_INLINE I32 LoadWeights(const int8_t* from) { return As<I32>(WidenToPairs(from)); }
+
+AOTC_INLINE void StoreStaged(Staged* to, Bytes value) {
+  const auto* bytes = reinterpret_cast<const int8_t*>(&value);
+  Store(to, WidenToPairs(bytes));
+  Store(to + 2 * kLanes, WidenToPairs(bytes + 2 * kLanes));
+}
+
+AOTC_INLINE void StoreInterleaved(Staged* to, const Bytes* rows) {
+  const Raw a = ScatterBlocks(As<Raw>(rows[0])), b = ScatterBlocks(As<Raw>(rows[1]));
+  const Raw pairs[] = {AOTC_X86(unpacklo_epi8)(a, b), AOTC_X86(unpackhi_epi8)(a, b)};
+  AOTC_UNROLL
+  for (int i = 0; i < 2; ++i) {
+    const Raw signs = As<Raw>(As<Bytes>(pairs[i]) < 0);
+    Store(to + 4 * kLanes * i, AOTC_X86(unpacklo_epi8)(pairs[i], signs));
+    Store(to + 4 * kLanes * i + 2 * kLanes, AOTC_X86(unpackhi_epi8)(pairs[i], signs));
+  }
+}
+
+#endif
+
+AOTC_INLINE I32 LoadStaged(const Staged* from) { return Load<I32>(from); }
+AOTC_INLINE I32 BroadcastStaged(const Staged* from) { return Splat(Load<int32_t>(from)); }
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_SIMD_X86_H_
