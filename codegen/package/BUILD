@@ -15,7 +15,7 @@ cc_binary(
     srcs = ["embed_main.cc"],
     deps = [
         ":files",
-        "//codegen/package/pending",
+        "//codegen:kernel_table",
         "@abseil-cpp//absl/log:check",
         "@abseil-cpp//absl/strings",
     ],
@@ -25,6 +25,7 @@ embedded_files(
     name = "bundled_sources",
     srcs = [
         "report.html",
+        "//runtime:sources",
     ],
     function = "BundledSources",
     renamed = {
@@ -62,7 +63,8 @@ cc_library(
     deps = [
         ":bundle",
         ":files",
-        "//codegen/package/pending",
+        "//codegen:generated_model",
+        "//codegen:target",
         "//compiler/ir",
         "@abseil-cpp//absl/crc:crc32c",
         "@abseil-cpp//absl/log:check",
@@ -79,7 +81,7 @@ cc_test(
     copts = ["-O0"],
     deps = [
         ":package",
-        "//codegen/package/pending",
+        "//codegen:kernel_table",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest_main",
     ],

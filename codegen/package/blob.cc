@@ -37,6 +37,10 @@ $0:
   .error "$0.bin does not belong to this model"
   .endif
   .size $0, . - $0
+#endif
+
+/* Bare-metal objects have no such note, and the linker warns about a mixture. */
+#ifdef __unix__
   .section .note.GNU-stack, "", %progbits
 #endif
 )";

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/codegen.h"
+#include "codegen/generated_model.h"
 #include "codegen/package/files.h"
 
 namespace aotc {

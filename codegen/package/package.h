@@ -6,7 +6,8 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "codegen/codegen.h"
+#include "codegen/generated_model.h"
+#include "codegen/options.h"
 #include "codegen/package/files.h"
 
 namespace aotc {

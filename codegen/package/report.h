@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "codegen/codegen.h"
+#include "codegen/generated_model.h"
+#include "codegen/options.h"
 #include "codegen/package/files.h"
 #include "compiler/ir/graph.h"
 

@@ -80,7 +80,9 @@ cc_library(
     deps = [
         ":npy",
         ":system",
-        "//codegen/package/pending",
+        "//codegen",
+        "//codegen:generated_model",
+        "//codegen:target",
         "//codegen/package",
         "//codegen/package:files",
         "//compiler/eval",

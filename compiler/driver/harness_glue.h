@@ -4,7 +4,8 @@
 
 #include <string>
 
-#include "codegen/codegen.h"
+#include "codegen/generated_model.h"
+#include "codegen/options.h"
 #include "codegen/package/files.h"
 #include "compiler/driver/samples.h"
 

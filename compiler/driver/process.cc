@@ -9,7 +9,6 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
-#include <iostream>
 #include <map>
 #include <thread>
 
@@ -81,10 +80,10 @@ bool IsInstalled(const std::string& program) {
   return false;
 }
 
-absl::StatusOr<std::vector<std::string>> RunAll(const std::vector<Command>& commands,
-                                                const fs::path& scratch) {
+absl::StatusOr<std::vector<Printed>> RunAll(const std::vector<Command>& commands,
+                                            const fs::path& scratch) {
   const size_t cores = std::max(1U, std::thread::hardware_concurrency());
-  std::vector<std::string> outputs(commands.size());
+  std::vector<Printed> printed(commands.size());
   Children children;
   for (size_t next = 0; next < commands.size() || !children.running.empty();) {
     AOTC_RETURN_IF_ERROR(CheckNotInterrupted());
@@ -99,13 +98,12 @@ absl::StatusOr<std::vector<std::string>> RunAll(const std::vector<Command>& comm
     const auto finished = children.running.extract(child);
     if (!finished) continue;
     const size_t index = finished.mapped();
-    AOTC_ASSIGN_OR_RETURN(const std::string errors,
-                          ReadFile(LogPath(scratch, index, STDERR_FILENO)));
+    auto& [output, errors] = printed[index];
+    AOTC_ASSIGN_OR_RETURN(errors, ReadFile(LogPath(scratch, index, STDERR_FILENO)));
     if (status != 0) return Failure(commands[index], status, errors);
-    std::cerr << errors;
-    AOTC_ASSIGN_OR_RETURN(outputs[index], ReadFile(LogPath(scratch, index, STDOUT_FILENO)));
+    AOTC_ASSIGN_OR_RETURN(output, ReadFile(LogPath(scratch, index, STDOUT_FILENO)));
   }
-  return outputs;
+  return printed;
 }
 
 }  // namespace aotc

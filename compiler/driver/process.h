@@ -19,10 +19,15 @@ Command Words(std::string_view text);
 // Whether `program` is an executable's path, or names one on $PATH.
 bool IsInstalled(const std::string& program);
 
-// Runs the commands, one for each core at a time, and gives each one's standard output. Their
-// standard error goes on to ours, or into the error of the first to fail. Logs go in `scratch`.
-absl::StatusOr<std::vector<std::string>> RunAll(const std::vector<Command>& commands,
-                                                const fs::path& scratch);
+struct Printed {
+  std::string output;
+  std::string errors;
+};
+
+// Runs the commands, one for each core at a time. The first to fail stops the rest, and its
+// standard error becomes the message. Logs go in `scratch`.
+absl::StatusOr<std::vector<Printed>> RunAll(const std::vector<Command>& commands,
+                                            const fs::path& scratch);
 
 }  // namespace aotc
 

@@ -1,11 +1,13 @@
 #include "compiler/driver/program.h"
 
 #include <algorithm>
+#include <iostream>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "codegen/package/blob.h"
@@ -45,6 +47,15 @@ Command PreprocessorFlags(const fs::path& root, const std::string& name, const H
   }
   for (const std::string& define : harness.defines) flags.push_back("-D" + define);
   return flags;
+}
+
+// Passes on the compiler's warnings.
+absl::Status RunBuildStep(const std::vector<Command>& commands, const fs::path& root) {
+  const absl::StatusOr<std::vector<Printed>> printed = RunAll(commands, root);
+  if (!printed.ok())
+    return Invalid("cannot build the generated code: ", printed.status().message());
+  for (const Printed& command : *printed) std::cerr << command.errors;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Samples> ParseOutputs(std::string_view printed, const std::vector<Port>& ports,
@@ -132,19 +143,20 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
     }
   }
 
-  absl::Status built = RunAll(compilations, root).status();
-  if (built.ok()) built = RunAll({Join({link, tools.link_flags})}, root).status();
-  if (!built.ok())
-    return Invalid("cannot build the generated code for ", target.name, ": ", built.message());
+  AOTC_RETURN_IF_ERROR(RunBuildStep(compilations, root));
+  AOTC_RETURN_IF_ERROR(RunBuildStep({Join({link, tools.link_flags})}, root));
   return program;
 }
 
 absl::StatusOr<std::string> Program::Run(Command launcher) const {
   const Progress progress("Running the generated code");
   launcher.push_back(path());
-  absl::StatusOr<std::vector<std::string>> outputs = RunAll({launcher}, folder_->path());
-  if (!outputs.ok()) return Invalid("the generated code failed: ", outputs.status().message());
-  return std::move(outputs->front());
+  absl::StatusOr<std::vector<Printed>> printed = RunAll({launcher}, folder_->path());
+  if (!printed.ok()) return Invalid("the generated code failed: ", printed.status().message());
+  // QEMU's boards have a network card, which nothing here needs.
+  std::cerr << absl::StrReplaceAll(printed->front().errors,
+                                   {{"qemu-system-arm: warning: nic lan9118.0 has no peer\n", ""}});
+  return std::move(printed->front().output);
 }
 
 absl::StatusOr<int64_t> Program::CodeBytes() const {
@@ -154,10 +166,10 @@ absl::StatusOr<int64_t> Program::CodeBytes() const {
             target_flags_,
             {"-r", "-nostdlib", "-Wl,--gc-sections,-u," + entry_point_, "-o", code},
             code_objects_});
-  AOTC_RETURN_IF_ERROR(RunAll({link}, folder_->path()).status());
+  AOTC_RETURN_IF_ERROR(RunBuildStep({link}, folder_->path()));
   AOTC_ASSIGN_OR_RETURN(const auto listing, RunAll({{tools_.size, "-A", code}}, folder_->path()));
   int64_t total = 0;
-  for (std::string_view line : absl::StrSplit(listing[0], '\n')) {
+  for (std::string_view line : absl::StrSplit(listing[0].output, '\n')) {
     if (!line.starts_with(".text") && !line.starts_with(".rodata") && !line.starts_with(".data")) {
       continue;
     }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "codegen/codegen.h"
+#include "codegen/generated_model.h"
 #include "compiler/driver/options.h"
 #include "compiler/driver/samples.h"
 #include "compiler/driver/scratch_folder.h"

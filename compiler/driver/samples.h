@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "codegen/codegen.h"
+#include "codegen/generated_model.h"
 #include "codegen/package/files.h"
 #include "compiler/driver/npy.h"
 #include "compiler/ir/graph.h"

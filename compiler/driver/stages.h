@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "codegen/codegen.h"
+#include "codegen/generated_model.h"
 #include "codegen/package/report.h"
 #include "compiler/driver/options.h"
 #include "compiler/driver/samples.h"

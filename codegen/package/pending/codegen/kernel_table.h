@@ -1,3 +1,0 @@
-#include <string>
-#include <vector>
-namespace aotc { std::vector<std::string> AllXnnpackSourcePaths(); }
