@@ -199,16 +199,25 @@ std::optional<Affine> BatchNormOf(Node* node) {
   return multiply;
 }
 
-// relu(x * s + t) => relu(x + t / s) * s ahead of convolutions, which then take s.
-Outcome MoveScalePastRelu(Node* node, Rewriter& rewriter) {
+Outcome ReplaceBatchNorm(Node* add, const Affine& norm, Rewriter& rewriter) {
+  const int rank = add->type().rank();
+  const Value product = rewriter.Add(
+      Binary{BinaryKind::kMul}, {norm.x, rewriter.AddConstant(ChannelTensor(norm.scale, rank))});
+  return rewriter.Replace(add, Binary{BinaryKind::kAdd, *OutputStageOf(add->op())},
+                          {product, rewriter.AddConstant(ChannelTensor(norm.shift, rank))});
+}
+
+// relu(x * s + t) => relu(x + t / s) * s ahead of convolutions, which then take s even if they
+// are padded. The same goes without the ReLU.
+Outcome MoveScaleLast(Node* node, Rewriter& rewriter) {
   std::optional<Affine> norm = BatchNormOf(node);
   if (!norm) return NoMatch();
   const OutputStage& output = *OutputStageOf(node->op());
-  if (!output.clamps() || !LimitsIgnoreScale(output) ||
+  if (!LimitsIgnoreScale(output) ||
       !ObstacleToInputFold(node->result(), /*shifts=*/false).empty()) {
     return NoMatch();
   }
-  if (!norm->increasing()) return rewriter.Decline("a scale is not positive");
+  if (output.clamps() && !norm->increasing()) return rewriter.Decline("a scale is not positive");
   for (size_t i = 0; i < norm->shift.size(); ++i) norm->shift[i] /= norm->scale[i];
   const Tensor shift = ChannelTensor(norm->shift, node->type().rank());
   if (!IsFinite(shift)) return rewriter.Decline("the new weights would not fit");
@@ -218,17 +227,23 @@ Outcome MoveScalePastRelu(Node* node, Rewriter& rewriter) {
   return rewriter.Replace(node, Binary{BinaryKind::kMul}, {active, scale});
 }
 
+// (x + a) * s + t => x * s + (a * s + t), as in the scaling of an input image.
+Outcome MergeShiftsRoundScale(Node* node, Rewriter& rewriter) {
+  std::optional<Affine> norm = BatchNormOf(node);
+  const std::optional<Affine> first = norm ? UnclampedAffineOf(norm->x) : std::nullopt;
+  if (!first || first->scales() || !norm->x.SoleUser()) return NoMatch();
+  for (size_t i = 0; i < norm->shift.size(); ++i) norm->shift[i] += first->shift[i] * norm->scale[i];
+  norm->x = first->x;
+  return ReplaceBatchNorm(node, *norm, rewriter);
+}
+
 Outcome MakeGammaPositive(Node* node, Rewriter& rewriter) {
   std::optional<Affine> norm = BatchNormOf(node);
   if (!norm || norm->increasing()) return NoMatch();
   if (OutputStageOf(node->op())->min != 0) return rewriter.Decline("no ReLU follows");
   constexpr double kAlmostZero = 1e-10;
   for (double& scale : norm->scale) scale = scale > 0 ? scale : kAlmostZero;
-  const int rank = node->type().rank();
-  const Value product = rewriter.Add(
-      Binary{BinaryKind::kMul}, {norm->x, rewriter.AddConstant(ChannelTensor(norm->scale, rank))});
-  return rewriter.Replace(node, Binary{BinaryKind::kAdd, *OutputStageOf(node->op())},
-                          {product, rewriter.AddConstant(ChannelTensor(norm->shift, rank))});
+  return ReplaceBatchNorm(node, *norm, rewriter);
 }
 
 // x * s + t => a 1x1 depthwise convolution: one pass over the image in place of two.
@@ -251,7 +266,7 @@ const Pass kFoldOutputAffine = {
     FoldOutputAffine};
 const Pass kFoldInputAffine = {"fold-input-affine", PassKind::kDefault,
                                "Folds a per-channel scale or shift into the weights after it",
-                               FirstOf<FoldInputAffine, MoveScalePastRelu>};
+                               FirstOf<FoldInputAffine, MergeShiftsRoundScale, MoveScaleLast>};
 const Pass kMakeGammaPositive = {
     "make-gamma-positive", PassKind::kOptIn,
     "Sets negative scales of a batch norm ahead of ReLU to almost zero, so that they can fold",

@@ -101,14 +101,6 @@ Outcome MinMaxToClamp(Node* node, Rewriter& rewriter) {
   return rewriter.Replace(node, Clamp{ClampedAgain(first, last)}, {x});
 }
 
-std::vector<int64_t> AxesLongerThanOne(const Shape& shape) {
-  std::vector<int64_t> axes;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] != 1) axes.push_back(static_cast<int64_t>(axis));
-  }
-  return axes;
-}
-
 // mean(mean(x)) => mean(x), also across a reshape that only drops or adds axes of extent 1.
 Outcome MergeReductions(Node* node, Rewriter& rewriter) {
   const Match<Reduce> outer(node);
@@ -123,15 +115,12 @@ Outcome MergeReductions(Node* node, Rewriter& rewriter) {
   if (!IsFloat(middle) && outer->kind != ReduceKind::kMax && outer->kind != ReduceKind::kMin) {
     return rewriter.Decline("the first reduction rounds");
   }
-  const std::vector<int64_t> before = AxesLongerThanOne(inner.result().shape());
-  const std::vector<int64_t> after = AxesLongerThanOne(middle.shape());
-  if (Permute(inner.result().shape(), before) != Permute(middle.shape(), after)) {
-    return rewriter.Decline("the reshape regroups the axes");
-  }
+  const auto axes = OperandAxes(inner.result().shape(), middle.shape());
+  if (!axes) return rewriter.Decline("the reshape regroups the axes");
 
   Reduce merged = *inner;
-  for (size_t i = 0; i < after.size(); ++i) {
-    if (node->type().shape[after[i]] == 1) merged.axes.push_back(before[i]);
+  for (const int64_t axis : outer->axes) {
+    if ((*axes)[axis] >= 0) merged.axes.push_back((*axes)[axis]);
   }
   std::sort(merged.axes.begin(), merged.axes.end());
   const Value reduced = rewriter.Add(merged, {inner.input()});

@@ -4,19 +4,11 @@
 
 #include "compiler/ops/movement.h"
 #include "compiler/ops/pooling.h"
-#include "compiler/ops/resize.h"
 #include "compiler/passes/match.h"
 #include "compiler/passes/passes.h"
 
 namespace aotc {
 namespace {
-
-// Each result element is one of the operands' elements, picked in a way that a clamp cannot change.
-bool CommutesWithClamp(const Node* node) {
-  const Resize* resize = node->As<Resize>();
-  return IsAnyOf<Reshape, Transpose, Slice, Concat, MaxPool>(node) ||
-         (resize != nullptr && resize->method == ResizeMethod::kNearest);
-}
 
 constexpr int kMaxClampDistance = 8;
 
@@ -24,8 +16,7 @@ constexpr int kMaxClampDistance = 8;
 std::string_view ObstacleToClamp(Value x, int distance) {
   if (!x.SoleUser()) return "something else reads the unclamped value";
   if (OutputStageOf(x.node->op()) != nullptr) return "";
-  if (!CommutesWithClamp(x.node) || distance == kMaxClampDistance)
-    return "the producer has no limits";
+  if (!PicksElements(x.node) || distance == kMaxClampDistance) return "the producer has no limits";
   for (const Value input : x.node->inputs()) {
     const std::string_view obstacle = ObstacleToClamp(input, distance + 1);
     if (!obstacle.empty()) return obstacle;
@@ -98,6 +89,25 @@ Outcome FoldPad(Node* node, Rewriter& rewriter) {
   // The taps of a dilated pool can step over every real element.
   if (!wider.Infer(types).ok()) return rewriter.Decline("a window would hold only padding");
   return rewriter.Replace(node, wider, inputs);
+}
+
+// conv2d(reshape(pad(x))) => conv2d(pad(reshape(x))), as round a one-dimensional convolution.
+Outcome MovePadPastReshape(Node* node, Rewriter& rewriter) {
+  const Match<Reshape> reshape(node);
+  if (!reshape || node->type().elements() == 0) return NoMatch();
+  const Match<Pad> pad(reshape.input());
+  const Node* user = reshape.result().SoleUser();
+  if (!pad || !pad.result().SoleUser() || !user || !WindowOf(user->op())) return NoMatch();
+  const auto axes = OperandAxes(pad.result().shape(), reshape->shape);
+  if (!axes) return NoMatch();
+  Pad moved = *pad;
+  moved.amounts.assign(axes->size(), {});
+  Shape shape = reshape->shape;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if ((*axes)[axis] >= 0) moved.amounts[axis] = pad->amounts[(*axes)[axis]];
+    shape[axis] -= moved.amounts[axis].total();
+  }
+  return rewriter.Replace(node, moved, {rewriter.Reshaped(pad.input(), shape)});
 }
 
 // slice(conv2d(x)) => conv2d(x) with less padding, where the slice crops what the padding added.
@@ -177,7 +187,7 @@ const Pass kFuseClamp = {"fuse-clamp", PassKind::kDefault,
                          "Moves a clamp into the op that computes its operand", FuseClamp};
 const Pass kFoldPad = {"fold-pad", PassKind::kDefault,
                        "Makes a pad or a crop part of a convolution's or max pool's own padding",
-                       FirstOf<FoldPad, FoldCrop>};
+                       FirstOf<FoldPad, MovePadPastReshape, FoldCrop>};
 const Pass kRecognizeDilation = {
     "recognize-dilation", PassKind::kDefault,
     "Makes a dilated convolution of space-to-batch, convolution, batch-to-space",

@@ -87,9 +87,10 @@ struct Cost {
   int64_t transposes = 0;
   int64_t bytes = 0;
 
+  // Fewer transposes may move a few more bytes, as when a narrow part joins a concatenation.
   bool Beats(const Cost& other) const {
-    return transposes <= other.transposes && bytes <= other.bytes &&
-           (transposes < other.transposes || bytes < other.bytes);
+    if (transposes == other.transposes) return bytes < other.bytes;
+    return transposes < other.transposes && bytes <= other.bytes + other.bytes / 4;
   }
 };
 
@@ -120,7 +121,7 @@ class Region {
 
   const std::vector<Value>& values() const { return values_; }
 
-  // The nodes to turn. Neither the number of transposes nor the bytes that they move may grow.
+  // The nodes to turn: the best cut by count, or failing that by bytes.
   std::vector<Node*> Choose() const {
     // The costs hold only once transposes in a row are merged.
     if (std::any_of(values_.begin(), values_.end(), IsInTransposeChain)) return {};

@@ -5,6 +5,7 @@
 
 #include "compiler/ir/status.h"
 #include "compiler/ops/pooling.h"
+#include "compiler/ops/resize.h"
 #include "compiler/ops/values.h"
 
 namespace aotc {
@@ -36,6 +37,12 @@ using StagedOps = SharedAttribute<OutputStage, kOutput, Conv2D, DepthwiseConv2D,
 using WindowedOps = SharedAttribute<Window2D, kWindow, Conv2D, DepthwiseConv2D, MaxPool>;
 
 }  // namespace
+
+bool PicksElements(const Node* node) {
+  const Resize* resize = node->As<Resize>();
+  return IsAnyOf<Reshape, Transpose, Slice, Concat, MaxPool>(node) ||
+         (resize != nullptr && resize->method == ResizeMethod::kNearest);
+}
 
 Value OperandOf(UnaryKind kind, Value value) {
   const Match<Unary> unary(value);
@@ -71,6 +78,18 @@ Tensor ChannelTensor(const std::vector<double>& values, int rank) {
   Shape shape(rank, 1);
   shape.back() = std::ssize(values);
   return Tensor::Of({{DType::kF32}, shape}, values);
+}
+
+std::optional<std::vector<int64_t>> OperandAxes(const Shape& operand, const Shape& result) {
+  std::vector<int64_t> axes(result.size(), -1);
+  int64_t next = 0;
+  for (size_t axis = 0; axis < result.size(); ++axis) {
+    if (result[axis] == 1) continue;
+    while (next < std::ssize(operand) && operand[next] == 1) ++next;
+    if (next == std::ssize(operand) || operand[next] != result[axis]) return std::nullopt;
+    axes[axis] = next++;
+  }
+  return axes;
 }
 
 std::vector<int> Positions(const Graph& graph) {

@@ -51,6 +51,10 @@ inline bool IsElementwise(const Node* node) {
          (node->As<Bitcast>() != nullptr && node->type().shape == node->input().shape());
 }
 
+// Each result element is one of the operands' elements, and an increasing function applied to them
+// all would not change which.
+bool PicksElements(const Node* node);
+
 // Takes (x, filter, bias).
 inline bool HasFilter(const Node* node) {
   return IsAnyOf<Conv2D, DepthwiseConv2D, TransposedConv2D, Dense>(node);
@@ -77,6 +81,10 @@ std::optional<std::vector<float>> PerChannel(Value value, int64_t channels);
 
 // An f32 tensor of this rank with the values along its last axis.
 Tensor ChannelTensor(const std::vector<double>& values, int rank);
+
+// For a reshape that only adds or drops axes of extent 1: for each axis of its result, the axis of
+// its operand that it is, or -1 where the extent is 1.
+std::optional<std::vector<int64_t>> OperandAxes(const Shape& operand, const Shape& result);
 
 // Each node's place in the order of the graph, by id.
 std::vector<int> Positions(const Graph& graph);

@@ -34,12 +34,12 @@ std::vector<Stage> Stages() {
       // Before layout, which would take the pattern's transposes apart.
       Canonical("canonicalize", {&kRecognizeDilation}),
       Canonical("layout", {&kMoveTransposes}),
+      // After layout, since transposes hide patterns; before fusion, which takes their constants.
+      Canonical("recognize", {&kRecognizeGates, &kRecognizePrelu, &kRecognizeSoftmax,
+                              &kSimplifyNormalization}),
       // What is left may cancel on the far side of a reshape. These two would undo each other.
       Canonical("layout-down", {&kSinkTransposes, &kMoveTransposes}),
       Canonical("layout-up", {&kHoistTransposes, &kMoveTransposes}),
-      // Before fusion, which would take constants out of the patterns.
-      Canonical("recognize",
-                {&kRecognizeGates, &kRecognizePrelu, &kRecognizeSoftmax, &kSimplifyNormalization}),
       // Output side first: it folds a shift whatever the padding.
       Canonical("fuse", {&kFoldOutputAffine, &kFuseClamp, &kFoldPad, &kRespellMatMuls}),
       Canonical("fuse-inputs", {&kFoldOutputAffine, &kFuseClamp, &kMakeGammaPositive,

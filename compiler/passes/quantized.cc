@@ -261,6 +261,30 @@ Outcome MergeConverts(Node* node, Rewriter& rewriter) {
   return rewriter.Replace(outer.result(), rewriter.Converted(x, outer->type));
 }
 
+// quantize(pad(dequantize(x))) => pad(quantize(dequantize(x))), and so for other ops that only move
+// elements. The two conversions then become one table, or nothing.
+Outcome MoveInEightBits(Node* node, Rewriter& rewriter) {
+  const Match<Convert> quantize(node);
+  if (!quantize || !IsQuantized8(quantize->type) || IsUnsigned(quantize->type) ||
+      !IsFloat(quantize.input()))
+    return NoMatch();
+  const Node* move = quantize.input().node;
+  if ((!PicksElements(move) && move->As<Pad>() == nullptr) || move->inputs().size() != 1) {
+    return NoMatch();
+  }
+  const Match<Convert> dequantize(move->input());
+  if (!dequantize || !IsByte(dequantize.input().type()) || !quantize.input().SoleUser()) {
+    return NoMatch();
+  }
+  Op op = move->op();
+  if (const Pad* pad = move->As<Pad>(); pad != nullptr) {
+    Pad quantized = *pad;
+    quantized.value = Compute(*quantize, {Tensor::Of({}, {pad->value})})->front().Stored(0);
+    op = quantized;
+  }
+  return rewriter.Replace(node, op, {rewriter.Add(*quantize, {dequantize.result()})});
+}
+
 }  // namespace
 
 const Pass kMakeSigned = {"make-signed", PassKind::kRequired,
@@ -272,7 +296,9 @@ const Pass kBuildLookups = {"build-lookups", PassKind::kRequired,
 const Pass kComputeInFloat = {"compute-in-float", PassKind::kRequired,
                               "Spells out quantized ops that are defined through f32",
                               ComputeInFloat};
-const Pass kMergeConverts = {"merge-converts", PassKind::kDefault,
-                             "Merges two conversions where one of them is exact", MergeConverts};
+const Pass kMergeConverts = {
+    "merge-converts", PassKind::kDefault,
+    "Merges two conversions where one is exact, or only data moves between them",
+    FirstOf<MergeConverts, MoveInEightBits>};
 
 }  // namespace aotc
