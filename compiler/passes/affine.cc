@@ -232,7 +232,8 @@ Outcome MergeShiftsRoundScale(Node* node, Rewriter& rewriter) {
   std::optional<Affine> norm = BatchNormOf(node);
   const std::optional<Affine> first = norm ? UnclampedAffineOf(norm->x) : std::nullopt;
   if (!first || first->scales() || !norm->x.SoleUser()) return NoMatch();
-  for (size_t i = 0; i < norm->shift.size(); ++i) norm->shift[i] += first->shift[i] * norm->scale[i];
+  for (size_t i = 0; i < norm->shift.size(); ++i)
+    norm->shift[i] += first->shift[i] * norm->scale[i];
   norm->x = first->x;
   return ReplaceBatchNorm(node, *norm, rewriter);
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
 #include "compiler/ops/movement.h"
 #include "compiler/ops/pooling.h"
 #include "compiler/passes/match.h"
@@ -139,11 +141,19 @@ std::vector<std::vector<Branch>> ParallelBranches(Value x, const std::vector<int
   std::sort(layers.begin(), layers.end(),
             [&](const Node* a, const Node* b) { return position[a->id()] < position[b->id()]; });
   std::vector<std::vector<Branch>> groups;
+  absl::flat_hash_map<size_t, std::vector<size_t>> groups_by_hash;
   for (Node* layer : layers) {
     const Branch branch = BranchOf(layer);
-    auto group = std::find_if(groups.begin(), groups.end(),
-                              [&](const auto& other) { return CanCombine(other[0], branch); });
-    (group == groups.end() ? groups.emplace_back() : *group).push_back(branch);
+    std::vector<size_t>& alike =
+        groups_by_hash[absl::HashOf(Hash(layer->op()), branch.tail ? Hash(branch.tail->op()) : 0)];
+    const auto group = std::find_if(alike.begin(), alike.end(),
+                                    [&](size_t i) { return CanCombine(groups[i][0], branch); });
+    if (group != alike.end()) {
+      groups[*group].push_back(branch);
+    } else {
+      alike.push_back(groups.size());
+      groups.push_back({branch});
+    }
   }
   return groups;
 }

@@ -11,7 +11,7 @@ namespace aotc {
 namespace {
 
 // Real graphs settle in a few rounds and a few firings for each node.
-constexpr int kMaxRounds = 100;
+constexpr int64_t kSpareRounds = 100;
 constexpr int64_t kMaxFiringsPerNode = 200;
 
 // One visit to every node and to all that the rewrites touch, and then one run of each sweep.
@@ -113,11 +113,12 @@ absl::Status RunStage(const Stage& stage, Graph& graph, const PipelineOptions& o
                       FiredCounts& fired, const DeclineObserver& declined) {
   graph.RemoveDeadNodes();
   // The worklist only follows direct users. A further round finds matches that lie deeper.
-  for (int count = 1;; ++count) {
+  const int64_t max_rounds = kSpareRounds + std::ssize(graph.nodes());
+  for (int64_t count = 1;; ++count) {
     Round round(stage, graph, options, fired, declined);
     AOTC_RETURN_IF_ERROR(round.Run());
     if (!round.changed() || stage.repeat == Stage::kOnce) return absl::OkStatus();
-    if (count == kMaxRounds) return round.Blame("did not settle");
+    if (count == max_rounds) return round.Blame("did not settle");
   }
 }
 

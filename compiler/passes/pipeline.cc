@@ -35,8 +35,8 @@ std::vector<Stage> Stages() {
       Canonical("canonicalize", {&kRecognizeDilation}),
       Canonical("layout", {&kMoveTransposes}),
       // After layout, since transposes hide patterns; before fusion, which takes their constants.
-      Canonical("recognize", {&kRecognizeGates, &kRecognizePrelu, &kRecognizeSoftmax,
-                              &kSimplifyNormalization}),
+      Canonical("recognize",
+                {&kRecognizeGates, &kRecognizePrelu, &kRecognizeSoftmax, &kSimplifyNormalization}),
       // What is left may cancel on the far side of a reshape. These two would undo each other.
       Canonical("layout-down", {&kSinkTransposes, &kMoveTransposes}),
       Canonical("layout-up", {&kHoistTransposes, &kMoveTransposes}),
