@@ -1,0 +1,34 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+
+exports_files([
+    "aotc-config.cmake",
+    "generate.sh",
+])
+
+# Static, so that it runs on any Linux.
+cc_binary(
+    name = "static_aotc",
+    linkopts = [
+        "-static",
+        "-s",
+    ],
+    deps = ["//compiler/driver:main"],
+)
+
+genrule(
+    name = "release",
+    srcs = [
+        "aotc-config.cmake",
+        ":static_aotc",
+        "@xnnpack//:LICENSE",
+    ],
+    outs = ["aotc.tar.gz"],
+    cmd = """
+        stage=$$(mktemp -d) && trap 'rm -rf "$$stage"' EXIT
+        install -D $(location :static_aotc) "$$stage/aotc/bin/aotc"
+        install -Dm644 $(location aotc-config.cmake) "$$stage/aotc/lib/cmake/aotc/aotc-config.cmake"
+        install -Dm644 $(location @xnnpack//:LICENSE) "$$stage/aotc/share/doc/aotc/XNNPACK-LICENSE"
+        tar -C "$$stage" --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner -c aotc | gzip -n >$@
+    """,
+    visibility = ["//tests:__subpackages__"],
+)

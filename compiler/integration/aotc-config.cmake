@@ -1,0 +1,56 @@
+# aotc_add_library(NAME MODEL file [TARGET target] [RAM_LIMIT size] [FLASH_LIMIT size] [FLAGS ...])
+#
+# Defines the static library NAME, whose header is NAME.h. aotc runs while CMake configures, because
+# only then are the sources known; CMake configures again when the model or aotc changes.
+# TARGET defaults to the baseline of CMAKE_SYSTEM_PROCESSOR.
+
+find_program(AOTC_EXECUTABLE aotc HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin"
+             NO_CMAKE_FIND_ROOT_PATH DOC "The aotc model compiler")
+
+function(_aotc_default_target result)
+  string(TOLOWER "${CMAKE_SYSTEM_PROCESSOR}" processor)
+  if(processor MATCHES "^(x86_64|amd64)$")
+    set(${result} x86-64 PARENT_SCOPE)
+  elseif(processor MATCHES "^(aarch64|arm64)$")
+    set(${result} aarch64 PARENT_SCOPE)
+  elseif(processor MATCHES "^armv7(l|-a|a)?$")
+    set(${result} armv7-neon PARENT_SCOPE)
+  elseif(processor MATCHES "^cortex-(m4|m7|m33|a53|a55)$")
+    set(${result} ${processor} PARENT_SCOPE)
+  else()
+    message(STATUS "aotc: using portable code for \"${processor}\"; TARGET may give faster code")
+    set(${result} scalar PARENT_SCOPE)
+  endif()
+endfunction()
+
+function(aotc_add_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODEL;TARGET;RAM_LIMIT;FLASH_LIMIT" "FLAGS")
+  if(NOT arg_MODEL OR arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "usage: aotc_add_library(NAME MODEL file [TARGET target] "
+                        "[RAM_LIMIT size] [FLASH_LIMIT size] [FLAGS ...])")
+  endif()
+  if(NOT AOTC_EXECUTABLE)
+    message(FATAL_ERROR "cannot find aotc: put it on PATH or set AOTC_EXECUTABLE")
+  endif()
+  if(NOT arg_TARGET)
+    _aotc_default_target(arg_TARGET)
+  endif()
+  if(DEFINED arg_RAM_LIMIT)
+    list(APPEND arg_FLAGS --ram-limit ${arg_RAM_LIMIT})
+  endif()
+  if(DEFINED arg_FLASH_LIMIT)
+    list(APPEND arg_FLAGS --flash-limit ${arg_FLASH_LIMIT})
+  endif()
+
+  get_filename_component(model "${arg_MODEL}" ABSOLUTE)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.aotc")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${model}" "${AOTC_EXECUTABLE}")
+  execute_process(
+    COMMAND "${AOTC_EXECUTABLE}" compile "${model}" --name "${name}" --target "${arg_TARGET}"
+            -o "${folder}" ${arg_FLAGS}
+    RESULT_VARIABLE status)
+  if(NOT status EQUAL 0)
+    message(FATAL_ERROR "aotc could not compile ${model}")
+  endif()
+  add_subdirectory("${folder}" "${folder}.build")
+endfunction()

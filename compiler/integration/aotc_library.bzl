@@ -1,0 +1,179 @@
+"""Compiles a model into a C++ library for the target platform. See docs/command-line.md."""
+
+load("@bazel_tools//tools/build_defs/cc:action_names.bzl", "ACTION_NAMES")
+load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
+
+# What every CPU of the platform runs. Name a faster target yourself.
+_TARGET_OF_PLATFORM = select({
+    Label("@platforms//cpu:aarch64"): "aarch64",
+    Label("@platforms//cpu:armv7"): "armv7-neon",
+    Label("@platforms//cpu:armv7e-mf"): "cortex-m4",
+    Label("@platforms//cpu:x86_64"): "x86-64",
+    "//conditions:default": "scalar",
+})
+
+_GENERATOR_ATTRS = {
+    "aotc": attr.label(allow_single_file = True, cfg = "exec", executable = True),
+    "flags": attr.string_list(),
+    "model": attr.label(allow_single_file = True, mandatory = True),
+    "model_name": attr.string(mandatory = True),
+    "target": attr.string(mandatory = True),
+    "threads": attr.int(),
+    "_generate": attr.label(allow_single_file = True, default = ":generate.sh"),
+}
+
+def _generate(ctx, kept, aotc_flags = [], archive = None, build_arguments = [], tools = []):
+    """Runs generate.sh. Returns the files kept from the folder, by their paths in it."""
+    files = {path: ctx.actions.declare_file(ctx.label.name + ".aotc/" + path) for path in kept}
+    aotc_command = [ctx.executable.aotc.path, "compile", ctx.file.model.path]
+    aotc_command += ["--name", ctx.attr.model_name, "--target", ctx.attr.target]
+    aotc_command += ["--threads", str(ctx.attr.threads)] + ctx.attr.flags + aotc_flags
+    destination = files[kept[0]].path.removesuffix(kept[0])
+    ctx.actions.run(
+        executable = "bash",
+        arguments = [ctx.file._generate.path, ctx.attr.model_name, destination] +
+                    _counted(kept) + _counted(aotc_command) + build_arguments,
+        inputs = [ctx.file._generate, ctx.file.model],
+        outputs = files.values() + ([archive] if archive else []),
+        tools = [ctx.executable.aotc] + tools,
+        use_default_shell_env = True,
+        mnemonic = "AotcCompile",
+        progress_message = "Compiling the model %{label}",
+    )
+    return files
+
+def _counted(arguments):
+    return [str(len(arguments))] + arguments
+
+def _compiler_command(ctx, toolchain, features, action, user_flags):
+    variables = cc_common.create_compile_variables(
+        cc_toolchain = toolchain,
+        feature_configuration = features,
+        user_compile_flags = ctx.fragments.cpp.copts + user_flags + ctx.attr.copts,
+        use_pic = toolchain.needs_pic_for_dynamic_libraries(feature_configuration = features),
+    )
+    query = {"action_name": action, "feature_configuration": features}
+    return _counted(
+        [cc_common.get_tool_for_action(**query)] +
+        cc_common.get_memory_inefficient_command_line(variables = variables, **query),
+    )
+
+# Which files a model needs is known only once aotc has run, so one action also compiles them.
+def _model_library_impl(ctx):
+    toolchain = find_cpp_toolchain(ctx)
+    features = cc_common.configure_features(
+        ctx = ctx,
+        cc_toolchain = toolchain,
+        requested_features = ctx.features,
+        unsupported_features = ctx.disabled_features,
+    )
+    cpp = ctx.fragments.cpp
+    archive = ctx.actions.declare_file("lib{}.a".format(ctx.label.name))
+    headers = [ctx.attr.model_name + ".h", "runtime/aotc.h"]
+    if ctx.attr.threads > 1:
+        headers.append("runtime/spin_pool.h")
+    files = _generate(
+        ctx,
+        headers + ["report.json", "report.html"],
+        archive = archive,
+        build_arguments =
+            _compiler_command(ctx, toolchain, features, ACTION_NAMES.c_compile, cpp.conlyopts) +
+            _compiler_command(ctx, toolchain, features, ACTION_NAMES.cpp_compile, cpp.cxxopts) +
+            [toolchain.ar_executable, archive.path],
+        tools = [toolchain.all_files],
+    )
+
+    library = cc_common.create_library_to_link(
+        actions = ctx.actions,
+        cc_toolchain = toolchain,
+        feature_configuration = features,
+        static_library = archive,
+    )
+    model = CcInfo(
+        compilation_context = cc_common.create_compilation_context(
+            headers = depset([files[path] for path in headers]),
+            includes = depset([files[headers[0]].dirname]),
+        ),
+        linking_context = cc_common.create_linking_context(linker_inputs = depset([
+            cc_common.create_linker_input(
+                owner = ctx.label,
+                libraries = depset([library]),
+                user_link_flags = ["-lm"] + (["-pthread"] if ctx.attr.threads > 1 else []),
+            ),
+        ])),
+    )
+    return [
+        DefaultInfo(files = depset([archive] + files.values())),
+        cc_common.merge_cc_infos(
+            direct_cc_infos = [model],
+            cc_infos = [dep[CcInfo] for dep in ctx.attr.deps],
+        ),
+    ]
+
+_model_library = rule(
+    implementation = _model_library_impl,
+    attrs = _GENERATOR_ATTRS | {
+        "copts": attr.string_list(),
+        "deps": attr.label_list(providers = [CcInfo]),
+        "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
+    },
+    fragments = ["cpp"],
+    provides = [CcInfo],
+    toolchains = use_cpp_toolchain(),
+)
+
+def _harness_sources_impl(ctx):
+    kept = ["harness/" + file for file in [ctx.attr.main, "harness.h", "model.h", "samples.c"]]
+    return [DefaultInfo(files = depset(_generate(ctx, kept, ["--with-harness"]).values()))]
+
+_harness_sources = rule(
+    implementation = _harness_sources_impl,
+    attrs = _GENERATOR_ATTRS | {"main": attr.string(mandatory = True)},
+)
+
+def aotc_library(
+        name,
+        model,
+        target = _TARGET_OF_PLATFORM,
+        ram_limit = None,
+        flash_limit = None,
+        threads = 1,
+        flags = [],
+        copts = [],
+        deps = [],
+        harness = True,
+        aotc = Label("//compiler:aotc"),
+        **kwargs):
+    """Defines the C++ library NAME, whose header is NAME.h, with NAME_test and NAME_benchmark.
+
+    Args:
+      name: The library's name, and the prefix of the generated API.
+      model: A .tflite file or a frozen GraphDef.
+      target: As for --target. By default, the baseline of the target platform's CPU.
+      ram_limit: Such as "96K". The build fails if the arena and state cannot fit.
+      flash_limit: The build fails if the weights are larger.
+      threads: Above 1, the library has NAME_run_parallel too.
+      flags: More flags for aotc.
+      copts: More flags for the compiler, such as -DAOTC_PROFILE.
+      deps: Libraries that define custom ops or the profiling hooks.
+      harness: Whether to define the test and the benchmark. Models with custom ops cannot.
+      aotc: The compiler, if you would rather use a released binary than build it.
+      **kwargs: Attributes common to all rules, such as visibility and tags.
+    """
+    limits = {"--flash-limit": flash_limit, "--ram-limit": ram_limit}
+    generator = {
+        "aotc": aotc,
+        "flags": flags + ["{}={}".format(*limit) for limit in limits.items() if limit[1] != None],
+        "model": model,
+        "model_name": name,
+        "target": target,
+        "threads": threads,
+    }
+    _model_library(name = name, copts = copts, deps = deps, **(generator | kwargs))
+    if not harness:
+        return
+    for program, suffix, main in [(cc_test, "_test", "self_test.cc"), (cc_binary, "_benchmark", "bench.cc")]:
+        sources = name + suffix + "_sources"
+        _harness_sources(name = sources, main = main, **(generator | kwargs))
+        program(name = name + suffix, srcs = [sources], copts = copts, deps = [name], **kwargs)

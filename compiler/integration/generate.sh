@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# The action behind aotc_library. Each list is its length, then its items.
+#
+#   generate.sh NAME DESTINATION KEPT_FILES AOTC_COMMAND [C_COMMAND CXX_COMMAND AR ARCHIVE]
+set -euo pipefail
+
+name=$1 destination=$2
+shift 2
+kept=("${@:2:$1}") && shift $(($1 + 1))
+aotc=("${@:2:$1}") && shift $(($1 + 1))
+
+# A fixed path, because the compiler may record it.
+folder=${destination}build
+trap 'rm -rf "$folder"' EXIT
+"${aotc[@]}" -o "$folder" >/dev/null
+for file in "${kept[@]}"; do cp "$folder/$file" "$destination$file"; done
+(($# > 0)) || exit 0
+
+cc=("${@:2:$1}") && shift $(($1 + 1))
+cxx=("${@:2:$1}") && shift $(($1 + 1))
+ar=$1 archive=$2
+
+setting() { sed -n "s/^$(tr '[:lower:]' '[:upper:]' <<<"$name")_$1 := //p" "$folder/$name.mk"; }
+read -ra flags <<<"$(setting FLAGS)"
+read -ra cxx_flags <<<"$(setting CXX_FLAGS)"
+flags+=(-I "$folder" -isystem "$folder/xnnpack/include" -isystem "$folder/xnnpack/src")
+
+objects=()
+for source in $(setting SOURCES); do
+  if [[ $source == *.cc ]]; then compiler=("${cxx[@]}" "${cxx_flags[@]}"); else compiler=("${cc[@]}"); fi
+  objects+=("$folder/$source.o")
+  "${compiler[@]}" "${flags[@]}" -c "$folder/$source" -o "$folder/$source.o"
+done
+"$ar" rcs "$archive" "${objects[@]}"

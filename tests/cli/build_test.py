@@ -1,0 +1,92 @@
+"""The output folder builds on its own, and its objects suit firmware."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.cli import models
+from tests.cli.tools import DIGITS, ROOT, aotc, call, classify_seven, cmake_build
+
+# Every C library for firmware has these.
+ALLOWED_SYMBOLS = {
+    *("memcpy", "memmove", "memset", "lrintf", "nearbyintf", "expf", "sqrtf", "fmaxf", "fminf"),
+    *("_GLOBAL_OFFSET_TABLE_", "__stack_chk_fail"),
+}
+
+TWO_MODELS = """
+#include <stdio.h>
+#include <string.h>
+#include "a/a.h"
+#include "b/b.h"
+
+#define CHECK(condition) if (!(condition)) return puts(#condition), 1
+
+_Alignas(64) static char arena[A_ARENA_BYTES + B_ARENA_BYTES + 64];
+static float input[A_INPUT_ELEMENTS], first[5], other[5], again[5];
+
+int main(void) {
+  for (int i = 0; i < A_INPUT_ELEMENTS; ++i) input[i] = (float)(i % 7) - 3;
+  CHECK(a_run(arena, A_ARENA_BYTES, input, first) == AOTC_OK);
+  CHECK(b_run(arena, B_ARENA_BYTES, input, other) == AOTC_OK);
+  CHECK(a_run(arena, A_ARENA_BYTES, input, again) == AOTC_OK);
+  CHECK(memcmp(first, again, sizeof first) == 0);
+  CHECK(memcmp(first, other, sizeof first) != 0);
+  CHECK(a_run(arena, A_ARENA_BYTES - 1, input, first) == AOTC_ARENA_TOO_SMALL);
+  CHECK(a_run(arena + 1, A_ARENA_BYTES, input, first) == AOTC_MISALIGNED);
+  return 0;
+}
+"""
+
+MAKEFILE = """
+include a/a.mk b/b.mk
+program: main.c $(A_OBJECTS) $(B_OBJECTS)
+\t$(CC) $(CFLAGS) $^ -Wl,--gc-sections,--fatal-warnings -lm -o $@
+"""
+
+
+def symbols(file, *flags):
+    """Addresses and types by name."""
+    rows = [line.split() for line in call("nm", "-P", *flags, file).stdout.splitlines()]
+    return {row[0]: row[1:3] for row in rows if len(row) > 1 and not row[-1].endswith(":")}
+
+
+@pytest.mark.parametrize(
+    ("cc", "cxx", "kernels"), [("gcc", "g++", "auto"), ("clang", "clang++", "xnnpack")]
+)
+def test_moved_folder_builds_with_cmake(cc, cxx, kernels):
+    aotc(DIGITS, "--kernels", kernels)
+    shutil.move("digits", "moved élsewhere")
+    cmake_build("moved élsewhere", f"-DCMAKE_C_COMPILER={cc}", f"-DCMAKE_CXX_COMPILER={cxx}")
+
+    library = "build/libdigits.a"
+    defined = symbols(library, "--defined-only")
+    assert set(symbols(library, "--undefined-only")) - set(defined) <= ALLOWED_SYMBOLS
+    assert not [name for name, (kind, _) in defined.items() if kind in "bBdD"]
+    call(cxx, "-std=c++17", ROOT / "examples/classify.cc", "-Imoved élsewhere", library)
+    assert classify_seven("./a.out").startswith("digit 7")
+
+
+def test_two_models_share_an_image_and_an_arena():
+    for seed, (name, flag) in enumerate(
+        [("a", "--weights-section=.flash.a"), ("b", "--weights-as-array")]
+    ):
+        aotc(models.save(models.convnet(seed=seed), f"{name}.tflite"), "--kernels=xnnpack", flag)
+    Path("main.c").write_text(TWO_MODELS)
+    Path("Makefile").write_text(MAKEFILE)
+    call("make", "program", "CFLAGS=-Wall -Wextra -Werror", "CXXFLAGS=-Wall -Wextra -Werror")
+    call("./program")
+
+    linked = symbols("program")
+    assert any(name.startswith("xnn_") for name in linked)
+    for weights in ("a_weights", "b_weights"):
+        kind, address = linked[weights]
+        assert (kind, int(address, 16) % 64) == ("R", 0)
+    assert ".flash.a" in call("size", "-A", "program").stdout
+
+
+def test_weights_of_another_model_are_refused():
+    aotc(DIGITS)
+    Path("digits_weights.bin").write_bytes(b"stale")
+    result = call("cc", "-Idigits", "-c", "digits/digits_weights.S", exits=1)
+    assert "does not belong to this model" in result.stderr

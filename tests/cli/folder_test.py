@@ -1,0 +1,100 @@
+"""What aotc writes, and what it leaves alone."""
+
+import json
+import resource
+from pathlib import Path
+
+import pytest
+
+from tests.cli import models
+from tests.cli.tools import DIGITS, aotc, contents, error_of
+
+
+def test_summary_and_report_agree():
+    summary = aotc(DIGITS).stdout
+    report = json.loads(Path("digits/report.json").read_text())
+    assert str(Path("digits").resolve()) in summary
+    for key in ("arena_bytes", "weight_bytes", "macs"):
+        assert f"{report[key]:,}" in summary
+    assert report["weight_bytes"] == Path("digits/digits_weights.bin").stat().st_size
+    assert report["io_bytes"] == 64 + 10
+    assert report["macs"] == sum(layer["macs"] for layer in report["layers"]) > 0
+    for buffer in report["buffers"]:
+        assert buffer["offset"] + buffer["bytes"] <= report["arena_bytes"]
+
+
+def test_same_bytes_whatever_the_paths():
+    Path("copy.tflite").write_bytes(DIGITS.read_bytes())
+    aotc(DIGITS, "-o", "one")
+    aotc("copy.tflite", "--name", "digits", "-o", "some/other place/")
+    assert contents("one") == contents("some/other place")
+
+
+def test_unchanged_files_are_not_touched():
+    aotc(DIGITS)
+    before = Path("digits/digits.cc").stat()
+    aotc(DIGITS)
+    assert Path("digits/digits.cc").stat().st_mtime_ns == before.st_mtime_ns
+
+
+def test_own_stale_files_go_and_the_users_stay():
+    aotc(DIGITS, "--name", "old", "--kernels", "xnnpack", "-o", "out")
+    mine = {"notes.txt": b"notes", "runtime/mine.h": b"header", "old.h": b"edited"}
+    for path, text in mine.items():
+        Path("out", path).write_bytes(text)
+    model = models.identity((4,))
+    aotc(model, "-o", "out")
+    aotc(model, "-o", "fresh")
+    assert contents("out") == contents("fresh") | mine
+
+
+def test_the_users_file_is_not_replaced():
+    Path("project").mkdir()
+    Path("project/CMakeLists.txt").write_text("mine")
+    assert "CMakeLists.txt" in error_of(DIGITS, "-o", "project")
+    assert contents("project") == {"CMakeLists.txt": b"mine"}
+
+
+def limit_file_size():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048))
+
+
+@pytest.mark.parametrize(
+    ("flags", "options", "message"),
+    [
+        (["--ram-limit", "16"], {}, "does not fit in 16 bytes"),
+        (["--flash-limit", "16"], {}, "--flash-limit is 16 bytes"),
+        ([], {"preexec_fn": limit_file_size}, "File too large"),
+    ],
+)
+def test_a_failed_run_changes_nothing(flags, options, message):
+    aotc(models.identity((4,)), "-o", "out")
+    before = contents(".")
+    for folder in ("out", "new/folder"):
+        assert message in error_of(DIGITS, "-o", folder, *flags, **options)
+    assert contents(".") == before
+
+
+def test_a_failure_half_way_is_undone():
+    aotc(DIGITS, "--target", "scalar", "--name", "old", "-o", "out")
+    Path("out/report.json").unlink()
+    Path("out/report.json/mine").mkdir(parents=True)
+    before = contents("out")
+    assert "report.json" in error_of(DIGITS, "-o", "out")
+    assert contents("out") == before
+
+
+@pytest.mark.parametrize(
+    ("stem", "name"),
+    [
+        ("my model-v1.2", "my_model_v1_2"),
+        ("3d", "model_3d"),
+        ('a"$(b)', "a_b"),
+        ("模型", "model"),
+        ("features", "features_model"),
+    ],
+)
+def test_names_from_file_stems(stem, name):
+    Path(f"{stem}.tflite").write_bytes(DIGITS.read_bytes())
+    aotc(f"{stem}.tflite")
+    assert f"{name}_run(" in Path(name, f"{name}.h").read_text()

@@ -1,0 +1,36 @@
+"""Small models, written to the working directory."""
+
+from pathlib import Path
+
+import numpy as np
+import numpy.typing as npt
+
+from tests.support.graph import Graph, Operator, Quantization, Shape, Tensor, options
+from tests.support.network import Network
+from tests.support.quantizer import Kind
+
+
+def save(graph: Graph, path: str) -> str:
+    Path(path).write_bytes(graph.serialize())
+    return path
+
+
+def identity(shape: Shape, dtype: npt.DTypeLike = np.float32, scale: float | None = None) -> str:
+    """Gives back its input, flattened. A quantized one has zero point 3."""
+    quantization = Quantization(np.array([scale]), 3) if scale else None
+    x = Tensor("x", shape, dtype, quantization=quantization)
+    y = Tensor("y", (int(np.prod(shape)),), dtype, quantization=quantization)
+    flat = Tensor("shape", (1,), np.int32, np.array(y.shape, np.int32))
+    return save(Graph([x], [y], [Operator("RESHAPE", [x, flat], y)]), "identity.tflite")
+
+
+def difference(shape: Shape) -> str:
+    a, b, y = (Tensor(name, shape) for name in "aby")
+    return save(Graph([a, b], [y], [Operator("SUB", [a, b], y, options("Sub"))]), "sub.tflite")
+
+
+def convnet(kind: Kind = Kind.FP32, seed: int = 0) -> Graph:
+    net = Network("net", kind, seed=seed)
+    x = net.conv(net.input((1, 6, 6, 8)), 16, (3, 3), activation="RELU")
+    x = net.mean(net.depthwise(x, (3, 3)), [1, 2])
+    return net.finish(net.softmax(net.dense(x, 5)))

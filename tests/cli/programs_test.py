@@ -1,0 +1,123 @@
+"""run, bench and validate, which build the generated code and run it."""
+
+import json
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.cli import models
+from tests.cli.tools import AOTC, DIGITS, aotc, call, error_of, script
+
+SCALAR = ("--target", "scalar")  # It builds fastest.
+HOSTILE_NAMES = [
+    'quote" */ #error no',
+    "line\n#error no",
+    "backslash\\",
+    "trigraph??/",
+    "</script><script>alert(1)</script><!--",
+    "int",
+    "名前 %s%n \x1b[2J",
+]
+
+
+@pytest.mark.parametrize("target", ["host", "aarch64", "cortex-m4", "cortex-m33"])
+def test_run_gives_the_bits_of_the_reference(target):
+    np.save("x.npy", np.random.default_rng(0).uniform(0, 1, (3, 1, 8, 8, 1)))
+    aotc("run", DIGITS, "--input", "x.npy", "-o", "reference", "--reference")
+    assert not aotc("run", DIGITS, "--input", "x.npy", "-o", "out", "--target", target).stderr
+    output = np.load("out/output_0.npy")
+    assert output.shape == (3, 1, 10)
+    np.testing.assert_array_equal(output, np.load("reference/output_0.npy"))
+
+
+def test_runner_gets_the_program_and_one_compiler_is_enough():
+    script("board", 'echo "booting"; cp "$2" "$1"; exec "./$1"')
+    np.save("a.npy", np.array([5.0, 7.0]))
+    np.save("b.npy", np.array([1.0, 9.0]))
+    inputs = ("--input", "a.npy", "--input", "b.npy")
+    model = models.difference((2,))
+    aotc("run", model, *inputs, *SCALAR, "-o", ".", "--runner", "./board copy", env={"CC": "clang"})
+    assert np.load("output_0.npy").tolist() == [4, -2]
+    assert Path("copy").exists()
+
+
+def test_missing_tools_are_named():
+    no_tools = {"PATH": str(Path.cwd())}
+    foreign = ("validate", DIGITS, "--target", "cortex-m4")
+    assert "emulator qemu-system-arm" in error_of(*foreign, env=no_tools)
+    script("qemu-system-arm", "")
+    assert "compiler arm-none-eabi-g++" in error_of(*foreign, env=no_tools)
+    assert "compiler absent++" in error_of("bench", DIGITS, env={"CXX": "absent++"})
+    assert "runner absent" in error_of("bench", DIGITS, "--runner", "absent")
+
+
+def test_an_interrupt_leaves_nothing_behind():
+    script("slow", "touch started; exec sleep 60")
+    Path("temporary").mkdir()
+    env = {"CXX": "./slow", "TMPDIR": "temporary", "PATH": "/usr/bin:/bin"}
+    with subprocess.Popen([AOTC, "bench", DIGITS], env=env) as process:
+        while not Path("started").exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.terminate()
+    assert process.returncode == -signal.SIGTERM
+    assert not list(Path("temporary").iterdir())
+
+
+def test_bench_json():
+    result = json.loads(aotc("bench", DIGITS, *SCALAR, "--json", "--seconds", "0.01").stdout)
+    aotc(DIGITS, *SCALAR)
+    report = json.loads(Path("digits/report.json").read_text())
+    for key in ("weight_bytes", "arena_bytes", "state_bytes", "io_bytes", "macs"):
+        assert result[key] == report[key]
+    assert 0 < result["min_us"] <= result["median_us"]
+    assert 500 < result["code_bytes"] < 100_000
+
+
+def test_hostile_names_stay_text():
+    graph = models.convnet()
+    for tensor, name in zip(graph.tensors(), HOSTILE_NAMES * 9, strict=False):
+        tensor.name = name
+    model = models.save(graph, "model.tflite")
+    assert "\x1b" not in aotc(model, *SCALAR).stdout
+    report = json.loads(Path("model/report.json").read_text())
+    assert report["inputs"][0]["name"] == HOSTILE_NAMES[0]
+    assert {layer["name"] for layer in report["layers"]} & set(HOSTILE_NAMES)
+    page = Path("model/report.html").read_text()
+    assert (page.count("<script"), page.count("<!--")) == (2, 0)
+
+    strict = {"CXX": "g++ -Wall -Wextra -Werror"}
+    aotc("bench", model, *SCALAR, "--profile", "--save-program", "timer", env=strict)
+    heading, *rows, timing = call("./timer", "0").stdout.splitlines()
+    assert "GMAC/s" in heading
+    assert len(rows) == len(json.loads(timing)["layer_us"]) == len(report["layers"])
+
+
+def test_validate_against_expected_outputs():
+    model = models.identity((3,))
+    np.save("x.npy", np.array([1.0, 2.0, 3.0]))
+    np.save("wrong.npy", np.array([1.0, 2.0, 3.5]))
+    validate = ("validate", model, *SCALAR, "--input", "x.npy", "--expected")
+    assert aotc(*validate, "x.npy").stdout.count("identical") == 2
+    assert "largest error 5.00e-01" in aotc(*validate, "wrong.npy", exits=1).stdout
+
+
+def test_validate_names_the_first_layer_that_differs():
+    graph = models.convnet()
+    graph.operators[0].output.name = "first_convolution"
+    # A compiler that damages the start of the weights, which belongs to the first layer.
+    script(
+        "damaging",
+        'for word; do case $word in *_weights.S) printf "\\0\\0\\172\\104" |'
+        ' dd of="${word%.S}.bin" conv=notrunc status=none; esac; done; exec g++ "$@"',
+    )
+    model = models.save(graph, "net.tflite")
+    message = error_of("validate", model, *SCALAR, env={"CXX": "./damaging"})
+    assert 'first layer that differs is "first_convolution"' in message
+
+
+def test_threads():
+    assert "ok" in aotc("validate", DIGITS, *SCALAR, "--threads", "2").stdout

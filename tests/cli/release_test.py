@@ -1,0 +1,23 @@
+"""The release archive does the main job from a CMake project, outside the checkout."""
+
+from pathlib import Path
+
+from tests.cli.tools import DIGITS, ROOT, call, classify_seven, cmake_build
+
+PROJECT = f"""
+cmake_minimum_required(VERSION 3.16)
+project(firmware CXX)
+set(CMAKE_CXX_STANDARD 17)
+find_package(aotc REQUIRED)
+aotc_add_library(digits MODEL "{DIGITS}" RAM_LIMIT ${{limit}} FLAGS --kernels xnnpack)
+add_executable(classify "{ROOT}/examples/classify.cc")
+target_link_libraries(classify digits)
+"""
+
+
+def test_cmake_function():
+    call("tar", "-xf", ROOT / "compiler/integration/aotc.tar.gz")
+    Path("CMakeLists.txt").write_text(PROJECT)
+    cmake_build(".", f"-DCMAKE_PREFIX_PATH={Path.cwd() / 'aotc'}", "-Dlimit=64K")
+    assert classify_seven("build/classify").startswith("digit 7")
+    assert "does not fit" in call("cmake", "-B", "build", "-Dlimit=16", exits=1).stderr
