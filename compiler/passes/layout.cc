@@ -228,6 +228,20 @@ void Turn(const std::vector<Node*>& nodes, const Permutation& order, Rewriter& r
   }
 }
 
+// binary(transpose(a), transpose(b)) => transpose(binary(a, b)). The cut finds this too, but a
+// chain of these between reshapes would take it one round each.
+Outcome MergeAtBinary(Node* node, Rewriter& rewriter) {
+  if (node->As<Binary>() == nullptr) return NoMatch();
+  const Match<Transpose> a(node->input(0));
+  const Match<Transpose> b(node->input(1));
+  if (!a || !b || a->permutation != b->permutation || a.result().type() != node->type() ||
+      !a.result().SoleUser() || !b.result().SoleUser()) {
+    return NoMatch();
+  }
+  const Value result = rewriter.Add(node->op(), {a.input(), b.input()});
+  return rewriter.Replace(node->result(), rewriter.Transposed(result, a->permutation));
+}
+
 int64_t MoveTransposes(Rewriter& rewriter) {
   const std::vector<int> position = Positions(rewriter.graph());
   std::map<Permutation, std::vector<Value>> seeds;
@@ -335,7 +349,7 @@ Outcome HoistTranspose(Node* node, Rewriter& rewriter) {
 
 const Pass kMoveTransposes = {"move-transposes", PassKind::kDefault,
                               "Runs ops in the axis order that needs the fewest transposes",
-                              nullptr, MoveTransposes};
+                              MergeAtBinary, MoveTransposes};
 const Pass kSinkTransposes = {"sink-transposes", PassKind::kDefault,
                               "Moves transposes after reshapes, to cancel them there",
                               SinkTranspose};

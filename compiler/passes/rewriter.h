@@ -64,8 +64,8 @@ class Rewriter {
   std::vector<int> maybe_unused_;
 };
 
-// A pass has either a rule, which the driver offers each node, or a sweep over the whole graph,
-// which returns how often it fired.
+// A pass has a rule, which the driver offers each node, or a sweep over the whole graph, which
+// returns how often it fired, or both.
 struct Pass {
   std::string_view name;
   PassKind kind;
