@@ -1,4 +1,4 @@
-load("//third_party:python.bzl", "aotc_py_library", "aotc_py_test")
+load("//third_party:python.bzl", "aotc_py_binary", "aotc_py_library", "aotc_py_test")
 
 aotc_py_library(
     name = "parts",
@@ -18,5 +18,13 @@ aotc_py_library(
 aotc_py_test(
     name = "benchmark_parts_test",
     srcs = ["benchmark_parts_test.py"],
+    deps = [":parts"],
+)
+
+aotc_py_binary(
+    name = "benchmark",
+    srcs = ["benchmark.py"],
+    data = ["//compiler:aotc"],
+    env = {"AOTC": "$(rootpath //compiler:aotc)"},
     deps = [":parts"],
 )

@@ -1,4 +1,6 @@
-load("//third_party:python.bzl", "aotc_py_library", "aotc_py_test")
+load("//third_party:python.bzl", "aotc_py_binary", "aotc_py_library", "aotc_py_test")
+
+AOTC_ENV = {"AOTC": "$(rootpath //compiler:aotc)"}
 
 aotc_py_library(
     name = "bundle",
@@ -15,4 +17,33 @@ aotc_py_test(
     size = "small",
     srcs = ["cases_test.py"],
     deps = [":bundle"],
+)
+
+aotc_py_test(
+    name = "generated_test",
+    timeout = "long",
+    srcs = ["generated_test.py"],
+    data = ["//compiler:aotc"],
+    env = AOTC_ENV,
+    deps = [":bundle"],
+)
+
+aotc_py_binary(
+    name = "real_models",
+    srcs = ["real_models.py"],
+    data = ["//compiler:aotc"],
+    env = AOTC_ENV,
+    deps = ["//tests/support"],
+)
+
+aotc_py_test(
+    name = "real_models_test",
+    timeout = "long",
+    srcs = ["real_models_test.py"],
+    data = [
+        "//compiler:aotc",
+        "//examples:digits.tflite",
+    ],
+    env = AOTC_ENV,
+    deps = [":real_models"],
 )
