@@ -1,6 +1,7 @@
 #include "codegen/lower/conv_problem.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "codegen/lower/arguments.h"
@@ -108,6 +109,26 @@ int32_t FoldedBias(const ConvProblem& problem, int64_t channel, int64_t weight_s
   // It may wrap, as the kernel's sum does; only the total has to fit.
   return static_cast<int32_t>(problem.bias.Integer(channel) -
                               (problem.input_element.zero_point() + offset) * weight_sum);
+}
+
+Tensor GatherTaps(const Tensor& filter, int64_t channels, int64_t rows, int64_t cols,
+                  const std::function<int64_t(int64_t, int64_t, int64_t)>& source) {
+  const int64_t depth = filter.shape().back();
+  const int64_t tap_bytes = depth * ByteSize(filter.type().dtype());
+  // The problem's own list of scales is the one that counts from here on.
+  ElementType element = filter.type().element;
+  if (element.quantized()) element.quantization = {{1.0F}, element.zero_point()};
+  Tensor result({element, {channels, rows, cols, depth}});
+  char* to = result.mutable_bytes();
+  for (int64_t tap = 0; tap < channels * rows * cols; ++tap, to += tap_bytes) {
+    const int64_t from = source(tap / (rows * cols), tap / cols % rows, tap % cols);
+    if (from < 0) {
+      std::memset(to, element.zero_point(), tap_bytes);
+    } else {
+      std::memcpy(to, filter.bytes().data() + from * tap_bytes, tap_bytes);
+    }
+  }
+  return result;
 }
 
 bool IsFlat(const ConvProblem& problem) {

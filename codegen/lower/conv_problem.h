@@ -4,6 +4,7 @@
 #define AOTC_CODEGEN_LOWER_CONV_PROBLEM_H_
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,6 +46,11 @@ struct ConvProblem {
 
 // The bias that makes a sum of (input + offset) * (weight - its zero point) come out right.
 int32_t FoldedBias(const ConvProblem& problem, int64_t channel, int64_t weight_sum, int32_t offset);
+
+// Builds a filter [channels, rows, cols, depth] from source(channel, row, col), which gives the
+// index of a tap in `filter` or -1 for zeros.
+Tensor GatherTaps(const Tensor& filter, int64_t channels, int64_t rows, int64_t cols,
+                  const std::function<int64_t(int64_t, int64_t, int64_t)>& source);
 
 // An engine of runtime/conv.h, with its weights.
 struct ConvEngine {

@@ -1,9 +1,7 @@
-// Puts each kind of convolution into the kernels' form, and chooses between ours and XNNPACK's.
+// Puts each kind of convolution into the kernels' form.
 #include "compiler/ops/convolution.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -11,10 +9,8 @@
 #include "codegen/lower/arguments.h"
 #include "codegen/lower/conv_problem.h"
 #include "codegen/lower/copy.h"
+#include "codegen/lower/engine_choice.h"
 #include "codegen/lower/ops.h"
-#include "codegen/lower/own_depthwise.h"
-#include "codegen/lower/own_gemm.h"
-#include "codegen/lower/xnnpack_conv.h"
 #include "compiler/ir/status.h"
 #include "compiler/ops/elementwise.h"
 
@@ -47,33 +43,6 @@ absl::StatusOr<ConvProblem> StartProblem(const Node& node, const Window2D& windo
   return problem;
 }
 
-// Our kernels round without clamping first, which needs every scaled sum to fit in 32 bits.
-bool MayOverflowWhenScaled(const ConvProblem& problem) {
-  constexpr double kLimit = 0x1p31 - 256;
-  const auto terms = static_cast<double>(problem.filter.size() / problem.bias.size());
-  for (size_t channel = 0; channel < problem.scales.size(); ++channel) {
-    const double sum =
-        255 * 255 * terms + std::abs(problem.bias.Stored(static_cast<int64_t>(channel)));
-    if (std::min(sum, 0x1p31) * problem.scales[channel] >= kLimit) return true;
-  }
-  return false;
-}
-
-absl::Status OverflowError() {
-  return Unsupported("its output scale is so small that sums could overflow when requantized");
-}
-
-bool PrefersOwnKernels(const Lowering& lowering) {
-  return lowering.target().Has(kSse2) && !lowering.options().prefer_xnnpack;
-}
-
-absl::StatusOr<bool> UsesOwnGemm(const ConvProblem& problem, const Lowering& lowering) {
-  const bool only_ours = problem.filter_zero_point() != 0;
-  if (!MayOverflowWhenScaled(problem)) return only_ours || PrefersOwnKernels(lowering);
-  if (only_ours) return OverflowError();
-  return false;
-}
-
 // If all that reads the convolution is an addition whose other operand is ready, the output stage
 // does that addition. Returns the value that the kernel then writes.
 Value AbsorbResidual(const Node& node, const Shape& shape, ConvProblem& problem,
@@ -99,104 +68,6 @@ Value AbsorbResidual(const Node& node, const Shape& shape, ConvProblem& problem,
   problem.residual = std::move(residual);
   lowering.Absorb(*user);
   return user->result();
-}
-
-// A one-tap axis needs no stride: the view can skip the pixels instead.
-void FoldStridesIntoView(ConvProblem& problem) {
-  for (const int axis : {kHeight, kWidth}) {
-    WindowAxis& window = axis == kHeight ? problem.window.rows : problem.window.cols;
-    if (window.size != 1 || window.padding != Padding{}) continue;
-    problem.input = problem.input.Sliced(axis, 0, problem.output.shape[axis], window.stride);
-    window = {};
-  }
-}
-
-// Builds a filter [channels, rows, cols, depth] from source(channel, row, col), which gives the
-// index of a tap in `filter` or -1 for zeros.
-template <typename Source>
-Tensor GatherTaps(const Tensor& filter, int64_t channels, int64_t rows, int64_t cols,
-                  Source source) {
-  const int64_t depth = filter.shape().back();
-  const int64_t tap_bytes = depth * ByteSize(filter.type().dtype());
-  // The problem's own list of scales is the one that counts from here on.
-  ElementType element = filter.type().element;
-  if (element.quantized()) element.quantization = {{1.0F}, element.zero_point()};
-  Tensor result({element, {channels, rows, cols, depth}});
-  char* to = result.mutable_bytes();
-  for (int64_t tap = 0; tap < channels * rows * cols; ++tap, to += tap_bytes) {
-    const int64_t from = source(tap / (rows * cols), tap / cols % rows, tap % cols);
-    if (from < 0) {
-      std::memset(to, element.zero_point(), tap_bytes);
-    } else {
-      std::memcpy(to, filter.bytes().data() + from * tap_bytes, tap_bytes);
-    }
-  }
-  return result;
-}
-
-// `count` neighbouring output pixels as one with more channels, which fills the vectors when
-// channels are few. Only the shapes: SpreadFilter does the rest.
-std::optional<ConvProblem> JoinPixels(ConvProblem problem, int64_t count) {
-  const Shape& shape = problem.output.shape;
-  WindowAxis& cols = problem.window.cols;
-  if (problem.groups > 1 || cols.dilation > 1 || shape[kWidth] % count != 0) return std::nullopt;
-  const auto join = [count](View& view) {
-    const auto joined = view.Reshaped({view.shape[kBatch], view.shape[kHeight],
-                                       view.shape[kWidth] / count, view.shape[kChannels] * count});
-    if (!joined || joined->strides[kChannels] != 1) return false;
-    view = *joined;
-    return true;
-  };
-  if (!join(problem.output) || (problem.residual && !join(problem.residual->view))) {
-    return std::nullopt;
-  }
-  if (problem.window.pointwise() && join(problem.input)) return problem;
-  cols.size += (count - 1) * cols.stride;
-  cols.stride *= count;
-  return problem;
-}
-
-void SpreadFilter(const ConvProblem& narrow, ConvProblem& joined) {
-  const int64_t channels = narrow.channels();
-  const int64_t count = joined.channels() / channels;
-  const Window2D& window = narrow.window;
-  joined.filter =
-      GatherTaps(narrow.filter, count * channels, window.rows.size,
-                 window.cols.size + (count - 1) * window.cols.stride,
-                 [&](int64_t channel, int64_t row, int64_t col) -> int64_t {
-                   const int64_t own = col - channel / channels * window.cols.stride;
-                   if (own < 0 || own >= window.cols.size) return -1;
-                   return (channel % channels * window.rows.size + row) * window.cols.size + own;
-                 });
-  std::string bias;
-  for (int64_t i = 0; i < count; ++i) bias.append(narrow.bias.bytes());
-  joined.bias = Tensor(narrow.bias.type().WithShape({count * channels}), bias);
-  for (int64_t i = 1; i < count; ++i) {
-    joined.scales.insert(joined.scales.end(), narrow.scales.begin(), narrow.scales.end());
-  }
-}
-
-Layer& AddGemm(ConvProblem problem, bool own, Lowering& lowering) {
-  FoldStridesIntoView(problem);
-  if (!own) return AddConvLayer(problem, XnnpackGemmEngine(problem, lowering), lowering);
-
-  GemmTile tile = ChooseGemmTile(problem, lowering);
-  std::optional<ConvProblem> best;
-  const int64_t most_channels = lowering.may_grow() ? 4 * lowering.target().simd.lanes : 0;
-  for (int64_t count = 2; count * problem.channels() <= most_channels; ++count) {
-    std::optional<ConvProblem> joined = JoinPixels(problem, count);
-    if (!joined) continue;
-    const GemmTile candidate = ChooseGemmTile(*joined, lowering);
-    if (candidate.cycles < 0.9 * tile.cycles) {
-      tile = candidate;
-      best = std::move(joined);
-    }
-  }
-  if (best) {
-    SpreadFilter(problem, *best);
-    problem = *std::move(best);
-  }
-  return AddConvLayer(problem, OwnGemmEngine(problem, tile, lowering), lowering);
 }
 
 absl::Status LowerGemm(const Node& node, ConvProblem problem, const Shape& input_shape,
@@ -312,17 +183,7 @@ absl::Status LowerDepthwiseConv2D(const Node& node, Lowering& lowering) {
     problem.input =
         *repeated.Reshaped({shape[kBatch], shape[kHeight], shape[kWidth], problem.channels()});
   }
-
-  const bool overflows = MayOverflowWhenScaled(problem);
-  if (overflows || !PrefersOwnKernels(lowering)) {
-    if (const auto engine = XnnpackDepthwiseEngine(problem, lowering)) {
-      AddConvLayer(problem, *engine, lowering);
-      return absl::OkStatus();
-    }
-    if (overflows) return OverflowError();
-  }
-  (problem.quantized() ? AddInt8Depthwise : AddFloatDepthwise)(problem, lowering);
-  return absl::OkStatus();
+  return AddDepthwise(problem, lowering);
 }
 
 }  // namespace aotc::codegen

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/arguments.h"
@@ -13,6 +15,13 @@ namespace {
 
 constexpr int64_t kMostPixels = 8;  // Each needs an address register.
 constexpr int64_t kMostVectors = 4;
+
+struct GemmTile {
+  int64_t pixels = 1;
+  int64_t vectors = 1;
+  bool vertical = false;
+  double cycles = 0;  // Estimated, for the whole problem.
+};
 
 // How the taps of one output pixel divide into runs of memory.
 struct Runs {
@@ -104,8 +113,7 @@ std::string Int8StageLiteral(const ConvProblem& problem) {
                  {"residual", residual}});
 }
 
-}  // namespace
-
+// Looks only at shapes, so the filter need not be there yet.
 GemmTile ChooseGemmTile(const ConvProblem& problem, Lowering& lowering) {
   const SimdShape& simd = lowering.target().simd;
   // A product that is added by a second instruction needs a register in between.
@@ -173,6 +181,70 @@ ConvEngine OwnGemmEngine(const ConvProblem& problem, const GemmTile& tile, Lower
     }
   }
   return engine;
+}
+
+// `count` neighbouring output pixels as one with more channels, which fills the vectors when
+// channels are few. Only the shapes: SpreadFilter does the rest.
+std::optional<ConvProblem> JoinPixels(ConvProblem problem, int64_t count) {
+  const Shape& shape = problem.output.shape;
+  WindowAxis& cols = problem.window.cols;
+  if (problem.groups > 1 || cols.dilation > 1 || shape[kWidth] % count != 0) return std::nullopt;
+  const auto join = [count](View& view) {
+    const auto joined = view.Reshaped({view.shape[kBatch], view.shape[kHeight],
+                                       view.shape[kWidth] / count, view.shape[kChannels] * count});
+    if (!joined || joined->strides[kChannels] != 1) return false;
+    view = *joined;
+    return true;
+  };
+  if (!join(problem.output) || (problem.residual && !join(problem.residual->view))) {
+    return std::nullopt;
+  }
+  if (problem.window.pointwise() && join(problem.input)) return problem;
+  cols.size += (count - 1) * cols.stride;
+  cols.stride *= count;
+  return problem;
+}
+
+void SpreadFilter(const ConvProblem& narrow, ConvProblem& joined) {
+  const int64_t channels = narrow.channels();
+  const int64_t count = joined.channels() / channels;
+  const Window2D& window = narrow.window;
+  joined.filter =
+      GatherTaps(narrow.filter, count * channels, window.rows.size,
+                 window.cols.size + (count - 1) * window.cols.stride,
+                 [&](int64_t channel, int64_t row, int64_t col) -> int64_t {
+                   const int64_t own = col - channel / channels * window.cols.stride;
+                   if (own < 0 || own >= window.cols.size) return -1;
+                   return (channel % channels * window.rows.size + row) * window.cols.size + own;
+                 });
+  std::string bias;
+  for (int64_t i = 0; i < count; ++i) bias.append(narrow.bias.bytes());
+  joined.bias = Tensor(narrow.bias.type().WithShape({count * channels}), bias);
+  for (int64_t i = 1; i < count; ++i) {
+    joined.scales.insert(joined.scales.end(), narrow.scales.begin(), narrow.scales.end());
+  }
+}
+
+}  // namespace
+
+void AddOwnGemm(ConvProblem problem, Lowering& lowering) {
+  GemmTile tile = ChooseGemmTile(problem, lowering);
+  std::optional<ConvProblem> best;
+  const int64_t most_channels = lowering.may_grow() ? 4 * lowering.target().simd.lanes : 0;
+  for (int64_t count = 2; count * problem.channels() <= most_channels; ++count) {
+    std::optional<ConvProblem> joined = JoinPixels(problem, count);
+    if (!joined) continue;
+    const GemmTile candidate = ChooseGemmTile(*joined, lowering);
+    if (candidate.cycles < 0.9 * tile.cycles) {
+      tile = candidate;
+      best = std::move(joined);
+    }
+  }
+  if (best) {
+    SpreadFilter(problem, *best);
+    problem = *std::move(best);
+  }
+  AddConvLayer(problem, OwnGemmEngine(problem, tile, lowering), lowering);
 }
 
 }  // namespace aotc::codegen

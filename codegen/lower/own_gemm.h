@@ -2,23 +2,11 @@
 #ifndef AOTC_CODEGEN_LOWER_OWN_GEMM_H_
 #define AOTC_CODEGEN_LOWER_OWN_GEMM_H_
 
-#include <cstdint>
-
 #include "codegen/lower/conv_problem.h"
 
 namespace aotc::codegen {
 
-struct GemmTile {
-  int64_t pixels = 1;
-  int64_t vectors = 1;
-  bool vertical = false;
-  double cycles = 0;  // Estimated, for the whole problem.
-};
-
-// Looks only at shapes, so the filter need not be there yet.
-GemmTile ChooseGemmTile(const ConvProblem& problem, Lowering& lowering);
-
-ConvEngine OwnGemmEngine(const ConvProblem& problem, const GemmTile& tile, Lowering& lowering);
+void AddOwnGemm(ConvProblem problem, Lowering& lowering);
 
 }  // namespace aotc::codegen
 

@@ -1,0 +1,73 @@
+#include "codegen/lower/engine_choice.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "codegen/lower/own_depthwise.h"
+#include "codegen/lower/own_gemm.h"
+#include "codegen/lower/xnnpack_conv.h"
+#include "compiler/ir/status.h"
+
+namespace aotc::codegen {
+namespace {
+
+// Our kernels round without clamping first, which needs every scaled sum to fit in 32 bits.
+bool MayOverflowWhenScaled(const ConvProblem& problem) {
+  constexpr double kLimit = 0x1p31 - 256;
+  const auto terms = static_cast<double>(problem.filter.size() / problem.bias.size());
+  for (size_t channel = 0; channel < problem.scales.size(); ++channel) {
+    const double sum =
+        255 * 255 * terms + std::abs(problem.bias.Stored(static_cast<int64_t>(channel)));
+    if (std::min(sum, 0x1p31) * problem.scales[channel] >= kLimit) return true;
+  }
+  return false;
+}
+
+absl::Status OverflowError() {
+  return Unsupported("its output scale is so small that sums could overflow when requantized");
+}
+
+bool PrefersOwnKernels(const Lowering& lowering) {
+  return lowering.target().Has(kSse2) && !lowering.options().prefer_xnnpack;
+}
+
+// A one-tap axis needs no stride: the view can skip the pixels instead.
+void FoldStridesIntoView(ConvProblem& problem) {
+  for (const int axis : {kHeight, kWidth}) {
+    WindowAxis& window = axis == kHeight ? problem.window.rows : problem.window.cols;
+    if (window.size != 1 || window.padding != Padding{}) continue;
+    problem.input = problem.input.Sliced(axis, 0, problem.output.shape[axis], window.stride);
+    window = {};
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<bool> UsesOwnGemm(const ConvProblem& problem, const Lowering& lowering) {
+  const bool only_ours = problem.filter_zero_point() != 0;
+  if (!MayOverflowWhenScaled(problem)) return only_ours || PrefersOwnKernels(lowering);
+  if (only_ours) return OverflowError();
+  return false;
+}
+
+void AddGemm(ConvProblem problem, bool own, Lowering& lowering) {
+  FoldStridesIntoView(problem);
+  if (own) return AddOwnGemm(std::move(problem), lowering);
+  AddConvLayer(problem, XnnpackGemmEngine(problem, lowering), lowering);
+}
+
+absl::Status AddDepthwise(const ConvProblem& problem, Lowering& lowering) {
+  const bool overflows = MayOverflowWhenScaled(problem);
+  if (overflows || !PrefersOwnKernels(lowering)) {
+    if (const auto engine = XnnpackDepthwiseEngine(problem, lowering)) {
+      AddConvLayer(problem, *engine, lowering);
+      return absl::OkStatus();
+    }
+    if (overflows) return OverflowError();
+  }
+  (problem.quantized() ? AddInt8Depthwise : AddFloatDepthwise)(problem, lowering);
+  return absl::OkStatus();
+}
+
+}  // namespace aotc::codegen
