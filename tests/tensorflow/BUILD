@@ -1,0 +1,18 @@
+load("//third_party:python.bzl", "aotc_py_library", "aotc_py_test")
+
+aotc_py_library(
+    name = "graphs",
+    srcs = ["graphs.py"],
+    deps = ["//tests/support"],
+)
+
+# One target, because importing TensorFlow takes seconds.
+aotc_py_test(
+    name = "tensorflow_test",
+    size = "large",
+    srcs = glob(["*_test.py"]),
+    data = ["//compiler:aotc"],
+    env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    tensorflow = True,
+    deps = [":graphs"],
+)
