@@ -255,9 +255,10 @@ int64_t MoveTransposes(Rewriter& rewriter) {
   // Decide everything first. A choice that touches an earlier one waits for the next round.
   std::vector<std::pair<Permutation, std::vector<Node*>>> choices;
   absl::flat_hash_set<const Node*> claimed;
-  for (const auto& [order, values] : seeds) {
+  for (const auto& entry : seeds) {
+    const Permutation& order = entry.first;
     absl::flat_hash_set<Value> seen;
-    for (const Value seed : values) {
+    for (const Value seed : entry.second) {
       const Region region(seed, order, seen);
       if (region.values().empty()) continue;
       std::vector<Node*> nodes = region.Choose();
