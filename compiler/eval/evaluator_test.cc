@@ -37,6 +37,37 @@ TEST(EvaluatorTest, ShowsEachNodeToTheObserver) {
   EXPECT_THAT(seen, testing::ElementsAre(1, 10, 11));
 }
 
+TEST(EvaluatorTest, RunsLoopsAndBranches) {
+  const absl::StatusOr<Graph> parsed = ParseGraph(R"(
+    %c = input bool[]
+    %x = input f32[]
+    %power = loop %x, %x trips=3 body={
+      %so_far = input f32[]
+      %base = input f32[]
+      %next = binary %so_far, %base kind=mul
+      return %next
+    }
+    %y = if %c, %power then={
+      %a = input f32[]
+      return %a
+    } else={
+      %a = input f32[]
+      %b = unary %a kind=neg
+      return %b
+    }
+    return %y)",
+                                                  AllOps());
+  ASSERT_TRUE(parsed.ok()) << parsed.status();
+  const Graph graph = *ParseGraph(ToText(*parsed), AllOps());
+  const auto run = [&](double condition) {
+    return Evaluate(graph, {Tensor::Of({{DType::kBool}, {}}, {condition}), Tensor::Of({}, {3})})
+        ->at(0)
+        .Stored(0);
+  };
+  EXPECT_EQ(run(1), 81);
+  EXPECT_EQ(run(0), -81);
+}
+
 TEST(EvaluatorTest, RefusesWrongInputs) {
   EXPECT_THAT(Evaluate(Delay(), {}).status().message(), testing::HasSubstr("1 inputs"));
   EXPECT_THAT(Evaluate(Delay(), {Tensor({{}, {2}})}).status().message(),

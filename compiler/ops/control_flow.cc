@@ -32,6 +32,7 @@ absl::StatusOr<std::vector<TensorType>> InferCall(const Graph* graph, InputTypes
       return Invalid("a nested graph cannot hold state");
     }
   }
+  if (graph->outputs().empty()) return Invalid("a nested graph must have an output");
   std::vector<TensorType> results;
   results.reserve(graph->outputs().size());
   for (const Node* output : graph->outputs()) results.push_back(output->input().type());
@@ -47,7 +48,7 @@ void Loop::Fields(FieldVisitor& visit) {
 
 absl::StatusOr<std::vector<TensorType>> Loop::Infer(InputTypes in) const {
   AOTC_ASSIGN_OR_RETURN(std::vector<TensorType> results, InferCall(body.get(), in));
-  if (results.empty() || InputTypes(results) != in.subspan(0, results.size())) {
+  if (InputTypes(results) != in.subspan(0, results.size())) {
     return Unsupported("the values that a loop carries must keep their types and shapes");
   }
   if (trips == kWhileTrue) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/ops/checks.h"
+#include "compiler/ops/int16_math.h"
 #include "compiler/ops/values.h"
 
 namespace aotc {
@@ -119,6 +120,10 @@ class SumsOfProducts {
       scales_.push_back(
           quantized_ ? ProductScale(in[0].type().element.scale(), scale, out.type().element.scale())
                      : scale);
+      if (in.size() > 2 && in[2].type().dtype() == DType::kI64) {
+        wide_scales_.push_back(
+            WideSumScale::Of(in[0].type().element.scale(), scale, out.type().element.scale()));
+      }
     }
     const size_t item_size = x_.size() / batch_items;
     for (int64_t item = 0; !quantized_ && item < batch_items; ++item) {
@@ -157,6 +162,10 @@ class SumsOfProducts {
       return static_cast<float>(sums_[o]) * item_scale * scales_[o] + static_cast<float>(bias_[o]);
     }
     double sum = sums_[o] + bias_[o];
+    if (!wide_scales_.empty()) {
+      return static_cast<float>(
+          std::floor(std::ldexp(sum * wide_scales_[o].multiplier, -wide_scales_[o].shift) + 0.5));
+    }
     if (wraps_) sum = static_cast<int32_t>(static_cast<int64_t>(sum));
     return quantized_ ? static_cast<float>(sum) * scales_[o] : static_cast<float>(sum);
   }
@@ -167,6 +176,7 @@ class SumsOfProducts {
   std::vector<double> bias_;
   std::vector<float> scales_;       // By channel.
   std::vector<float> item_scales_;  // For dynamic range.
+  std::vector<WideSumScale> wide_scales_;
   std::vector<float> results_;
   bool quantized_;
   bool wraps_;  // The accumulator has 32 bits.

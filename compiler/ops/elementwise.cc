@@ -367,6 +367,12 @@ void Convert::Evaluate(InputTensors in, Tensor& out) const {
   const ElementType& from = in[0].type().element;
   if (from == type) {
     out = in[0];
+  } else if (from.quantized() && type.quantized() && type.dtype == DType::kI32) {
+    const double scale = double{from.scale()} / type.scale();
+    for (int64_t i = 0; i < out.size(); ++i) {
+      const double steps = std::rint((in[0].Stored(i) - from.zero_point()) * scale);
+      out.SetInteger(i, Saturate(steps + type.zero_point(), type.dtype));
+    }
   } else if (from.quantized() && type.quantized()) {
     const float scale = from.scale() / type.scale();
     std::vector<float> steps = CenteredValues(in[0]);

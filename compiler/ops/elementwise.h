@@ -97,10 +97,11 @@ struct Binary {
 };
 
 // Changes the element type and keeps the real value as well as it can.
-//   f32 to quantized:        saturate(round_to_even(x * (1 / scale)) + zero point); NaN is
-//   unspecified quantized to f32:        float(x - zero point) * scale quantized to quantized:  x -
-//   zero point, requantized by input scale / output scale plain to plain:          a C cast; f32 to
-//   integer saturates
+// - f32 to quantized: saturate(round_to_even(x * (1 / scale)) + zero point); NaN is unspecified.
+// - Quantized to f32: float(x - zero point) * scale.
+// - Quantized to quantized: x - zero point, requantized by input scale / output scale. For an i32
+//   result, which has more bits than an f32, the quotient and the product are in f64.
+// - Plain to plain: a C cast; f32 to integer saturates.
 struct Convert {
   static constexpr std::string_view kName = "convert";
   ElementType type;

@@ -4,7 +4,24 @@
 #include <cmath>
 #include <cstdlib>
 
-namespace aotc::fixed_point {
+namespace aotc {
+
+FixedPointScale FixedPointScale::Of(double factor) {
+  int shift = 0;
+  const int64_t multiplier =
+      std::llround(std::ldexp(std::frexp(std::min(factor, 0x1p29), &shift), 31));
+  if (shift < -31) return {};
+  if (multiplier == int64_t{1} << 31) return {1 << 30, shift + 1};
+  return {static_cast<int32_t>(multiplier), shift};
+}
+
+int64_t FixedPointScale::Apply(int64_t x) const {
+  const auto widened = static_cast<int32_t>(static_cast<uint64_t>(x) << std::max(shift, 0));
+  const int64_t high = (int64_t{widened} * multiplier + (1 << 30)) >> 31;
+  return fixed_point::RoundingShift(high, std::max(-shift, 0));
+}
+
+namespace fixed_point {
 namespace {
 
 constexpr int kOne = 32767;  // As near as 15 fractional bits come.
@@ -77,4 +94,5 @@ int16_t Tanh(int16_t x, int integer_bits) {
   return x > 0 ? upper : Saturate(-upper);
 }
 
-}  // namespace aotc::fixed_point
+}  // namespace fixed_point
+}  // namespace aotc

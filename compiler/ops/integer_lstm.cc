@@ -17,12 +17,6 @@ enum Gate { kForgetGate, kCellGate, kOutputGate, kInputGate };
 constexpr int kGateIntegerBits = 3;
 constexpr int kOne = 32767;
 
-int64_t Apply(FixedPointScale scale, int64_t x) {
-  const auto widened = static_cast<int32_t>(static_cast<uint64_t>(x) << std::max(scale.shift, 0));
-  const int64_t high = (int64_t{widened} * scale.multiplier + (1 << 30)) >> 31;
-  return RoundingShift(high, std::max(-scale.shift, 0));
-}
-
 // Adds filter . operand + bias, rescaled, to the gates.
 void AddProducts(const Tensor& filter, const int8_t* operand, const ElementType& element,
                  const int32_t* bias, std::vector<int16_t>& gates) {
@@ -33,7 +27,7 @@ void AddProducts(const Tensor& filter, const int8_t* operand, const ElementType&
     for (int64_t i = 0; i < depth; ++i)
       sum += weights[i] * int64_t{operand[i] - element.zero_point()};
     const FixedPointScale scale = IntegerLstm::GateScale(element, filter.type().element, row);
-    gates[row] = fixed_point::Saturate(gates[row] + Apply(scale, sum));
+    gates[row] = fixed_point::Saturate(gates[row] + scale.Apply(sum));
   }
 }
 
@@ -42,13 +36,6 @@ bool IsQuantizedI8(const TensorType& type) {
 }
 
 }  // namespace
-
-FixedPointScale FixedPointScale::Of(float factor) {
-  int shift = 0;
-  const float fraction = std::frexp(std::min(factor, 0x1p29f), &shift);
-  if (shift < -31) return {};
-  return {static_cast<int32_t>(std::ldexp(fraction, 31)), shift};
-}
 
 FixedPointScale IntegerLstm::GateScale(const ElementType& operand, const ElementType& filter,
                                        int64_t row) {
@@ -127,7 +114,7 @@ void IntegerLstm::Evaluate(InputTensors in, absl::Span<Tensor> out) const {
       cell[u] = fixed_point::Saturate(sum);
       const int64_t product = sigmoid(kOutputGate) * fixed_point::Tanh(cell[u], 15 + exponent);
       hidden[u] = static_cast<int8_t>(std::clamp<int64_t>(
-          Apply(HiddenScale(element), product) + element.zero_point(), -128, 127));
+          HiddenScale(element).Apply(product) + element.zero_point(), -128, 127));
     }
     std::copy_n(hidden, units, out[0].mutable_data<int8_t>().data() + item * units);
   }

@@ -8,19 +8,9 @@
 #include <vector>
 
 #include "compiler/ir/op.h"
+#include "compiler/ops/fixed_point.h"
 
 namespace aotc {
-
-// A positive factor as multiplier * 2^(shift - 31), with the multiplier in [2^30, 2^31), or 0.
-// Applying it to an int32 x rounds twice:
-//   high = (int64(x << max(shift, 0)) * multiplier + 2^30) >> 31
-//   result = high / 2^max(-shift, 0), rounded with halves away from zero
-struct FixedPointScale {
-  int32_t multiplier = 0;
-  int shift = 0;
-
-  static FixedPointScale Of(float factor);
-};
 
 // Inputs: x i8 [steps, batch, depth], input filter i8 [gates * units, depth], recurrent filter
 // i8 [gates * units, units], bias i32 [gates * units], hidden i8 [batch, units] and

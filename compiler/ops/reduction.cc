@@ -1,11 +1,14 @@
 #include "compiler/ops/reduction.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <functional>
 #include <limits>
 
 #include "compiler/ops/checks.h"
+#include "compiler/ops/fixed_point.h"
+#include "compiler/ops/int16_math.h"
 #include "compiler/ops/values.h"
 
 namespace aotc {
@@ -77,6 +80,31 @@ void Softmax8Bit(const Tensor& input, float beta, Tensor& out) {
     }
   }
   StoreSteps(steps, {}, out);
+}
+
+int64_t Interpolate(const PiecewiseTable& table, int64_t unsaturated) {
+  const int x = fixed_point::Saturate(unsaturated), piece = 256 + (x >> 7);
+  return table[piece] + (((table[piece + 1] - table[piece]) * (x & 127) + 64) >> 7);
+}
+
+void SoftmaxByPieces(const Tensor& input, float beta, Tensor& out) {
+  const int64_t depth = out.shape().back();
+  const auto scale =
+      FixedPointScale::Of(Softmax16Bit::InputScale(input.type().element.scale(), beta));
+  const PiecewiseTable exp = Softmax16Bit::Exp(), reciprocal = Softmax16Bit::Reciprocal();
+  std::vector<int64_t> x = input.Integers();
+  for (auto row = x.begin(); row != x.end(); row += depth) {
+    const int64_t largest = *std::max_element(row, row + depth);
+    int64_t sum = 0;
+    for (int64_t i = 0; i < depth; ++i)
+      sum += row[i] = Interpolate(exp, scale.Apply(row[i] - largest) + 32767);
+    const int zeros = std::countl_zero(static_cast<uint32_t>(sum));
+    const int64_t share =
+        Interpolate(reciprocal, fixed_point::RoundingShift(sum << (zeros - 1), 14) - 98304);
+    for (int64_t i = 0; i < depth; ++i)
+      row[i] = fixed_point::Saturate(fixed_point::RoundingShift(row[i] * share, 31 - zeros));
+  }
+  out.SetIntegers(x);
 }
 
 }  // namespace
@@ -159,6 +187,8 @@ absl::StatusOr<TensorType> Softmax::Infer(InputTypes in) const {
 
 void Softmax::Evaluate(InputTensors in, Tensor& out) const {
   if (IsQuantized8(in[0].type().element)) return Softmax8Bit(in[0], beta, out);
+  if (Softmax16Bit::Applies(in[0].type(), out.type().element))
+    return SoftmaxByPieces(in[0], beta, out);
   const int64_t depth = out.shape().back();
   std::vector<float> x = RealValues(in[0]);
   std::vector<double> shares(depth);

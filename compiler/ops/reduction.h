@@ -38,7 +38,7 @@ struct ArgMax {
   void Evaluate(InputTensors in, Tensor& out) const;
 };
 
-// Along the last axis. 8-bit softmax follows SoftmaxTable.
+// Along the last axis. 8-bit softmax follows SoftmaxTable, and 16-bit softmax Softmax16Bit.
 struct Softmax {
   static constexpr std::string_view kName = "softmax";
   float beta = 1;
