@@ -21,6 +21,7 @@ cc_library(
         ":schema",
         "//compiler/eval",
         "//compiler/import/common",
+        "//compiler/import/graphdef:tensorflow_op",
         "//compiler/ops",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/strings",

@@ -193,6 +193,7 @@ Results Branch(OpContext& op) {
     return nested.Finish(outputs, op.b());
   };
   const If branch = {build(then_index), build(else_index)};
+  if (op.ok() && branch.then_branch->outputs().empty()) return {};  // It has no effect.
   inputs.insert(inputs.begin(), condition);
   Values results = op.b().AddAll(branch, inputs);
   AssignFromBack(op, shared, results);
@@ -219,8 +220,9 @@ Results CallOnce(OpContext& op) {
   const std::shared_ptr<Graph> graph = nested.Finish(variables.Values(nested.b(), names), op.b());
   if (!op.ok() || op.session().refusals.size() > refusals) return {};
   for (const Node& node : graph->nodes()) {
-    // What did not fold while it was imported is past the limits on work and size.
-    if (!node.inputs().empty() && !node.types().empty() && node.As<Broadcast>() == nullptr) {
+    // But for a fill, what did not fold while it was imported is past the limit on work.
+    if (node.inputs().empty() || node.types().empty()) continue;
+    if (node.As<Broadcast>() == nullptr || node.type().bytes() > Variables::kMaxImpliedBytes) {
       return op.Fail(Unsupported("its subgraph is too costly to run at compile time"));
     }
   }

@@ -26,10 +26,13 @@ Window2D ConvolutionWindow(OpContext& op, const Options& options, Value x, Value
   return ForwardWindow(op.b(), window, KindOf(op, options.padding()), x.shape());
 }
 
-// quantized_bias_type needs no reading: it repeats the bias's type, and sums never overflow here.
-Value Bias(OpContext& op, int index, Value x, int64_t channels) {
+// The type of an int16x8 bias decides how the sum is rounded. `stated` is for one that is left out.
+Value Bias(OpContext& op, int index, Value x, int64_t channels, tflite::TensorType stated = {}) {
   GraphBuilder& b = op.b();
-  if (!op.Has(index)) return b.ZeroBias(x, channels);
+  if (!op.Has(index)) {
+    const bool wide = x.type().dtype() == DType::kI16 && stated != tflite::TensorType::INT32;
+    return wide ? b.Splat({{DType::kI64}, {channels}}, 0) : b.ZeroBias(x, channels);
+  }
   const Value bias = op.Input(index);
   return b.Reshape(bias, {bias.type().elements()});
 }
@@ -58,7 +61,8 @@ Results Convolution(OpContext& op) {
       .output = op.Stage(x, options.fused_activation_function()),
       // LiteRT's choice of kernel, which the file does not record.
       .symmetric = IsDynamicRange(x, filter) && !filter.type().element.quantization.per_channel()};
-  return {op.b().Add(conv, {x, filter, Bias(op, 2, x, filter.shape()[0])})};
+  return {op.b().Add(
+      conv, {x, filter, Bias(op, 2, x, filter.shape()[0], options.quantized_bias_type())})};
 }
 
 // As in LiteRT, the shapes decide the multiplier: some converters wrote a wrong depth_multiplier.
@@ -81,7 +85,8 @@ Results TransposedConvolution(OpContext& op) {
   const TransposedConv2D conv = {
       TransposedWindow(op.b(), window, KindOf(op, options.padding()), x.shape(), shape),
       op.Stage(x, options.fused_activation_function())};
-  const Value y = op.b().Add(conv, {x, filter, Bias(op, 3, x, filter.shape()[0])});
+  const Value y = op.b().Add(
+      conv, {x, filter, Bias(op, 3, x, filter.shape()[0], options.quantized_bias_type())});
   if (y.shape() == shape) return {y};
   return op.Fail(Invalid("it asks for shape ", ToString(shape), ", but its input and filter give ",
                          ToString(y.shape())));
@@ -103,7 +108,8 @@ Results FullyConnected(OpContext& op) {
   if (!options.keep_num_dims()) x = ReshapeInferring(b, x, {-1, filter.shape()[1]});
   const Dense dense = {op.Stage(x, options.fused_activation_function()),
                        IsDynamicRange(x, filter) && !options.asymmetric_quantize_inputs()};
-  return {b.Add(dense, {x, filter, Bias(op, 2, x, filter.shape()[0])})};
+  return {
+      b.Add(dense, {x, filter, Bias(op, 2, x, filter.shape()[0], options.quantized_bias_type())})};
 }
 
 Results MatrixProduct(OpContext& op) {

@@ -1,56 +1,32 @@
 // The custom ops that are built in: SSD's post-processing, and MediaPipe's image ops.
-#include <cmath>
 #include <cstring>
 #include <limits>
 
 #include "compiler/import/common/shapes.h"
 #include "compiler/import/common/windows.h"
 #include "compiler/import/tflite/op_table.h"
+#include "compiler/import/tflite/tensorflow_ops.h"
 #include "compiler/ir/names.h"
 #include "compiler/ops/convolution.h"
 #include "compiler/ops/detection.h"
 #include "compiler/ops/pooling.h"
-#include "flatbuffers/flexbuffers.h"
 
 namespace aotc::tflite_import {
 namespace {
 
-using Numbers = std::map<std::string, double>;
-
-// Attributes that begin with an underscore are the converter's notes to itself.
-Numbers ReadNumbers(OpContext& op) {
-  const std::vector<uint8_t> bytes(op.custom_options().begin(),
-                                   op.custom_options().end());  // Aligned.
-  std::vector<uint8_t> visited;
-  if (!flexbuffers::VerifyBuffer(bytes.data(), bytes.size(), &visited) ||
-      !flexbuffers::GetRoot(bytes).IsMap()) {
-    op.Fail(Invalid("its attributes are damaged"));
-    return {};
-  }
-  const flexbuffers::Map map = flexbuffers::GetRoot(bytes).AsMap();
-  Numbers numbers;
-  for (size_t i = 0; i < map.size(); ++i) {
-    const std::string key = map.Keys()[i].AsKey();
-    const flexbuffers::Reference value = map.Values()[i];
-    if (key.starts_with('_')) continue;
-    numbers[key] = value.IsNumeric() || value.IsBool() ? value.AsDouble() : 0;
-    if (!(std::abs(numbers[key]) <= std::numeric_limits<int32_t>::max()) ||
-        !(value.IsNumeric() || value.IsBool())) {
-      op.Fail(Invalid("attribute ", Quoted(key), " is not a number in range"));
-      return {};
-    }
-  }
-  return numbers;
-}
-
 Results DetectionPostProcessing(OpContext& op) {
   GraphBuilder& b = op.b();
-  Numbers numbers = ReadNumbers(op);
+  auto attributes = ReadAttributes(op);
   const auto take = [&]<typename T>(const char* key, T& field, bool required = true) {
-    if (const auto entry = numbers.extract(key)) {
-      field = static_cast<T>(entry.mapped());
-    } else if (required) {
-      op.Fail(Invalid("attribute ", key, " is missing"));
+    const auto entry = attributes.extract(key);
+    const auto* const integer = entry ? std::get_if<int64_t>(&entry.mapped()) : nullptr;
+    const auto* const real = entry ? std::get_if<float>(&entry.mapped()) : nullptr;
+    if (integer != nullptr && *integer == static_cast<int32_t>(*integer)) {
+      field = static_cast<T>(*integer);
+    } else if (real != nullptr && std::is_same_v<T, float>) {
+      field = static_cast<T>(*real);
+    } else if (entry || required) {
+      op.Fail(Invalid("attribute ", key, " is missing, or is not a number of the right kind"));
     }
   };
   DetectionPostProcess detect;
@@ -66,8 +42,8 @@ Results DetectionPostProcessing(OpContext& op) {
   take("x_scale", detect.x_scale);
   take("h_scale", detect.height_scale);
   take("w_scale", detect.width_scale);
-  if (!numbers.empty())
-    op.Fail(Unsupported("attribute ", Quoted(numbers.begin()->first), " is unknown"));
+  if (!attributes.empty())
+    op.Fail(Unsupported("attribute ", Quoted(attributes.begin()->first), " is unknown"));
 
   // Encodings may have key points after the box.
   const Value encodings = b.SliceAxis(Squeeze(b, op.Input(0, 3), {0}), 1, 0, 4);
@@ -146,7 +122,9 @@ Results MaxPoolingWithArgmax(OpContext& op) {
                       -std::numeric_limits<double>::infinity()};
   const Value padded = window.padded() ? b.Add(border, {x}) : x;
   Value where = b.Scalar(static_cast<float>(window.taps() - 1));
-  for (int64_t tap = window.taps() - 2; tap >= 0; --tap) {  // So that the first of equals wins.
+  // Of equals, the first in column order wins, as in LiteRT's XNNPACK delegate.
+  for (int64_t i = window.taps() - 2; i >= 0; --i) {
+    const int64_t tap = i % window.rows.size * window.cols.size + i / window.rows.size;
     const Value seen = b.Slice(padded, {0, tap / window.cols.size, tap % window.cols.size, 0},
                                largest.shape(), {1, window.rows.stride, window.cols.stride, 1});
     where = b.Select(b.Binary(BinaryKind::kEqual, seen, largest), b.Scalar(static_cast<float>(tap)),

@@ -24,13 +24,17 @@ std::vector<int64_t> Integers(const flatbuffers::Vector<T>* list) {
   return list == nullptr ? std::vector<int64_t>()
                          : std::vector<int64_t>(list->begin(), list->end());
 }
-inline std::string Text(const flatbuffers::String* text) { return flatbuffers::GetString(text); }
+// Many tables can share one string, so its copies are cut at a length that no real name has.
+inline std::string Text(const flatbuffers::String* text) {
+  return std::string(flatbuffers::GetStringView(text).substr(0, 4096));
+}
 
 class ModelFile {
  public:
   // The bytes must outlive the result.
   static absl::StatusOr<ModelFile> Open(std::string_view bytes);
 
+  int64_t size() const { return std::ssize(bytes_); }
   const Model& model() const { return *model_; }
   int subgraph_count() const { return Count(model_->subgraphs()); }
   const SubGraph& subgraph(int index) const { return *model_->subgraphs()->Get(index); }

@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "compiler/import/tflite/tensorflow_ops.h"
 #include "compiler/ops/control_flow.h"
 
 namespace aotc::tflite_import {
@@ -62,6 +63,7 @@ Results ImportOperator(OpContext& op) {
   }
   // Builtins have no lower case in their names, and the custom ops that are built in do.
   const bool custom = session.file.Code(op.source()) == tflite::BuiltinOperator::CUSTOM;
+  if (custom && IsTensorFlowOp(name)) return ImportFromTensorFlow(op, name);
   const auto rule = OpTable().find(name);
   if (rule == OpTable().end() || custom == (absl::AsciiStrToUpper(name) == name)) {
     return op.Fail(Refuse(name, custom));

@@ -151,7 +151,7 @@ OpRules ReductionRules() {
       {"REDUCE_MIN", Reduction<ReduceKind::kMin>, kAxes},
       {"REDUCE_PROD", Reduction<ReduceKind::kProduct>, kAxes},
       {"RFFT2D", RealFft2D, "constant lengths: the first at most 256, the second a power of two"},
-      {"SOFTMAX", ImportSoftmax, "int16 follows the true curve, not LiteRT's table"},
+      {"SOFTMAX", ImportSoftmax},
       {"SUM", Reduction<ReduceKind::kSum>, kAxes},
       {"TOPK_V2", Largest, "constant k"},
   };

@@ -94,6 +94,13 @@ Value Scope::Get(int64_t index) {
                                  "no earlier node computes it"));
   }
   if (!session_.constants.contains(&source)) {
+    // Tensors may share a buffer, be sparse or be widened.
+    const int64_t limit = (int64_t{256} << 20) + 16 * session_.file.size();
+    session_.constant_bytes += Declared(index).bytes();
+    if (session_.constant_bytes > limit) {
+      return builder_.Fail(
+          Unsupported("the constants, once unpacked, pass the limit of ", limit, " bytes"));
+    }
     const absl::StatusOr<Tensor> constant = ReadConstant(session_.file, source);
     if (!constant.ok()) return builder_.Fail(About(Describe(index), constant.status()));
     session_.constants.emplace(&source, *constant);

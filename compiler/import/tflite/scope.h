@@ -28,6 +28,7 @@ struct Session {
   bool shapes_hold = true;
   int depth = 0;
   int64_t work = 0;
+  int64_t constant_bytes = 0;
   int64_t counting_work = 0;  // See CountTrips.
   std::vector<std::pair<const tflite::Operator*, Refusal>> refusals = {};
   std::set<std::string> notes = {};

@@ -9,9 +9,6 @@
 namespace aotc::tflite_import {
 namespace {
 
-// A few bytes of a file can ask for these zeros.
-constexpr int64_t kMaxUninitializedBytes = int64_t{1} << 26;
-
 absl::Status Changes(const std::string& name, const TensorType& from, const TensorType& to) {
   return Unsupported("variable ", Quoted(name), " is both ", ToString(from), " and ", ToString(to),
                      ", but state must keep its type and shape");
@@ -45,9 +42,9 @@ Value Variables::Current(GraphBuilder& b, const std::string& name) {
 Value Variables::Read(GraphBuilder& b, const std::string& name, const TensorType& declared) {
   if (!CheckKnown(b, name)) return b.Fail(b.status());
   if (!current_.contains(name) && !initial_.contains(name)) {
-    if (declared.bytes() > kMaxUninitializedBytes) {
+    if (declared.bytes() > kMaxImpliedBytes) {
       return b.Fail(Unsupported("variable ", Quoted(name), " is larger than the limit of ",
-                                kMaxUninitializedBytes, " bytes"));
+                                kMaxImpliedBytes, " bytes"));
     }
     SetInitial(name, Tensor::Of(declared, {static_cast<double>(declared.element.zero_point())}));
   }

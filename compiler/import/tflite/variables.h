@@ -13,6 +13,9 @@ namespace aotc::tflite_import {
 // A variable holds bytes: each reader gives them its own quantization, as in LiteRT.
 class Variables {
  public:
+  // For an initial value that the file does not hold, since a few bytes can ask for one.
+  static constexpr int64_t kMaxImpliedBytes = int64_t{1} << 26;
+
   // For a nested graph, which can use only the variables that are passed to it.
   static Variables Nested(const std::vector<std::string>& names, const std::vector<Value>& values);
 
