@@ -1,0 +1,172 @@
+"""Ops that map elements one to one."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from tests.support.graph import options
+from tests.tflite_ops.cases import BOOL, FLOAT, INT32, INT64, QUANTIZED, Cases, Kind
+
+BROADCASTS = [
+    ((2, 3, 4, 5), (2, 3, 4, 5)),
+    ((2, 3, 4, 5), (5,)),
+    ((3, 1, 9), (1, 4, 1)),
+    ((), (17,)),
+    ((2, 1, 3, 1), (4, 1, 2)),
+    ((9,), (1,)),
+]
+COMPARISONS = ["EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"]
+RELUS = ["RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"]
+
+
+def test_float_functions():
+    c = Cases()
+    anywhere = "ABS CEIL COS ELU EXP FLOOR HARD_SWISH LOGISTIC NEG ROUND SIGN SIN SQUARE TANH"
+    for code in anywhere.split() + RELUS:
+        c.case(code, [c.input((3, 37), span=(-8, 8))])
+    for code in ("LOG", "RSQRT", "SQRT"):
+        c.case(code, [c.input((3, 37), span=(0.01, 9))])
+    for flag in (False, True):
+        c.case("GELU", [c.input((50,))], options("Gelu", approximate=flag))
+        c.case("LEAKY_RELU", [c.input((50,))], options("LeakyRelu", alpha=1.5 if flag else 0.2))
+    c.case("ROUND", [c.op("MUL", [c.op("FLOOR", [c.input((40,))]), c.constant(0.5, FLOAT)])])
+    for bits, low in ((8, -1.3), (4, -0.01), (8, 0.2)):
+        attributes = options("FakeQuant", min=low, max=1.5, numBits=bits)
+        c.case("FAKE_QUANT", [c.input((50,))], attributes)
+    c.check()
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+def test_8_bit_functions(dtype):
+    c = Cases()
+    lowest = int(np.iinfo(dtype).min)
+    results = {"LOGISTIC": Kind(dtype, 1 / 256, lowest), "TANH": Kind(dtype, 1 / 128, lowest + 128)}
+    signed_only = ["ABS", "ELU", "EXP"] if dtype == "int8" else []
+    for code in [*results, "HARD_SWISH", *RELUS, *signed_only]:
+        x = c.input((300,), c.kind(dtype, 7), (-8, 8))
+        c.case(code, [x], result=results.get(code, c.kind(dtype, 7)))
+    x = c.input((300,), c.kind(dtype))
+    c.case("GELU", [x], options("Gelu"), c.kind(dtype))
+    c.case("LEAKY_RELU", [x], options("LeakyRelu", alpha=0.3), c.kind(dtype))
+    if dtype == "int8":
+        x = c.input((300,), Kind(dtype, 0.02, -128), (0.1, 5))
+        for code in ("RSQRT", "LOG", "SQRT"):
+            c.case(code, [x], result=c.kind(dtype, 3))
+    c.check()
+
+
+def test_16_bit_functions():
+    c = Cases()
+    x = c.input((300,), c.kind("int16"))
+    for code in ("ABS", "RELU", "RELU6"):
+        c.case(code, [x], result=Kind.of(x) if code == "RELU6" else c.kind("int16"))
+    c.case("LEAKY_RELU", [x], options("LeakyRelu", alpha=0.3), c.kind("int16"))
+    c.check()
+
+
+def test_16_bit_curves_are_within_a_step_of_the_true_ones():
+    """LiteRT interpolates short tables here, which can put it further than that."""
+    c = Cases()
+    x = c.input((300,), Kind("int16", 2**-12), (-8, 8))
+    for code in ("LOGISTIC", "TANH"):
+        c.case(code, [x], result=Kind("int16", 2**-15))
+    real = c.inputs[x] * 2.0**-12
+    c.check([c.outputs[0].encode(y) for y in (1 / (1 + np.exp(-real)), np.tanh(real))])
+
+
+@pytest.mark.parametrize("dtype", ["float32", *QUANTIZED])
+def test_arithmetic(dtype):
+    c = Cases()
+    for left, right in BROADCASTS:
+        a, b = c.input(left, c.kind(dtype)), c.input(right, c.kind(dtype))
+        for table in ("Add", "Sub", "Mul"):
+            attributes = options(table, fusedActivationFunction=c.between(0, 3))
+            attributes.potScaleInt16 = False
+            c.case(table.upper(), [a, b], attributes, c.kind(dtype, 4))
+        for code in ("MAXIMUM", "MINIMUM"):
+            c.case(code, [a, c.input(right, Kind.of(a))])
+        if dtype in ("float32", "int8"):
+            c.case("SQUARED_DIFFERENCE", [a, b], result=c.kind(dtype, 9))
+        if dtype != "int16":
+            slope = c.constant(c.rng.uniform(-1, 1, right), c.kind(dtype, 1))
+            c.case("PRELU", [c.input(np.broadcast_shapes(left, right), c.kind(dtype)), slope])
+    c.check()
+
+
+def test_float_only_arithmetic():
+    c = Cases()
+    for left, right in BROADCASTS:
+        a, b = c.input(left), c.input(right, span=(0.3, 2))
+        c.case("DIV", [a, b], options("Div", fusedActivationFunction=c.between(0, 3)))
+        for code, inputs in (("FLOOR_DIV", [a, b]), ("FLOOR_MOD", [a, b]), ("POW", [b, a])):
+            c.case(code, inputs)
+    terms = [c.input((3, 7)) for _ in range(4)]
+    c.case("ATAN2", terms[:2])
+    c.case("ADD_N", terms)
+    c.check()
+
+
+def test_integer_arithmetic():
+    c = Cases()
+    for left, right in BROADCASTS:
+        a, b = c.input(left, INT32, (-99, 99)), c.input(right, INT32, c.pick((1, 9), (-9, 0)))
+        for table in ("Add", "Sub", "Mul", "Div"):
+            c.case(
+                table.upper(), [a, b], options(table, fusedActivationFunction=c.pick(0, 0, 1, 3))
+            )
+        for code in (
+            "FLOOR_DIV",
+            "FLOOR_MOD",
+            "MAXIMUM",
+            "MINIMUM",
+            "SQUARED_DIFFERENCE",
+            "BITWISE_XOR",
+        ):
+            c.case(code, [a, b])
+        for code in ("RIGHT_SHIFT", "POW"):
+            c.case(code, [a, c.input(right, INT32, (0, 4))])
+        for code in ("NEG", "ABS", "SIGN"):
+            c.case(code, [a])
+        wide = [c.input(shape, INT64, (-(2**30), 2**30)) for shape in (left, right)]
+        for table in ("Add", "Sub", "Mul"):
+            c.case(table.upper(), wide, options(table))
+    c.check()
+
+
+def test_comparison_logic_and_selection():
+    c = Cases()
+    for left, right in BROADCASTS:
+        for kind in (FLOAT, INT32, INT64, Kind("int8", 0.5, 3)):
+            inputs = [c.input(left, kind), c.input(right, kind)]
+            c.case(c.pick(*COMPARISONS), inputs, result=BOOL)
+            c.case("SELECT_V2", [c.input(c.pick(left, right), BOOL), *inputs], result=kind)
+        for code in ("LOGICAL_AND", "LOGICAL_OR", "EQUAL"):
+            c.case(code, [c.input(left, BOOL), c.input(right, BOOL)])
+    for code in COMPARISONS:
+        c.case(code, [c.input((40,), INT32), c.input((40,), INT32)], result=BOOL)
+    c.case("LESS", [c.input((90,), Kind("int8", s, 3)) for s in (0.25, 0.0625)], result=BOOL)
+    c.case("LOGICAL_NOT", [c.input((9,), BOOL)])
+    for condition in ((3, 2, 3), (3,), ()):
+        choices = [c.input((3, 2, 3)) for _ in range(2)]
+        c.case("SELECT", [c.input(condition, BOOL), *choices], result=FLOAT)
+    c.check()
+
+
+def test_conversions():
+    c = Cases()
+    for dtype in QUANTIZED:
+        c.case("QUANTIZE", [c.input((70,), span=(-3, 3))], result=c.kind(dtype))
+        c.case("DEQUANTIZE", [c.input((70,), c.kind(dtype))], result=FLOAT)
+        for other in ("int8", "uint8") if dtype != "int16" else ("int8", "int16"):
+            c.case("QUANTIZE", [c.input((70,), c.kind(dtype))], result=c.kind(other))
+    c.case("QUANTIZE", [c.input((70,), c.kind("int16"))], result=Kind("int32", 1e-8))
+    c.case("QUANTIZE", [c.input((70,), Kind("int32", 1e-7))], result=c.kind("int16"))
+    plain = ["float32", "int32", "int64", "uint8", "int8", "int16", "bool"]
+    for source, target in itertools.product(plain, plain):
+        c.case("CAST", [c.input((20,), Kind(source), (0, 5))], result=Kind(target))
+    c.case("CAST", [c.input((20,), c.kind("uint8"))], result=FLOAT)
+    c.case("CAST", [c.input((20,), INT32, (-999, 999))], result=Kind("int8"))
+    for source, target in ((FLOAT, INT32), (INT32, Kind("uint8")), (Kind("int16"), INT32)):
+        c.case("BITCAST", [c.input((3, 2), source, (-999, 999))], result=target)
+    c.check()
