@@ -59,7 +59,7 @@ void PrintJson(const GeneratedModel& model, const Target& target, int64_t code_b
                                 {"kernel", layer.kernel},
                                 {"result", layer.result},
                                 {"macs", layer.macs},
-                                {"mean_us", timing->layer_us[i]}});
+                                {"median_us", timing->layer_us[i]}});
     }
   }
   std::cout << json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) << "\n";

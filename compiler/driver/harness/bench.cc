@@ -18,7 +18,7 @@ constexpr int kMaxBatches = 64;
 double Now() { return static_cast<double>(clock()) / CLOCKS_PER_SEC; }
 #else
 constexpr double kMinBatchSeconds = 1e-4;
-constexpr int kMaxBatches = 4096;
+constexpr int kMaxBatches = 1024;
 double Now() {
   timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
@@ -26,14 +26,19 @@ double Now() {
 }
 #endif
 
+#ifdef AOTC_PROFILE
+constexpr int kProfiledLayers = kLayers;
+#else
+constexpr int kProfiledLayers = 0;
+#endif
+
 double layer_start;
-double layer_seconds[kLayers + 1];
-double profiled_runs;
+double layer_seconds[kLayers + 1];  // In the latest batch.
 
 double TimeBatch(const Buffers& buffers, long runs) {
+  memset(layer_seconds, 0, sizeof layer_seconds);
   const double start = Now();
   for (long i = 0; i < runs; ++i) buffers.RunOrFail();
-  profiled_runs += static_cast<double>(runs);
   return Now() - start;
 }
 
@@ -44,36 +49,48 @@ long ChooseBatchSize(const Buffers& buffers, double seconds) {
   TimeBatch(buffers, 1);  // The first run pays for page faults.
   long runs = 1;
   while (TimeBatch(buffers, runs) < enough) runs *= 2;
-  memset(layer_seconds, 0, sizeof layer_seconds);
-  profiled_runs = 0;
   return runs;
 }
 
-int Ascending(const void* a, const void* b) {
-  const double difference = *static_cast<const double*>(a) - *static_cast<const double*>(b);
-  return static_cast<int>(difference > 0) - static_cast<int>(difference < 0);
-}
+// Microseconds for one run, from each batch.
+class Times {
+ public:
+  void Add(double batch_seconds, long runs) {
+    const auto time = static_cast<float>(1e6 * batch_seconds / static_cast<double>(runs));
+    int at = count_++;
+    for (; at > 0 && sorted_[at - 1] > time; --at) sorted_[at] = sorted_[at - 1];
+    sorted_[at] = time;
+  }
+  int count() const { return count_; }
+  double median() const { return sorted_[count_ / 2]; }
+  double min() const { return sorted_[0]; }
 
-double LayerMicroseconds(int layer) { return 1e6 * layer_seconds[layer] / profiled_runs; }
+ private:
+  float sorted_[kMaxBatches];
+  int count_;
+};
+
+Times model_times;
+Times layer_times[kProfiledLayers + 1];
 
 int ColumnWidth(const char* Layer::*column) {
   size_t width = strlen("kernel");
-  for (int i = 0; i < kLayers; ++i) {
+  for (int i = 0; i < kProfiledLayers; ++i) {
     if (strlen(kLayerTable[i].*column) > width) width = strlen(kLayerTable[i].*column);
   }
   return static_cast<int>(width);
 }
 
-[[maybe_unused]] void PrintLayerTable() {
+void PrintLayerTable() {
   double total = 0;
-  for (int i = 0; i < kLayers; ++i) total += LayerMicroseconds(i);
+  for (int i = 0; i < kProfiledLayers; ++i) total += layer_times[i].median();
   const int kernel_width = ColumnWidth(&Layer::kernel);
   const int result_width = ColumnWidth(&Layer::result);
   printf("%4s %10s %6s %7s  %-*s  %-*s  name\n", "#", "us", "share", "GMAC/s", kernel_width,
          "kernel", result_width, "result");
-  for (int i = 0; i < kLayers; ++i) {
+  for (int i = 0; i < kProfiledLayers; ++i) {
     const Layer& layer = kLayerTable[i];
-    const double time = LayerMicroseconds(i);
+    const double time = layer_times[i].median();
     printf("%4d %10.2f %5.1f%% ", i, time, total > 0 ? 100 * time / total : 0);
     if (layer.macs > 0 && time > 0) {
       printf("%7.1f", static_cast<double>(layer.macs) / time / 1e3);
@@ -91,25 +108,18 @@ void Bench(double seconds) {
   Reset(buffers.state);
 
   const long batch_size = seconds > 0 ? ChooseBatchSize(buffers, seconds) : 1;
-  static double microseconds[kMaxBatches];
-  int batches = 0;
   const double end = Now() + seconds;
   do {
-    microseconds[batches++] =
-        1e6 * TimeBatch(buffers, batch_size) / static_cast<double>(batch_size);
-  } while (batches < kMaxBatches && Now() < end);
-  qsort(microseconds, batches, sizeof(double), Ascending);
+    model_times.Add(TimeBatch(buffers, batch_size), batch_size);
+    for (int i = 0; i < kProfiledLayers; ++i) layer_times[i].Add(layer_seconds[i], batch_size);
+  } while (model_times.count() < kMaxBatches && Now() < end);
 
-#ifdef AOTC_PROFILE
-  PrintLayerTable();
-#endif
-  printf("{\"median_us\":%.4f,\"min_us\":%.4f", microseconds[batches / 2], microseconds[0]);
-#ifdef AOTC_PROFILE
-  printf(",\"layer_us\":[");
-  for (int i = 0; i < kLayers; ++i) printf("%s%.4f", i > 0 ? "," : "", LayerMicroseconds(i));
-  printf("]");
-#endif
-  printf("}\n");
+  if (kProfiledLayers > 0) PrintLayerTable();
+  printf("{\"median_us\":%.4f,\"min_us\":%.4f", model_times.median(), model_times.min());
+  for (int i = 0; i < kProfiledLayers; ++i) {
+    printf("%s%.4f", i == 0 ? ",\"layer_us\":[" : ",", layer_times[i].median());
+  }
+  printf(kProfiledLayers > 0 ? "]}\n" : "}\n");
 }
 
 }  // namespace
