@@ -1,11 +1,14 @@
 """Small models, written to the working directory."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import numpy.typing as npt
+from ai_edge_litert import schema_py_generated as schema
 
-from tests.support.graph import Graph, Operator, Quantization, Shape, Tensor, options
+from tests.support.graph import Graph, Operator, Quantization, Shape, Tensor, options, pack
 from tests.support.network import Network
 from tests.support.quantizer import Kind
 
@@ -34,3 +37,31 @@ def convnet(kind: Kind = Kind.FP32, seed: int = 0) -> Graph:
     x = net.conv(net.input((1, 6, 6, 8)), 16, (3, 3), activation="RELU")
     x = net.mean(net.depthwise(x, (3, 3)), [1, 2])
     return net.finish(net.softmax(net.dense(x, 5)))
+
+
+def accumulator(shape: Shape) -> str:
+    """Gives the sum of its inputs since the last reset."""
+    x, handle, before, total = (Tensor(name, shape) for name in ("x", "handle", "before", "total"))
+    operators = [
+        Operator("VAR_HANDLE", [], handle, options("VarHandle", sharedName="total")),
+        Operator("READ_VARIABLE", [handle], before),
+        Operator("ADD", [before, x], total, options("Add")),
+        Operator("ASSIGN_VARIABLE", [handle, total], total),
+    ]
+    # Graph has no resource tensors, and no operators without an output.
+    model = schema.ModelT.InitFromPackedBuf(Graph([x], [total], operators).serialize())
+    subgraph = model.subgraphs[0]
+    resource = subgraph.tensors[subgraph.operators[0].outputs[0]]
+    resource.type, resource.shape = schema.TensorType.RESOURCE, []
+    subgraph.operators[-1].outputs = []
+    Path("accumulator.tflite").write_bytes(pack(model))
+    return "accumulator.tflite"
+
+
+def chain(names: Sequence[str]) -> str:
+    """A softmax for each name, one after another."""
+    tensors = [Tensor(name, (1, 8)) for name in ("x", *names)]
+    operators = [
+        Operator("SOFTMAX", [x], y, options("Softmax", beta=1)) for x, y in pairwise(tensors)
+    ]
+    return save(Graph(tensors[:1], tensors[-1:], operators), "chain.tflite")

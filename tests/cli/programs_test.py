@@ -34,6 +34,13 @@ def test_run_gives_the_bits_of_the_reference(target):
     np.testing.assert_array_equal(output, np.load("reference/output_0.npy"))
 
 
+@pytest.mark.parametrize("flags", [SCALAR, ["--reference"]])
+def test_state_carries_over_between_runs(flags):
+    np.save("x.npy", np.array([[1.0, 2.0], [10.0, 20.0], [100.0, 200.0]]))
+    aotc("run", models.accumulator((2,)), "--input", "x.npy", "-o", "out", *flags)
+    assert np.load("out/output_0.npy").tolist() == [[1, 2], [11, 22], [111, 222]]
+
+
 def test_runner_gets_the_program_and_one_compiler_is_enough():
     script("board", 'echo "booting"; cp "$2" "$1"; exec "./$1"')
     np.save("a.npy", np.array([5.0, 7.0]))
@@ -121,3 +128,12 @@ def test_validate_names_the_first_layer_that_differs():
 
 def test_threads():
     assert "ok" in aotc("validate", DIGITS, *SCALAR, "--threads", "2").stdout
+
+
+def test_linked_sources_join_the_program():
+    Path("extra.c").write_text(
+        "#include <stdio.h>\n"
+        '__attribute__((constructor)) static void Greet(void) { fputs("linked", stderr); }\n'
+    )
+    result = aotc("validate", models.identity((2,)), *SCALAR, "--link", "extra.c")
+    assert result.stderr == "linked"
