@@ -117,7 +117,7 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
   Command link = Join({tools.cxx, program.target_flags_, {"-o", program.path()}});
   const auto compile = [&](const fs::path& source) {
     const std::string language = Language(source);
-    const std::string object = root / absl::StrCat(compilations.size(), ".o");
+    std::string object = root / absl::StrCat(compilations.size(), ".o");
     compilations.push_back(Join({language == "c++" ? Join({tools.cxx, recipe.cxx_flags}) : tools.cc,
                                  flags,
                                  {"-x", language, "-c", source, "-o", object}}));
