@@ -65,3 +65,11 @@ def chain(names: Sequence[str]) -> str:
         Operator("SOFTMAX", [x], y, options("Softmax", beta=1)) for x, y in pairwise(tensors)
     ]
     return save(Graph(tensors[:1], tensors[-1:], operators), "chain.tflite")
+
+
+def coarse_rounding() -> str:
+    """Quantizes to whole numbers, and dequantizes."""
+    x, y = Tensor("x", (16,)), Tensor("y", (16,))
+    whole = Tensor("whole", (16,), np.int8, quantization=Quantization(np.array([1.0])))
+    operators = [Operator("QUANTIZE", [x], whole), Operator("DEQUANTIZE", [whole], y)]
+    return save(Graph([x], [y], operators), "rounding.tflite")

@@ -137,3 +137,9 @@ def test_linked_sources_join_the_program():
     )
     result = aotc("validate", models.identity((2,)), *SCALAR, "--link", "extra.c")
     assert result.stderr == "linked"
+
+
+def test_validate_names_the_pass_that_changes_the_results():
+    flags = ("--enable-pass", "remove-quant-dequant")
+    message = error_of("validate", models.coarse_rounding(), *SCALAR, *flags)
+    assert "match without the pass remove-quant-dequant" in message
