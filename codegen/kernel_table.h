@@ -29,6 +29,8 @@ struct XnnpackKernel {
   std::string SourcePath() const;
   std::string Symbol() const;
   std::string_view Signature() const;  // A function type in runtime/xnnpack_abi.h.
+  // If so, a weight of -128 could overflow.
+  bool AddsProductsInInt16() const;
 };
 
 absl::Span<const XnnpackKernel> AllXnnpackKernels();

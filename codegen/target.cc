@@ -14,9 +14,11 @@ constexpr Features kArm64 = kNeon | kAarch64;
 constexpr Features kCortexM = kArmDsp | kMicrocontroller;
 constexpr Features kTuningOnly = kCortexA53 | kCortexA55;
 
-constexpr SimdShape kNeon64 = {"AOTC_SIMD_SCALAR", 1, 16, 1, false};
-constexpr SimdShape kNeonWithDot = {"AOTC_SIMD_SCALAR", 1, 16, 1, false};
-constexpr SimdShape kDsp = {"AOTC_SIMD_SCALAR", 1, 16, 1, false};
+// Without the instruction, Dot keeps some registers for itself.
+constexpr SimdShape kNeon32 = {"AOTC_SIMD_NEON", 4, 13, 4, false};
+constexpr SimdShape kNeon64 = {"AOTC_SIMD_NEON", 4, 26, 4, false};
+constexpr SimdShape kNeonWithDot = {"AOTC_SIMD_NEON_DOT", 4, 32, 4, false};
+constexpr SimdShape kDsp = {"AOTC_SIMD_ARM_DSP", 1, 16, 1, false};
 
 // Within a family the faster target comes later.
 constexpr Target kTargets[] = {
@@ -85,14 +87,9 @@ constexpr Target kTargets[] = {
      kNeonWithDot, "-march=armv8.2-a+dotprod+i8mm",
      "defined(__aarch64__) && defined(__ARM_FEATURE_MATMUL_INT8)", "aarch64-linux-gnu",
      "qemu-aarch64 -cpu max"},
-    {"armv7-neon",
-     "32-bit Cortex-A with NEON",
-     kNeon | kAarch32,
-     {"AOTC_SIMD_SCALAR", 1, 16, 1, false},
-     "-marm -march=armv7-a -mfpu=neon",
-     "defined(__arm__) && defined(__ARM_NEON)",
-     "arm-linux-gnueabihf",
-     "qemu-arm -cpu cortex-a7"},
+    {"armv7-neon", "32-bit Cortex-A with NEON", kNeon | kAarch32, kNeon32,
+     "-marm -march=armv7-a -mfpu=neon", "defined(__arm__) && defined(__ARM_NEON)",
+     "arm-linux-gnueabihf", "qemu-arm -cpu cortex-a7"},
     {"cortex-m4", "Cortex-M4F", kCortexM, kDsp,
      "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16",
      "defined(__arm__) && defined(__ARM_FEATURE_SIMD32)", "arm-none-eabi",

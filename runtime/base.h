@@ -17,6 +17,12 @@
 #define AOTC_SIMD_NAMESPACE avx2
 #elif defined(AOTC_SIMD_SSE2)
 #define AOTC_SIMD_NAMESPACE sse2
+#elif defined(AOTC_SIMD_NEON_DOT)
+#define AOTC_SIMD_NAMESPACE neon_dot
+#elif defined(AOTC_SIMD_NEON)
+#define AOTC_SIMD_NAMESPACE neon
+#elif defined(AOTC_SIMD_ARM_DSP)
+#define AOTC_SIMD_NAMESPACE arm_dsp
 #else
 #define AOTC_SIMD_NAMESPACE scalar
 #endif

@@ -24,6 +24,8 @@
 #if defined(AOTC_SIMD_SSE2) || defined(AOTC_SIMD_AVX2) || defined(AOTC_SIMD_AVX_VNNI) || \
     defined(AOTC_SIMD_AVX512) || defined(AOTC_SIMD_AVX512_VNNI)
 #include "runtime/simd/x86.h"
+#elif defined(AOTC_SIMD_NEON) || defined(AOTC_SIMD_NEON_DOT)
+#include "runtime/simd/neon.h"
 #else
 #include "runtime/simd/scalar.h"
 #endif

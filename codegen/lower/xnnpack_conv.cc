@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "codegen/program/literals.h"
 #include "xnnpack/pack.h"
 
@@ -50,9 +53,20 @@ std::vector<int32_t> Int32Bias(const ConvProblem& problem) {
   return bias;
 }
 
+// Best first.
+std::vector<const XnnpackKernel*> ExactKernels(const ConvProblem& problem, std::string_view kind,
+                                               const Target& target) {
+  auto kernels =
+      XnnpackKernels(absl::StrCat(problem.quantized() ? "qs8-qc8w-" : "f32-", kind), target);
+  if (problem.quantized() && absl::StrContains(problem.filter.bytes(), '\x80')) {
+    std::erase_if(kernels, std::mem_fn(&XnnpackKernel::AddsProductsInInt16));
+  }
+  return kernels;
+}
+
 // Within a family, kernels for one pixel follow the general one and share its instruction set.
 const XnnpackKernel& ChooseIgemm(const ConvProblem& problem, const Target& target) {
-  const auto kernels = XnnpackKernels(problem.quantized() ? "qs8-qc8w-igemm" : "f32-igemm", target);
+  const auto kernels = ExactKernels(problem, "igemm", target);
   if (problem.output.shape[kHeight] * problem.output.shape[kWidth] == 1) {
     for (const XnnpackKernel* kernel : kernels) {
       if (kernel->mr == 1) return *kernel;
@@ -110,8 +124,7 @@ ConvEngine XnnpackGemmEngine(const ConvProblem& problem, const Lowering& lowerin
 
 std::optional<ConvEngine> XnnpackDepthwiseEngine(const ConvProblem& problem,
                                                  const Lowering& lowering) {
-  const auto kernels =
-      XnnpackKernels(problem.quantized() ? "qs8-qc8w-dwconv" : "f32-dwconv", lowering.target());
+  const auto kernels = ExactKernels(problem, "dwconv", lowering.target());
   const Window2D& window = problem.window;
   const auto found = std::find_if(kernels.begin(), kernels.end(), [&](const XnnpackKernel* kernel) {
     return kernel->mr >= window.taps();

@@ -1,0 +1,100 @@
+// The SIMD layer for NEON on AArch64 and ARMv7, with or without the dot product. runtime/simd.h
+// says what each primitive means.
+#ifndef AOTC_RUNTIME_SIMD_NEON_H_
+#define AOTC_RUNTIME_SIMD_NEON_H_
+
+#include <arm_neon.h>
+
+#define AOTC_SIMD_LANES 4
+
+#include "runtime/base.h"
+#include "runtime/simd/vector_types.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+inline constexpr int kDotDepth = 4;
+inline constexpr bool kDotUnsigned = false;
+using Staged = int8_t;
+
+template <typename V>
+AOTC_INLINE V LoadFirst(const void* from, int bytes) {
+  return LoadByCopy<V>(from, bytes);
+}
+
+template <int kMostBytes, typename V>
+AOTC_INLINE void StoreFirst(void* to, V value, int bytes) {
+  if (__builtin_expect(bytes == kMostBytes, 1)) {
+    __builtin_memcpy(to, &value, kMostBytes);
+  } else {
+    StoreByCopy(to, value, bytes);
+  }
+}
+
+AOTC_INLINE F32 Min(F32 a, F32 b) { return vminq_f32(a, b); }
+AOTC_INLINE F32 Max(F32 a, F32 b) { return vmaxq_f32(a, b); }
+
+#if defined(__aarch64__)
+
+AOTC_INLINE F32 MulAdd(F32 a, F32 b, F32 sum) { return vfmaq_f32(sum, a, b); }
+AOTC_INLINE I32 Round(F32 value) { return vcvtnq_s32_f32(value); }
+
+#else
+
+AOTC_INLINE F32 MulAdd(F32 a, F32 b, F32 sum) { return vmlaq_f32(sum, a, b); }
+
+// ARMv7 cannot round to nearest, but adding 1.5 * 2^23 leaves that integer in the low bits.
+AOTC_INLINE I32 Round(F32 value) {
+  __asm__("" : "+w"(value));  // Keeps the caller's multiplication from fusing with the addition.
+  const float32x4_t magic = vdupq_n_f32(12582912.0F);
+  return vqsubq_s32(vreinterpretq_s32_f32(vaddq_f32(value, magic)), vreinterpretq_s32_f32(magic));
+}
+
+#endif
+
+AOTC_INLINE I32 Widen(const int8_t* from) {
+  return vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(Load<int32_t>(from))))));
+}
+
+// Eight values plus a zero point, saturated to int16.
+AOTC_INLINE int16x8_t NarrowPair(I32 a, I32 b, int16x8_t zero_point) {
+  return vqaddq_s16(vcombine_s16(vqmovn_s32(a), vqmovn_s32(b)), zero_point);
+}
+
+AOTC_INLINE Bytes Narrow(I32 a, I32 b, I32 c, I32 d, int8_t zero_point) {
+  const int16x8_t offset = vdupq_n_s16(zero_point);
+  return vcombine_s8(vqmovn_s16(NarrowPair(a, b, offset)), vqmovn_s16(NarrowPair(c, d, offset)));
+}
+
+#if defined(AOTC_SIMD_NEON_DOT)
+
+AOTC_INLINE I32 Dot(I32 sum, I32 activations, I32 weights) {
+  return vdotq_s32(sum, vreinterpretq_s8_s32(weights), vreinterpretq_s8_s32(activations));
+}
+
+#else
+
+// A tile shares the splitting of each operand into its low and high pairs.
+AOTC_INLINE I32 Dot(I32 sum, I32 activations, I32 weights) {
+  const auto low = [](I32 x) AOTC_INLINE_LAMBDA { return vreinterpret_s8_s16(vmovn_s32(x)); };
+  const auto high = [](I32 x)
+                        AOTC_INLINE_LAMBDA { return vreinterpret_s8_s16(vshrn_n_s32(x, 16)); };
+  sum = vpadalq_s16(sum, vmull_s8(low(activations), low(weights)));
+  return vpadalq_s16(sum, vmull_s8(high(activations), high(weights)));
+}
+
+#endif
+
+AOTC_INLINE I32 LoadWeights(const int8_t* from) { return vreinterpretq_s32_s8(vld1q_s8(from)); }
+AOTC_INLINE I32 LoadStaged(const Staged* from) { return LoadWeights(from); }
+AOTC_INLINE I32 BroadcastStaged(const Staged* from) { return vdupq_n_s32(Load<int32_t>(from)); }
+AOTC_INLINE void StoreStaged(Staged* to, Bytes value) { vst1q_s8(to, value); }
+
+AOTC_INLINE void StoreInterleaved(Staged* to, const Bytes* rows) {
+  vst4q_s8(to, (int8x16x4_t{{rows[0], rows[1], rows[2], rows[3]}}));
+}
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_SIMD_NEON_H_
