@@ -28,3 +28,14 @@ aotc_py_binary(
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
     deps = [":parts"],
 )
+
+aotc_py_binary(
+    name = "instruction_counts",
+    srcs = ["instruction_counts.py"],
+    data = [
+        "instruction_counts_plugin.cc",
+        "//compiler:aotc",
+    ],
+    env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    deps = ["//tests/support"],
+)

@@ -63,6 +63,10 @@ def run(model: Path | bytes, inputs: Sequence[Array], flags: Sequence[str] = ())
         return [np.load(folder / f"out/output_{i}.npy") for i in range(count)]
 
 
+def bench(model: Path, flags: Sequence[str]) -> dict[str, float]:
+    return dict(json.loads(_call(["bench", model, "--json", *flags]).stdout))
+
+
 def save_timing_program(
     model: Path, program: Path, flags: Sequence[str], cxx: str
 ) -> dict[str, float]:
