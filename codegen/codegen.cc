@@ -38,6 +38,21 @@ int64_t PeakLiveBytes(const Graph& graph) {
   return peak;
 }
 
+// The quickest kernels need the most scratch, so a model that does not fit is lowered again.
+absl::StatusOr<std::pair<Program, Schedule>> Plan(const Graph& graph, const CodegenOptions& options,
+                                                  int64_t peak_live_bytes) {
+  AOTC_ASSIGN_OR_RETURN(Program program, Lowering(graph, options).Run());
+  absl::StatusOr<Schedule> schedule = MakeSchedule(program, options, peak_live_bytes);
+  if (!schedule.ok() && options.goal == Goal::kSpeed) {
+    CodegenOptions lean = options;
+    lean.goal = Goal::kRam;
+    AOTC_ASSIGN_OR_RETURN(program, Lowering(graph, lean).Run());
+    schedule = MakeSchedule(program, options, peak_live_bytes);
+  }
+  AOTC_RETURN_IF_ERROR(schedule.status());
+  return std::pair(std::move(program), *std::move(schedule));
+}
+
 void DescribePorts(const Graph& graph, GeneratedModel& model) {
   Identifiers identifiers;
   for (const Node* node : graph.inputs()) {
@@ -102,9 +117,8 @@ namespace aotc {
 absl::StatusOr<GeneratedModel> GenerateCode(const Graph& graph, const CodegenOptions& options) {
   using namespace codegen;  // NOLINT(google-build-using-namespace)
   GeneratedModel model = {.peak_live_bytes = PeakLiveBytes(graph), .macs = graph.Macs()};
-  AOTC_ASSIGN_OR_RETURN(Program program, Lowering(graph, options).Run());
-  AOTC_ASSIGN_OR_RETURN(const Schedule schedule,
-                        MakeSchedule(program, options, model.peak_live_bytes));
+  AOTC_ASSIGN_OR_RETURN(auto plan, Plan(graph, options, model.peak_live_bytes));
+  auto& [program, schedule] = plan;
   if (schedule.arena_bytes > kMostArenaBytes) {
     return Unsupported("the arena would take ", schedule.arena_bytes,
                        " bytes, and the limit is 2 GiB");

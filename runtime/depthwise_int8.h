@@ -4,7 +4,8 @@
 // A group is up to four vectors of outputs: a slice of one pixel's channels or, when channels are
 // few, several whole pixels. Its weights are biases, scales, and then a vector for each tap and
 // vector. Taps run over columns, then planes, then passes: a weight that its zero point takes past
-// int8 is the sum of one from each pass.
+// int8 is the sum of one from each pass. Where the planes have room for the input of two output
+// rows, they are staged once for both, and each group has a set of weights for either row.
 #ifndef AOTC_RUNTIME_DEPTHWISE_INT8_H_
 #define AOTC_RUNTIME_DEPTHWISE_INT8_H_
 
@@ -25,6 +26,7 @@ struct DepthwiseInt8Params {
   int32_t staged_channels;    // Between pixels in a plane.
   int32_t vector_offsets[4];  // Where each vector of a group reads, in channels.
   int32_t passes;
+  int32_t rows_at_once;
   int32_t block_cols;
   int32_t plane_size;  // In Staged elements, with room for whole vectors.
   int8_t padding;      // The input's zero point.
@@ -93,8 +95,8 @@ AOTC_INLINE void StagePlane(const DepthwiseInt8Params& params, const int8_t* inp
 
 // The window's size is a constant where kCols is not 0.
 template <int kVectors, int kPlanes, int kCols, int kPasses>
-AOTC_INLINE void MultiplyPlanes(const DepthwiseInt8Params& params, const Staged* staged,
-                                const int8_t* weights, int8_t* output, int pixels, int channels) {
+AOTC_NOINLINE void MultiplyPlanes(const DepthwiseInt8Params& params, const Staged* staged,
+                                  const int8_t* weights, int8_t* output, int pixels, int channels) {
   constexpr int kTapBytes = kLanes * kDotDepth;
   constexpr int kTaps = kPlanes * kCols * kPasses;
   constexpr bool kInRegisters = kTaps > 0 && kTaps * kVectors <= (kLanes == 16 ? 24 : 12);
@@ -162,7 +164,8 @@ AOTC_INLINE void MultiplyPlanes(const DepthwiseInt8Params& params, const Staged*
   if (pixels > 0) group(pixels * channels);
 }
 
-// Computes output rows [begin, end). kRows and kCols are the window's size, or both 0 for any.
+// Computes output rows [begin, end). kRows input rows are staged at once, for a window kCols wide;
+// both are 0 for any size.
 template <int kVectors, int kRows, int kCols, int kPasses>
 AOTC_NOINLINE void DepthwiseInt8(const DepthwiseInt8Params& params, const int8_t* input,
                                  const void* weights, int8_t* output, void* scratch, int begin,
@@ -170,17 +173,19 @@ AOTC_NOINLINE void DepthwiseInt8(const DepthwiseInt8Params& params, const int8_t
   constexpr int kPlanes = (kRows + kDotDepth - 1) / kDotDepth;
   constexpr int kLastRows = kRows ? kRows - (kPlanes - 1) * kDotDepth : kDotDepth;
   const int planes = kRows ? kPlanes : (params.rows.size + kDotDepth - 1) / kDotDepth;
-  const int group_bytes = kVectors * (2 * kVectorBytes + params.passes * planes * params.cols.size *
-                                                             kLanes * kDotDepth);
+  const int set_bytes = kVectors * (2 * kVectorBytes +
+                                    params.passes * planes * params.cols.size * kLanes * kDotDepth);
   const Bytes padding = Splat(params.padding);
   auto* staged = static_cast<Staged*>(scratch);
 
-  for (int y = begin; y < end; ++y) {
+  for (int y = begin; y < end; y += params.rows_at_once) {
+    const int height = Lesser<int>(params.rows_at_once, end - y);
+    const int rows = params.rows.size + (height - 1) * params.rows.stride;
     for (int x = 0; x < params.cols.output; x += params.block_cols) {
       const int pixels = Lesser<int>(params.block_cols, params.cols.output - x);
       const int left = params.cols.Start(x);
       const Span span(params.cols, left, params.cols.Reach(pixels));
-      const auto* group_weights = static_cast<const int8_t*>(weights);
+      const auto* sets = static_cast<const int8_t*>(weights);
       for (int channel = 0; channel < params.channels; channel += params.group_channels) {
         const int channels = Lesser<int>(params.group_channels, params.channels - channel);
         for (int plane = 0; plane < planes; ++plane) {
@@ -188,17 +193,19 @@ AOTC_NOINLINE void DepthwiseInt8(const DepthwiseInt8Params& params, const int8_t
           const int top = params.rows.Start(y) + first * params.rows.dilation;
           Staged* to = staged + plane * params.plane_size;
           if (plane + 1 < planes) {
-            StagePlane<kDotDepth>(params, Advance(input, channel), top, kDotDepth, left, span,
+            StagePlane<kDotDepth>(params, Advance(input, channel), top, rows - first, left, span,
                                   channels, padding, to);
           } else {
-            StagePlane<kLastRows>(params, Advance(input, channel), top, params.rows.size - first,
-                                  left, span, channels, padding, to);
+            StagePlane<kLastRows>(params, Advance(input, channel), top, rows - first, left, span,
+                                  channels, padding, to);
           }
         }
-        MultiplyPlanes<kVectors, kPlanes, kCols, kPasses>(params, staged, group_weights,
-                                                          params.output.At(output, y, x) + channel,
-                                                          pixels, channels);
-        group_weights += group_bytes;
+        for (int row = 0; row < height; ++row) {
+          MultiplyPlanes<kVectors, kPlanes, kCols, kPasses>(
+              params, staged, sets + row * set_bytes,
+              Advance(params.output.At(output, y + row, x), channel), pixels, channels);
+        }
+        sets += params.rows_at_once * set_bytes;
       }
     }
   }

@@ -10,6 +10,10 @@
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
+// Makes the compiler load what it needs again, rather than keep it. gcc parks spare scalars in
+// vector registers, and then has too few left for the tile.
+AOTC_INLINE void ForgetMemory() { __asm__ volatile("" ::: "memory"); }
+
 // Sums products over all taps for the pixels at input + offsets[m].
 template <typename Math, int kPixels, int kVectors>
 AOTC_INLINE void Accumulate(const typename Math::Element* input,
@@ -17,12 +21,11 @@ AOTC_INLINE void Accumulate(const typename Math::Element* input,
                             const typename Math::Weight* weights,
                             typename Math::Sum (&sums)[kPixels][kVectors]) {
   using Sum = typename Math::Sum;
-  int rows = taps.rows;
-  int cols = taps.cols;
-  const auto* run = input;
+  volatile int rows = taps.rows;
+  volatile int cols = taps.cols;
   for (;;) {
-    const auto* at = run;
-    const auto* const stop = run + taps.depth;
+    const auto* at = input;
+    const auto* const stop = input + taps.depth;
     AOTC_NO_UNROLL
     do {
       Sum columns[kVectors];
@@ -40,68 +43,124 @@ AOTC_INLINE void Accumulate(const typename Math::Element* input,
         }
       }
       at += Math::kDepth;
+      __asm__("" : "+r"(at), "+r"(weights));  // Two counters, and none derived from them.
     } while (at < stop);
-    run += taps.col_step;
-    if (--cols == 0) {
-      if (--rows == 0) return;
+    ForgetMemory();
+    if (const int left = cols - 1; left > 0) {
+      cols = left;
+      input += taps.col_step;
+    } else if (const int left = rows - 1; left > 0) {
+      rows = left;
       cols = taps.cols;
-      run = input += taps.row_step;
+      input += taps.row_step - (taps.cols - 1) * taps.col_step;
+    } else {
+      return;
     }
   }
+}
+
+// Where a line of tiles has got to. It lives in memory, so that registers are left for the tile.
+template <typename Math>
+struct LineCursor {
+  const typename Math::Element* input;
+  const typename Math::Output* residual;
+  typename Math::Output* output;
+  const float* headers;
+  int channels;
+  int pixel;  // Counted through the block.
+  int left;
+};
+
+template <typename Math, int kPixels, int kVectors>
+AOTC_INLINE void MultiplyTile(const Block<typename Math::Element, typename Math::Output>& block,
+                              const Math& math, LineCursor<Math>& cursor) {
+  using Sum = typename Math::Sum;
+  constexpr int kChannels = kVectors * kLanes;
+  ptrdiff_t offsets[kPixels];
+  Sum sums[kPixels][kVectors];
+  AOTC_UNROLL
+  for (int m = 0; m < kPixels; ++m) {
+    offsets[m] = ptrdiff_t{m} * block.input_strides.pixel;
+    AOTC_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      sums[m][v] = math.Start(Load<Sum>(cursor.headers + v * kLanes), cursor.pixel + m);
+    }
+  }
+  if (__builtin_expect(cursor.left < kPixels, 0)) {  // Spare rows repeat the first pixel.
+    AOTC_UNROLL
+    for (int m = 1; m < kPixels; ++m) offsets[m] = m < cursor.left ? offsets[m] : 0;
+  }
+  Accumulate<Math>(
+      cursor.input, offsets, block.taps,
+      reinterpret_cast<const typename Math::Weight*>(cursor.headers + Math::kHeaders * kChannels),
+      sums);
+
+  // Local copies, which no store can alias.
+  const Math finisher = math;
+  const float* const scales = cursor.headers + kChannels;
+  const int left = cursor.left;
+  const int channels = cursor.channels;
+  const ptrdiff_t output_step = block.output_strides.pixel;
+  const ptrdiff_t residual_step = block.residual_strides.pixel;
+  auto* output = cursor.output;
+  const auto* residual = cursor.residual;
+  const auto finish = [&](const Sum(&row)[kVectors], int count) AOTC_INLINE_LAMBDA {
+    finisher.Finish(row, scales, residual, output, count);
+    output = Advance(output, output_step);
+    residual = Advance(residual, residual_step);
+  };
+  if (Math::kFinishesInRegisters &&
+      __builtin_expect(left >= kPixels && (channels == kChannels || Math::kMasksCheaply), 1)) {
+    AOTC_UNROLL
+    for (int m = 0; m < kPixels; ++m) finish(sums[m], Math::kMasksCheaply ? channels : kChannels);
+  } else {
+    Sum spilled[kPixels][kVectors];
+    AOTC_UNROLL
+    for (int i = 0; i < kPixels * kVectors; ++i) {
+      spilled[i / kVectors][i % kVectors] = sums[i / kVectors][i % kVectors];
+    }
+    int count = Lesser(left, kPixels);
+    __asm__("" : "+r"(count));  // Keeps the loop rolled.
+    for (int m = 0; m < count; ++m) finish(spilled[m], channels);
+  }
+  cursor.input = block.input_strides.At(cursor.input, 0, kPixels);
+  cursor.residual = residual;
+  cursor.output = output;
+  cursor.pixel += kPixels;
+  cursor.left = left - kPixels;
+}
+
+template <typename Math, int kPixels, int kVectors>
+AOTC_NOINLINE void MultiplyLine(const Block<typename Math::Element, typename Math::Output>& block,
+                                const Math& math, LineCursor<Math>& cursor) {
+  do {
+    MultiplyTile<Math, kPixels, kVectors>(block, math, cursor);
+    ForgetMemory();
+  } while (cursor.left > 0);
 }
 
 // Weights are in panels of kVectors * kLanes channels: Math::kHeaders values for each channel (the
 // bias first), then the weights in the order that Accumulate reads them.
 template <typename Math, int kPixels, int kVectors>
-AOTC_INLINE void MultiplyBlock(const Block<typename Math::Element, typename Math::Output>& where,
-                               const void* weights, const Math& stage) {
-  using Sum = typename Math::Sum;
-  using Weight = typename Math::Weight;
+AOTC_INLINE void MultiplyBlock(const Block<typename Math::Element, typename Math::Output>& block,
+                               const void* weights, const Math& math) {
   constexpr int kChannels = kVectors * kLanes;
-  // Local copies, which no store can alias.
-  const auto block = where;
-  const Math math = stage;
-  const ptrdiff_t panel_weights = static_cast<ptrdiff_t>(block.taps.rows) * block.taps.cols *
-                                  RoundUp(block.taps.depth, Math::kDepth) * kChannels;
-
-  const auto* headers = static_cast<const float*>(weights);
+  const ptrdiff_t panel_bytes =
+      kChannels * (Math::kHeaders * sizeof(float) + sizeof(typename Math::Weight) *
+                                                        block.taps.rows * block.taps.cols *
+                                                        RoundUp(block.taps.depth, Math::kDepth));
   for (int channel = 0; channel < block.channels; channel += kChannels) {
-    const auto* panel = reinterpret_cast<const Weight*>(headers + Math::kHeaders * kChannels);
-    const int channels = Lesser(kChannels, block.channels - channel);
     for (int line = 0; line < block.lines; ++line) {
-      const auto* input = block.input_strides.At(block.input, line);
-      const auto* residual = Advance(block.residual_strides.At(block.residual, line), channel);
-      auto* output = block.output_strides.At(block.output, line) + channel;
-      ptrdiff_t offsets[kPixels];
-      AOTC_UNROLL
-      for (int m = 0; m < kPixels; ++m) offsets[m] = ptrdiff_t{m} * block.input_strides.pixel;
-
-      for (int left = block.pixels; left > 0; left -= kPixels) {
-        if (left < kPixels) {  // Spare rows of the tile repeat the first pixel.
-          AOTC_UNROLL
-          for (int m = 1; m < kPixels; ++m) offsets[m] = m < left ? offsets[m] : 0;
-        }
-        Sum sums[kPixels][kVectors];
-        AOTC_UNROLL
-        for (int m = 0; m < kPixels; ++m) {
-          AOTC_UNROLL
-          for (int v = 0; v < kVectors; ++v) {
-            sums[m][v] =
-                math.Start(Load<Sum>(headers + v * kLanes), (line + 1) * block.pixels - left + m);
-          }
-        }
-        Accumulate<Math>(input, offsets, block.taps, panel, sums);
-        input = block.input_strides.At(input, 0, kPixels);
-        AOTC_UNROLL
-        for (int m = 0; m < kPixels; ++m) {
-          if (__builtin_expect(m >= left, 0)) break;
-          math.Finish(sums[m], headers + kChannels, residual, output, channels);
-          output = block.output_strides.At(output, 0, 1);
-          residual = block.residual_strides.At(residual, 0, 1);
-        }
-      }
+      LineCursor<Math> cursor = {block.input_strides.At(block.input, line),
+                                 Advance(block.residual_strides.At(block.residual, line), channel),
+                                 Advance(block.output_strides.At(block.output, line), channel),
+                                 static_cast<const float*>(weights),
+                                 Lesser(kChannels, block.channels - channel),
+                                 line * block.pixels,
+                                 block.pixels};
+      MultiplyLine<Math, kPixels, kVectors>(block, math, cursor);
     }
-    headers = reinterpret_cast<const float*>(panel + panel_weights);
+    weights = static_cast<const char*>(weights) + panel_bytes;
   }
 }
 
@@ -113,6 +172,9 @@ struct FloatMath {
   using Sum = F32;
   static constexpr int kDepth = 1;
   static constexpr int kHeaders = 1;
+  // Whether the output stage has registers enough while the tile is still in them.
+  static constexpr bool kFinishesInRegisters = true;
+  static constexpr bool kMasksCheaply = false;  // Whether a partial panel is as quick as a whole.
 
   FloatLimits limits;
 
@@ -129,15 +191,14 @@ struct FloatMath {
       if constexpr (kResidual) sum += ReadFloats(residual + v * kLanes, access);
       access.Write(output + v * kLanes, limits.Apply(sum));
     };
-    if (__builtin_expect(channels == kVectors * kLanes, 1)) {
-      AOTC_UNROLL
-      for (int v = 0; v < kVectors; ++v) finish(v, WholeVector{});
-      return;
-    }
     AOTC_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      const int count = Lesser(channels - v * kLanes, kLanes);
-      if (count > 0) finish(v, PartVector{4 * count});
+      const int count = channels - v * kLanes;
+      if (count >= kLanes) {
+        finish(v, WholeVector{});
+      } else if (count > 0) {
+        finish(v, PartVector{4 * count});
+      }
     }
   }
 };
@@ -168,6 +229,8 @@ struct Int8Math {
   using Sum = I32;
   static constexpr int kDepth = kDotDepth;
   static constexpr int kHeaders = 2;  // Bias and scale.
+  static constexpr bool kFinishesInRegisters = !kResidual;
+  static constexpr bool kMasksCheaply = kLanes == 16;
 
   Int8Stage stage;
   const int32_t* corrections;  // For each pixel, with a filter zero point.
@@ -193,17 +256,14 @@ struct Int8Math {
     if constexpr (kResidual) {
       const FloatLimits inner = {static_cast<float>(limits.min - limits.zero_point),
                                  static_cast<float>(limits.max - limits.zero_point)};
-      const auto add = [&](const ByteSource& source) AOTC_INLINE_LAMBDA {
-        return stage.residual.limits.template Apply<kVectors>([&](int v) AOTC_INLINE_LAMBDA {
-          return stage.residual.Add(Round(inner.Apply(scaled(v))), source.Quarter(v));
-        });
-      };
       Bytes copy;
       if (__builtin_expect(channels != kVectors * kLanes, 0)) {
         copy = LoadFirst<Bytes>(residual, channels);
         residual = reinterpret_cast<const int8_t*>(&copy);
       }
-      result = add(ByteSource(residual, WholeVector{}));
+      result = stage.residual.limits.template Apply<kVectors>([&](int v) AOTC_INLINE_LAMBDA {
+        return stage.residual.Add(Round(inner.Apply(scaled(v))), Widen(residual + v * kLanes));
+      });
     } else {
       result = limits.Apply<kVectors>([&](int v) AOTC_INLINE_LAMBDA { return Round(scaled(v)); });
     }

@@ -92,8 +92,9 @@ int8_t ShareOfPass(int weight, int64_t pass) {
   return static_cast<int8_t>(std::clamp(weight, -128, 127));
 }
 
-void AppendInt8Group(const ConvProblem& problem, const Group& group, int64_t first, int64_t passes,
-                     const SimdShape& simd, std::string& bytes) {
+// The weights for channels from `first`, and for a window that starts `shift` rows into the planes.
+void AppendInt8Set(const ConvProblem& problem, const Group& group, int64_t first, int64_t shift,
+                   int64_t passes, const SimdShape& simd, std::string& bytes) {
   const Window2D& window = problem.window;
   const int64_t channels = problem.channels();
   const auto weight = [&](int64_t row, int64_t col, int64_t channel) {
@@ -116,9 +117,9 @@ void AppendInt8Group(const ConvProblem& problem, const Group& group, int64_t fir
     for (int64_t top = 0; top < window.rows.size; top += simd.dot_depth) {
       for (int64_t col = 0; col < window.cols.size; ++col) {
         each_lane([&](int64_t channel) {
-          for (int64_t row = top; row < top + simd.dot_depth; ++row) {
-            AppendBytes(bytes,
-                        ShareOfPass(row < window.rows.size ? weight(row, col, channel) : 0, pass));
+          for (int64_t row = top - shift; row < top - shift + simd.dot_depth; ++row) {
+            const bool used = row >= 0 && row < window.rows.size;
+            AppendBytes(bytes, ShareOfPass(used ? weight(row, col, channel) : 0, pass));
           }
         });
       }
@@ -183,9 +184,15 @@ void AddInt8Depthwise(const ConvProblem& problem, Lowering& lowering) {
   const int64_t planes = CeilDiv(window.rows.size, simd.dot_depth);
   const int64_t passes = PassesFor(problem);
   const Group group = ChooseGroup(problem, passes * planes * window.cols.size, simd);
+  const bool pairs_rows = window.rows.dilation == 1 && problem.output.shape[kHeight] > 1 &&
+                          lowering.may_grow() &&
+                          window.rows.size + window.rows.stride <= planes * simd.dot_depth;
+  const int64_t rows_at_once = pairs_rows ? 2 : 1;
   std::string weights;
   for (int64_t first = 0; first < channels; first += group.channels) {
-    AppendInt8Group(problem, group, first, passes, simd, weights);
+    for (int64_t row = 0; row < rows_at_once; ++row) {
+      AppendInt8Set(problem, group, first, row * window.rows.stride, passes, simd, weights);
+    }
   }
 
   const int64_t vector_bytes = int64_t{4} * simd.lanes;
@@ -219,9 +226,10 @@ void AddInt8Depthwise(const ConvProblem& problem, Lowering& lowering) {
   const bool unrolled = IsUnrolled(window, lowering);
   Call call = DepthwiseCall(problem, weights, lowering);
   call.operands.push_back(Operand::Scratch());
-  call.function =
-      Runtime("DepthwiseInt8", {group.vectors, unrolled ? window.rows.size : 0,
-                                unrolled ? window.cols.size : 0, unrolled ? passes : 0});
+  call.function = Runtime(
+      "DepthwiseInt8",
+      {group.vectors, unrolled ? window.rows.size + (rows_at_once - 1) * window.rows.stride : 0,
+       unrolled ? window.cols.size : 0, unrolled ? passes : 0});
   call.params_type = Runtime("DepthwiseInt8Params");
   call.params = [=, rows = RowsLiteral(problem), cols = ColsLiteral(problem),
                  input = StridesLiteral(problem.input), output = StridesLiteral(problem.output),
@@ -238,6 +246,7 @@ void AddInt8Depthwise(const ConvProblem& problem, Lowering& lowering) {
                    {"staged_channels", staged_channels},
                    {"vector_offsets", Braces(offsets)},
                    {"passes", passes},
+                   {"rows_at_once", rows_at_once},
                    {"block_cols", groups * group.pixels},
                    {"plane_size", plane_channels(groups) * depth},
                    {"padding", padding},
@@ -248,6 +257,8 @@ void AddInt8Depthwise(const ConvProblem& problem, Lowering& lowering) {
                                    "runtime/depthwise_int8.h", std::move(call));
   layer.cycles = group.row_cycles *
                  static_cast<double>(problem.output.shape[kBatch] * problem.output.shape[kHeight]);
+  if (lowering.options().goal == Goal::kSpeed && !lowering.options().ram_limit)
+    layer.grain = rows_at_once;
   const int64_t useful = scratch_for(groups_within(kStagedBytes));
   layer.calls[0].least_scratch = std::min(useful, scratch_for(CeilDiv(3, group.pixels)));
   layer.calls[0].useful_scratch = [useful](int64_t) { return useful; };

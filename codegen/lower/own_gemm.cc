@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/arguments.h"
+#include "codegen/lower/winograd.h"
 #include "codegen/program/literals.h"
 
 namespace aotc::codegen {
@@ -15,13 +16,6 @@ namespace {
 
 constexpr int64_t kMostPixels = 8;  // Each needs an address register.
 constexpr int64_t kMostVectors = 4;
-
-struct GemmTile {
-  int64_t pixels = 1;
-  int64_t vectors = 1;
-  bool vertical = false;
-  double cycles = 0;  // Estimated, for the whole problem.
-};
 
 // How the taps of one output pixel divide into runs of memory.
 struct Runs {
@@ -113,39 +107,6 @@ std::string Int8StageLiteral(const ConvProblem& problem) {
                  {"residual", residual}});
 }
 
-// Looks only at shapes, so the filter need not be there yet.
-GemmTile ChooseGemmTile(const ConvProblem& problem, Lowering& lowering) {
-  const SimdShape& simd = lowering.target().simd;
-  // A product that is added by a second instruction needs a register in between.
-  const bool fused = problem.quantized() ? simd.dot_depth == 4 : simd.lanes > 4;
-  const int64_t spare_registers = fused ? 1 : 2;
-  const double new_code_penalty = lowering.may_grow() ? 1.02 : 1.5;
-  const int64_t height = problem.output.shape[kHeight];
-  const int64_t width = problem.output.shape[kWidth];
-  const bool flat = IsFlat(problem);
-
-  GemmTile best = {.cycles = std::numeric_limits<double>::infinity()};
-  for (const bool vertical : {false, true}) {
-    if (vertical && (flat || width >= 4)) continue;
-    const int64_t line = flat ? height * width : vertical ? height : width;
-    for (int64_t vectors = 1; vectors <= kMostVectors; ++vectors) {
-      for (int64_t pixels = 1; pixels <= kMostPixels; ++pixels) {
-        if ((pixels + 1) * vectors + spare_registers > simd.registers) continue;
-        GemmTile tile = {pixels, vectors, vertical};
-        const int64_t tiles = problem.output.shape[kBatch] * problem.groups *
-                              (height * width / line) * CeilDiv(line, pixels) *
-                              CeilDiv(problem.channels(), vectors * simd.lanes);
-        tile.cycles = static_cast<double>(tiles) * TileCycles(problem, tile, simd);
-        if (!lowering.instantiated().contains(TileType(problem, tile))) {
-          tile.cycles *= new_code_penalty;
-        }
-        if (tile.cycles < best.cycles) best = tile;
-      }
-    }
-  }
-  return best;
-}
-
 ConvEngine OwnGemmEngine(const ConvProblem& problem, const GemmTile& tile, Lowering& lowering) {
   const SimdShape& simd = lowering.target().simd;
   const bool quantized = problem.quantized();
@@ -227,6 +188,38 @@ void SpreadFilter(const ConvProblem& narrow, ConvProblem& joined) {
 
 }  // namespace
 
+GemmTile ChooseGemmTile(const ConvProblem& problem, Lowering& lowering) {
+  const SimdShape& simd = lowering.target().simd;
+  // A product that is added by a second instruction needs a register in between.
+  const bool fused = problem.quantized() ? simd.dot_depth == 4 : simd.lanes > 4;
+  const int64_t spare_registers = fused ? 1 : 2;
+  const double new_code_penalty = lowering.may_grow() ? 1.02 : 1.5;
+  const int64_t height = problem.output.shape[kHeight];
+  const int64_t width = problem.output.shape[kWidth];
+  const bool flat = IsFlat(problem);
+
+  GemmTile best = {.cycles = std::numeric_limits<double>::infinity()};
+  for (const bool vertical : {false, true}) {
+    if (vertical && (flat || width >= 4)) continue;
+    const int64_t line = flat ? height * width : vertical ? height : width;
+    for (int64_t vectors = 1; vectors <= kMostVectors; ++vectors) {
+      for (int64_t pixels = 1; pixels <= kMostPixels; ++pixels) {
+        if ((pixels + 1) * vectors + spare_registers > simd.registers) continue;
+        GemmTile tile = {pixels, vectors, vertical};
+        const int64_t tiles = problem.output.shape[kBatch] * problem.groups *
+                              (height * width / line) * CeilDiv(line, pixels) *
+                              CeilDiv(problem.channels(), vectors * simd.lanes);
+        tile.cycles = static_cast<double>(tiles) * TileCycles(problem, tile, simd);
+        if (!lowering.instantiated().contains(TileType(problem, tile))) {
+          tile.cycles *= new_code_penalty;
+        }
+        if (tile.cycles < best.cycles) best = tile;
+      }
+    }
+  }
+  return best;
+}
+
 void AddOwnGemm(ConvProblem problem, Lowering& lowering) {
   GemmTile tile = ChooseGemmTile(problem, lowering);
   std::optional<ConvProblem> best;
@@ -240,6 +233,7 @@ void AddOwnGemm(ConvProblem problem, Lowering& lowering) {
       best = std::move(joined);
     }
   }
+  if (AddWinogradIfQuicker(problem, tile.cycles, lowering)) return;
   if (best) {
     SpreadFilter(problem, *best);
     problem = *std::move(best);

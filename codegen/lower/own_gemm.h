@@ -6,6 +6,16 @@
 
 namespace aotc::codegen {
 
+struct GemmTile {
+  int64_t pixels = 1;
+  int64_t vectors = 1;
+  bool vertical = false;
+  double cycles = 0;  // Estimated, for the whole problem.
+};
+
+// Looks only at shapes, so the filter need not be there yet.
+GemmTile ChooseGemmTile(const ConvProblem& problem, Lowering& lowering);
+
 void AddOwnGemm(ConvProblem problem, Lowering& lowering);
 
 }  // namespace aotc::codegen
