@@ -11,8 +11,8 @@ aotc_py_test(
     name = "tflite_ops_test",
     srcs = glob(["*_test.py"]),
     data = [
-        "//docs:ops.md",
         "//compiler:aotc",
+        "//docs:ops.md",
     ],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
     deps = [":cases"],

@@ -156,6 +156,17 @@ def test_svdf(dtype):
     c.check()
 
 
+def test_integer_svdf_sums_wrap():
+    c = Cases(runs=12)
+    x, state = c.input((BATCH, DEPTH), c.kind("int8")), variable(c, UNITS * 9, Kind("int16", 1e-6))
+    time = c.constant(c.rng.uniform(-1, 1, (UNITS, 9)), Kind("int16", 2**-15))
+    inputs = [x, c.weights((UNITS, DEPTH), "int8"), time, c.constant([2**31 - 9] * UNITS), state]
+    c.case(
+        "SVDF", inputs, options("SVDF", rank=1, fusedActivationFunction=RELU), Kind("int8", 1e-3)
+    )
+    c.check()
+
+
 def handle(graph, name):
     result = graph.tensor(type=schema.TensorType.RESOURCE)
     return graph.op("VAR_HANDLE", [], options("VarHandle", container="", sharedName=name), result)

@@ -66,7 +66,7 @@ class WhileImporter {
 
   Results Import() {
     GraphBuilder& b = op_.b();
-    const Values initial = op_.Inputs();
+    Values initial = op_.Inputs();
     const Value enters = Condition(b, Inline(op_, condition_, initial));
     if (!op_.ok()) return {};
     if (enters.constant() != nullptr && enters.constant()->Integer(0) == 0) return initial;

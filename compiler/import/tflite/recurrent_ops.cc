@@ -55,6 +55,13 @@ Value SvdfFeatures(OpContext& op, Value x, const ElementType& state, bool symmet
   return b.Add(Dense{{state}}, {x, filter, b.ZeroBias(x, filter.shape()[0])});
 }
 
+// Stored values less the zero point, as plain i32, so that their sums wrap as LiteRT's do.
+Value Steps(GraphBuilder& b, Value x) {
+  const Value stored = b.Convert(b.Bitcast(x, {x.type().dtype()}), {DType::kI32});
+  const int32_t zero_point = x.type().element.zero_point();
+  return zero_point == 0 ? stored : b.Binary(BinaryKind::kSub, stored, b.Integers({zero_point}));
+}
+
 // A dense layer, and then a depthwise convolution over its last results. The state is laid out as
 // [batch, memory, filters], not as in the file, so that a step shifts it in one piece.
 Results Svdf(OpContext& op) {
@@ -79,27 +86,23 @@ Results Svdf(OpContext& op) {
   if (memory > 1) history = b.Concat({older, history}, kHeight);
   op.Update(4, history);
 
-  const Value taps =
-      b.Reshape(b.Transpose(b.Convert(weights, {}), {1, 0}), {1, memory, 1, filters});
-  Value y = b.Add(DepthwiseConv2D{{.rows = {memory}}},
-                  {b.Convert(history, {}), taps, b.ZeroBias(taps, filters)});
+  const Value taps = b.Reshape(b.Transpose(weights, {1, 0}), {1, memory, 1, filters});
+  Value y = quantized ? ReduceAxes(b, ReduceKind::kSum,
+                                   b.Binary(BinaryKind::kMul, Steps(b, history), Steps(b, taps)),
+                                   {kHeight}, true)
+                      : b.Add(DepthwiseConv2D{{.rows = {memory}}},
+                              {history, b.Convert(taps, {}), b.ZeroBias(x, filters)});
   if (rank > 1)
     y = ReduceAxes(b, ReduceKind::kSum, b.Reshape(y, {batch, filters / rank, rank}), {2}, true);
   y = b.Reshape(y, {batch, filters / rank});
-  if (op.Has(3)) {
-    Value bias = b.Convert(op.Input(3, 1), {});
-    if (quantized) {
-      bias = b.Binary(BinaryKind::kMul, bias,
-                      b.Scalar(state.type().element.scale() * weights.type().element.scale()));
-    }
-    y = b.Binary(BinaryKind::kAdd, y, bias);
-  }
+  if (op.Has(3)) y = b.Binary(BinaryKind::kAdd, y, op.Input(3, 1));
   if (!quantized) return {Activate(b, y, options.fused_activation_function())};
   // LiteRT and tflite-micro leave a quantized SVDF's ReLU to the range of its output type.
   if (options.fused_activation_function() > tflite::ActivationFunctionType::RELU) {
     return op.Fail(Unsupported("the only activation of a quantized SVDF is RELU"));
   }
-  return {b.Clamp(y, op.Stage(x))};
+  const float unit = state.type().element.scale() * weights.type().element.scale();
+  return {b.Clamp(b.Bitcast(y, ElementType::Quantized(DType::kI32, unit, 0)), op.Stage(x))};
 }
 
 }  // namespace

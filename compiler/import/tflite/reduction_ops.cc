@@ -100,7 +100,8 @@ Value TransformRows(GraphBuilder& b, Value x, int64_t rows, int64_t cols) {
   Tensor matrix({{}, {2 * rows, 2 * rows}});
   for (int64_t out = 0; out < 2 * rows; ++out) {
     for (int64_t in = 0; in < 2 * rows; ++in) {
-      const double turns = static_cast<double>((out / 2) * (in / 2)) / static_cast<double>(rows) +
+      const int64_t frequency = out / 2, row = in / 2;  // Even indices are real parts.
+      const double turns = static_cast<double>(frequency * row) / static_cast<double>(rows) +
                            static_cast<double>(out % 2 - in % 2) / 4;
       matrix.SetStored(out * 2 * rows + in, std::cos(2 * std::numbers::pi * turns));
     }
