@@ -19,6 +19,8 @@ constexpr SimdShape kNeon32 = {"AOTC_SIMD_NEON", 4, 13, 4, false};
 constexpr SimdShape kNeon64 = {"AOTC_SIMD_NEON", 4, 26, 4, false};
 constexpr SimdShape kNeonWithDot = {"AOTC_SIMD_NEON_DOT", 4, 32, 4, false};
 constexpr SimdShape kDsp = {"AOTC_SIMD_ARM_DSP", 1, 16, 1, false};
+constexpr char kDspGuard[] =
+    "defined(__arm__) && defined(__ARM_FEATURE_SIMD32) && defined(__ARM_FP)";
 
 // Within a family the faster target comes later.
 constexpr Target kTargets[] = {
@@ -91,16 +93,13 @@ constexpr Target kTargets[] = {
      "-marm -march=armv7-a -mfpu=neon", "defined(__arm__) && defined(__ARM_NEON)",
      "arm-linux-gnueabihf", "qemu-arm -cpu cortex-a7"},
     {"cortex-m4", "Cortex-M4F", kCortexM, kDsp,
-     "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16",
-     "defined(__arm__) && defined(__ARM_FEATURE_SIMD32)", "arm-none-eabi",
+     "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16", kDspGuard, "arm-none-eabi",
      "qemu-system-arm -M mps2-an386"},
     {"cortex-m7", "Cortex-M7 with an FPU", kCortexM, kDsp,
-     "-mcpu=cortex-m7 -mthumb -mfloat-abi=hard -mfpu=fpv5-sp-d16",
-     "defined(__arm__) && defined(__ARM_FEATURE_SIMD32)", "arm-none-eabi",
+     "-mcpu=cortex-m7 -mthumb -mfloat-abi=hard -mfpu=fpv5-sp-d16", kDspGuard, "arm-none-eabi",
      "qemu-system-arm -M mps2-an500"},
     {"cortex-m33", "Cortex-M33 with DSP and FPU", kCortexM, kDsp,
-     "-mcpu=cortex-m33 -mthumb -mfloat-abi=hard -mfpu=fpv5-sp-d16",
-     "defined(__arm__) && defined(__ARM_FEATURE_SIMD32)", "arm-none-eabi",
+     "-mcpu=cortex-m33 -mthumb -mfloat-abi=hard -mfpu=fpv5-sp-d16", kDspGuard, "arm-none-eabi",
      "qemu-system-arm -M mps2-an505"},
 };
 

@@ -26,6 +26,8 @@
 #include "runtime/simd/x86.h"
 #elif defined(AOTC_SIMD_NEON) || defined(AOTC_SIMD_NEON_DOT)
 #include "runtime/simd/neon.h"
+#elif defined(AOTC_SIMD_ARM_DSP)
+#include "runtime/simd/arm_dsp.h"
 #else
 #include "runtime/simd/scalar.h"
 #endif

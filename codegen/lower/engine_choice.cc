@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "codegen/lower/dsp_conv.h"
 #include "codegen/lower/own_depthwise.h"
 #include "codegen/lower/own_gemm.h"
 #include "codegen/lower/xnnpack_conv.h"
@@ -28,8 +29,13 @@ absl::Status OverflowError() {
   return Unsupported("its output scale is so small that sums could overflow when requantized");
 }
 
-bool PrefersOwnKernels(const Lowering& lowering) {
-  return lowering.target().Has(kSse2) && !lowering.options().prefer_xnnpack;
+bool SuitsDsp(const ConvProblem& problem, const Lowering& lowering) {
+  return problem.quantized() && lowering.target().Has(kArmDsp);
+}
+
+bool PrefersOwnKernels(const ConvProblem& problem, const Lowering& lowering) {
+  if (lowering.options().prefer_xnnpack) return false;
+  return lowering.target().Has(kSse2) || SuitsDsp(problem, lowering);
 }
 
 // A one-tap axis needs no stride: the view can skip the pixels instead.
@@ -46,27 +52,32 @@ void FoldStridesIntoView(ConvProblem& problem) {
 
 absl::StatusOr<bool> UsesOwnGemm(const ConvProblem& problem, const Lowering& lowering) {
   const bool only_ours = problem.filter_zero_point() != 0;
-  if (!MayOverflowWhenScaled(problem)) return only_ours || PrefersOwnKernels(lowering);
+  if (!MayOverflowWhenScaled(problem)) return only_ours || PrefersOwnKernels(problem, lowering);
   if (only_ours) return OverflowError();
   return false;
 }
 
 void AddGemm(ConvProblem problem, bool own, Lowering& lowering) {
   FoldStridesIntoView(problem);
+  if (own && SuitsDsp(problem, lowering)) return AddDspGemm(problem, lowering);
   if (own) return AddOwnGemm(std::move(problem), lowering);
   AddConvLayer(problem, XnnpackGemmEngine(problem, lowering), lowering);
 }
 
 absl::Status AddDepthwise(const ConvProblem& problem, Lowering& lowering) {
   const bool overflows = MayOverflowWhenScaled(problem);
-  if (overflows || !PrefersOwnKernels(lowering)) {
+  if (overflows || !PrefersOwnKernels(problem, lowering)) {
     if (const auto engine = XnnpackDepthwiseEngine(problem, lowering)) {
       AddConvLayer(problem, *engine, lowering);
       return absl::OkStatus();
     }
     if (overflows) return OverflowError();
   }
-  (problem.quantized() ? AddInt8Depthwise : AddFloatDepthwise)(problem, lowering);
+  if (SuitsDsp(problem, lowering)) {
+    AddDspDepthwise(problem, lowering);
+  } else {
+    (problem.quantized() ? AddInt8Depthwise : AddFloatDepthwise)(problem, lowering);
+  }
   return absl::OkStatus();
 }
 
