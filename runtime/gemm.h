@@ -14,12 +14,13 @@ inline namespace AOTC_SIMD_NAMESPACE {
 // vector registers, and then has too few left for the tile.
 AOTC_INLINE void ForgetMemory() { __asm__ volatile("" ::: "memory"); }
 
-// Sums products over all taps for the pixels at input + offsets[m].
-template <typename Math, int kPixels, int kVectors>
+// Sums products over all taps for the pixels at input + offsets[m]. Each step also prefetches
+// kPrefetchBytes from `ahead` on.
+template <typename Math, int kPrefetchBytes = 0, int kPixels, int kVectors>
 AOTC_INLINE void Accumulate(const typename Math::Element* input,
                             const ptrdiff_t (&offsets)[kPixels], const Taps& taps,
                             const typename Math::Weight* weights,
-                            typename Math::Sum (&sums)[kPixels][kVectors]) {
+                            typename Math::Sum (&sums)[kPixels][kVectors], [[maybe_unused]] const char* ahead = nullptr) {
   using Sum = typename Math::Sum;
   volatile int rows = taps.rows;
   volatile int cols = taps.cols;
@@ -42,6 +43,9 @@ AOTC_INLINE void Accumulate(const typename Math::Element* input,
           sums[m][v] = Math::Multiply(sums[m][v], activations, columns[v]);
         }
       }
+      AOTC_UNROLL
+      for (int i = 0; i < kPrefetchBytes; i += 64) __builtin_prefetch(ahead + i, 0, 2);
+      ahead = Advance(ahead, kPrefetchBytes);
       at += Math::kDepth;
       __asm__("" : "+r"(at), "+r"(weights));  // Two counters, and none derived from them.
     } while (at < stop);

@@ -116,8 +116,9 @@ struct WinogradParams {
   FloatLimits limits;
 };
 
-// Multiplies the transformed inputs of `tiles` tiles by one panel, at every position.
-template <int kPixels, int kVectors>
+// Multiplies the transformed inputs of `tiles` tiles by one panel, at every position. Weights too
+// large for the cache are fetched one position ahead, spread over all passes through this one.
+template <int kPixels, int kVectors, int kPrefetchBytes>
 AOTC_NOINLINE void MultiplyPositions(const WinogradParams& params, int positions, int tiles,
                                      const float* inputs, const float* weights, float* products) {
   constexpr int kChannels = kVectors * kLanes;
@@ -134,9 +135,11 @@ AOTC_NOINLINE void MultiplyPositions(const WinogradParams& params, int positions
         AOTC_UNROLL
         for (F32& sum : sums[m]) sum = F32{};
       }
-      Accumulate<FloatMath<false>>(
-          inputs + ptrdiff_t{position} * params.input_stride + first * pitch, offsets, taps,
-          weights + ptrdiff_t{position} * params.depth * kChannels, sums);
+      const float* matrix = weights + ptrdiff_t{position} * params.depth * kChannels;
+      const auto* next = reinterpret_cast<const char*>(Advance(matrix, params.depth * kChannels));
+      Accumulate<FloatMath<false>, kPrefetchBytes>(
+          inputs + ptrdiff_t{position} * params.input_stride + first * pitch, offsets, taps, matrix,
+          sums, Advance(next, first / kPixels * params.depth * kPrefetchBytes));
       float* to = products + ptrdiff_t{position} * params.product_stride + first * kChannels;
       AOTC_UNROLL
       for (int i = 0; i < kPixels * kVectors; ++i) {
@@ -242,7 +245,7 @@ AOTC_NOINLINE void TransformOutput(const WinogradParams& params, const float* pr
 }
 
 // Computes rows [begin, end) of tiles, each of kHeight by kWidth outputs.
-template <int kHeight, int kRowTaps, int kWidth, int kColTaps, int kPixels, int kVectors>
+template <int kHeight, int kRowTaps, int kWidth, int kColTaps, int kPixels, int kVectors, int kPrefetchBytes>
 AOTC_NOINLINE void Winograd(const WinogradParams& params, const float* input, const void* weights,
                             const float* residual, float* output, void* scratch, int begin,
                             int end) {
@@ -268,7 +271,7 @@ AOTC_NOINLINE void Winograd(const WinogradParams& params, const float* input, co
     });
     const auto* panel = static_cast<const float*>(weights);
     for (int channel = 0; channel < params.channels; channel += kChannels) {
-      MultiplyPositions<kPixels, kVectors>(params, kPositions, tiles, inputs, panel + kChannels,
+      MultiplyPositions<kPixels, kVectors, kPrefetchBytes>(params, kPositions, tiles, inputs, panel + kChannels,
                                            products);
       each_tile([&](ptrdiff_t tile, int top, int left) {
         TransformOutput<Rows, Cols, kHeight, kWidth>(params, products + tile * kChannels, panel,

@@ -149,14 +149,6 @@ void AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& loweri
     residual = Operand::Read(problem.residual->view, kHeight, output_rows);
     residual.elementwise = true;
   }
-  Call call = {
-      .function = Runtime("Winograd", {height, tiling.rows.taps, tiling.cols.outputs,
-                                       tiling.cols.taps, tiling.gemm.pixels, tiling.gemm.vectors}),
-      .params_type = Runtime("WinogradParams"),
-      .operands = {Operand::Read(problem.input, kHeight, input_rows), weights, residual,
-                   Operand::Write(problem.output, kHeight, output_rows), Operand::Scratch()},
-      .rows = tiling.down};
-
   const Scratch scratch = {tiling.positions(), tiling.gemm.pixels, width,
                            RoundUp(problem.depth(), lanes)};
   const int64_t all = tiling.down * tiling.across;
@@ -165,6 +157,16 @@ void AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& loweri
       std::clamp(weights.view.elements(), kSmallBlockBytes, kLargeBlockBytes);
   const int64_t most_bytes =
       weights.view.elements() > 4 * kLargeBlockBytes ? 4 * block_bytes : block_bytes;
+  const int64_t passes = CeilDiv(scratch.TilesWithin(most_bytes, all), tiling.gemm.pixels);
+  const int64_t prefetch_bytes = weights.view.elements() > 2 * kLargeBlockBytes ? RoundUp(CeilDiv(4 * width, passes), 32) : 0;
+  Call call = {
+      .function = Runtime("Winograd", {height, tiling.rows.taps, tiling.cols.outputs,
+                                       tiling.cols.taps, tiling.gemm.pixels, tiling.gemm.vectors, prefetch_bytes}),
+      .params_type = Runtime("WinogradParams"),
+      .operands = {Operand::Read(problem.input, kHeight, input_rows), weights, residual,
+                   Operand::Write(problem.output, kHeight, output_rows), Operand::Scratch()},
+      .rows = tiling.down};
+
   call.least_scratch = scratch.Bytes(
       scratch.TilesWithin(weights.view.elements() > kLargeBlockBytes ? block_bytes : 0, all));
   call.useful_scratch = [=](int64_t rows) {
