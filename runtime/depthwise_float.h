@@ -19,16 +19,32 @@ struct DepthwiseFloatParams {
   FloatLimits limits;
 };
 
+// As a loop, clang would make this a memmove and keep the array in memory.
+template <int kLast>
+AOTC_INLINE void ShiftIn(F32* values, F32 first) {
+  if constexpr (kLast == 0) {
+    values[0] = first;
+  } else {
+    values[kLast] = values[kLast - 1];
+    ShiftIn<kLast - 1>(values, first);
+  }
+}
+
 // Slides along one row for one vector of channels, reading the input in place. Each column is
-// loaded once and added to every output that is still open.
+// loaded once and added to every output that is still open. With dilation, this covers the outputs
+// that are that far apart from `first` on, and the stride is 1.
 template <int kRows, int kCols, int kStride, typename Access>
 AOTC_INLINE void SlideWindow(const DepthwiseFloatParams& params, const float* input,
-                             const float* weights, float* output, int top, Access access) {
+                             const float* weights, float* output, int top, int first,
+                             Access access) {
   constexpr int kOpen = (kCols + kStride - 1) / kStride;
   constexpr bool kInRegisters = kRows * kCols <= 25;
   const FloatLimits limits = params.limits;
   const Axis cols = params.cols;
-  const ptrdiff_t output_step = params.output.pixel;
+  const ptrdiff_t output_step = ptrdiff_t{params.output.pixel} * cols.dilation;
+  int x = cols.Start(first);
+  int first_inside = x;
+  while (first_inside < 0) first_inside += cols.dilation;
   const F32 bias = Load<F32>(weights);
   F32 held[kInRegisters ? kRows * kCols : 1];
   if constexpr (kInRegisters) {
@@ -46,17 +62,16 @@ AOTC_INLINE void SlideWindow(const DepthwiseFloatParams& params, const float* in
   for (int row = 0; row < kRows; ++row) {
     const int y = top + row * params.rows.dilation;
     const bool inside = params.rows.Holds(y);
-    from[row] = inside ? params.input.At(input, y, Greater(cols.Start(0), 0)) : kZeros;
-    step[row] = inside ? params.input.pixel : 0;
+    from[row] = inside ? params.input.At(input, y, first_inside) : kZeros;
+    step[row] = inside ? ptrdiff_t{params.input.pixel} * cols.dilation : 0;
   }
 
   F32 open[kOpen];
   AOTC_UNROLL
-  for (F32& sum : open) sum = bias;
-  int x = cols.Start(0);
-  for (int done = 1 - kOpen; done < cols.output; ++done) {
+  for (int i = 0; i < kOpen; ++i) open[i] = bias;
+  for (int done = first - (kOpen - 1) * cols.dilation; done < cols.output; done += cols.dilation) {
     AOTC_UNROLL
-    for (int phase = 0; phase < kStride; ++phase, ++x) {
+    for (int phase = 0; phase < kStride; ++phase, x += cols.dilation) {
       if (__builtin_expect(!cols.Holds(x), 0)) continue;
       AOTC_UNROLL
       for (int row = 0; row < kRows; ++row) {
@@ -75,22 +90,23 @@ AOTC_INLINE void SlideWindow(const DepthwiseFloatParams& params, const float* in
       access.Write(output, limits.Apply(open[kOpen - 1]));
       output = Advance(output, output_step);
     }
-    AOTC_UNROLL
-    for (int i = kOpen - 1; i > 0; --i) open[i] = open[i - 1];
-    open[0] = bias;
+    ShiftIn<kOpen - 1>(open, bias);
   }
 }
 
-// For undilated columns. Computes output rows [begin, end).
+// Computes output rows [begin, end).
 template <int kRows, int kCols, int kStride>
 AOTC_NOINLINE void DepthwiseFloat(const DepthwiseFloatParams& params, const float* input,
                                   const void* weights, float* output, int begin, int end) {
   for (int y = begin; y < end; ++y) {
     ForEachVector<float>(params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
-      SlideWindow<kRows, kCols, kStride>(
-          params, Advance(input, channel),
-          static_cast<const float*>(weights) + channel * (1 + kRows * kCols),
-          params.output.At(output, y) + channel, params.rows.Start(y), access);
+      for (int first = 0; first < params.cols.dilation; ++first) {
+        SlideWindow<kRows, kCols, kStride>(
+            params, Advance(input, channel),
+            static_cast<const float*>(weights) + channel * (1 + kRows * kCols),
+            Advance(params.output.At(output, y, first), channel), params.rows.Start(y), first,
+            access);
+      }
     });
   }
 }

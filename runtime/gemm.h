@@ -15,16 +15,17 @@ inline namespace AOTC_SIMD_NAMESPACE {
 AOTC_INLINE void ForgetMemory() { __asm__ volatile("" ::: "memory"); }
 
 // Sums products over all taps for the pixels at input + offsets[m]. Each step also prefetches
-// kPrefetchBytes from `ahead` on.
-template <typename Math, int kPrefetchBytes = 0, int kPixels, int kVectors>
+// kPrefetchBytes from `ahead` on. kFold is for runtime/narrow_gemm.h.
+template <typename Math, int kFold = 1, int kPrefetchBytes = 0, int kPixels, int kVectors>
 AOTC_INLINE void Accumulate(const typename Math::Element* input,
                             const ptrdiff_t (&offsets)[kPixels], const Taps& taps,
                             const typename Math::Weight* weights,
-                            typename Math::Sum (&sums)[kPixels][kVectors], [[maybe_unused]] const char* ahead = nullptr) {
+                            typename Math::Sum (&sums)[kPixels][kVectors],
+                            [[maybe_unused]] const char* ahead = nullptr) {
   using Sum = typename Math::Sum;
-  volatile int rows = taps.rows;
+  volatile int runs = taps.rows * taps.cols;
   volatile int cols = taps.cols;
-  for (;;) {
+  do {
     const auto* at = input;
     const auto* const stop = input + taps.depth;
     AOTC_NO_UNROLL
@@ -46,21 +47,15 @@ AOTC_INLINE void Accumulate(const typename Math::Element* input,
       AOTC_UNROLL
       for (int i = 0; i < kPrefetchBytes; i += 64) __builtin_prefetch(ahead + i, 0, 2);
       ahead = Advance(ahead, kPrefetchBytes);
-      at += Math::kDepth;
+      at += Math::kDepth * kFold;
       __asm__("" : "+r"(at), "+r"(weights));  // Two counters, and none derived from them.
     } while (at < stop);
     ForgetMemory();
-    if (const int left = cols - 1; left > 0) {
-      cols = left;
-      input += taps.col_step;
-    } else if (const int left = rows - 1; left > 0) {
-      rows = left;
-      cols = taps.cols;
-      input += taps.row_step - (taps.cols - 1) * taps.col_step;
-    } else {
-      return;
-    }
-  }
+    const bool row_ends = cols == 1;
+    input += row_ends ? taps.row_step - (taps.cols - 1) * taps.col_step : taps.col_step;
+    cols = row_ends ? taps.cols : cols - 1;
+    runs = runs - 1;
+  } while (runs > 0);
 }
 
 // Where a line of tiles has got to. It lives in memory, so that registers are left for the tile.
@@ -75,13 +70,26 @@ struct LineCursor {
   int left;
 };
 
-template <typename Math, int kPixels, int kVectors>
-AOTC_INLINE void MultiplyTile(const Block<typename Math::Element, typename Math::Output>& block,
-                              const Math& math, LineCursor<Math>& cursor) {
+template <typename Math>
+AOTC_INLINE LineCursor<Math> StartLine(
+    const Block<typename Math::Element, typename Math::Output>& block, const void* panel, int line,
+    int channel, int channels) {
+  return {block.input_strides.At(block.input, line),
+          Advance(block.residual_strides.At(block.residual, line), channel),
+          Advance(block.output_strides.At(block.output, line), channel),
+          static_cast<const float*>(panel),
+          channels,
+          line * block.pixels,
+          block.pixels};
+}
+
+// The biases and products for the tile at the cursor.
+template <typename Math, int kFold, int kPixels, int kVectors>
+AOTC_INLINE void SumTile(const Block<typename Math::Element, typename Math::Output>& block,
+                         const Math& math, const LineCursor<Math>& cursor, int header_values,
+                         typename Math::Sum (&sums)[kPixels][kVectors]) {
   using Sum = typename Math::Sum;
-  constexpr int kChannels = kVectors * kLanes;
   ptrdiff_t offsets[kPixels];
-  Sum sums[kPixels][kVectors];
   AOTC_UNROLL
   for (int m = 0; m < kPixels; ++m) {
     offsets[m] = ptrdiff_t{m} * block.input_strides.pixel;
@@ -94,10 +102,18 @@ AOTC_INLINE void MultiplyTile(const Block<typename Math::Element, typename Math:
     AOTC_UNROLL
     for (int m = 1; m < kPixels; ++m) offsets[m] = m < cursor.left ? offsets[m] : 0;
   }
-  Accumulate<Math>(
+  Accumulate<Math, kFold>(
       cursor.input, offsets, block.taps,
-      reinterpret_cast<const typename Math::Weight*>(cursor.headers + Math::kHeaders * kChannels),
-      sums);
+      reinterpret_cast<const typename Math::Weight*>(cursor.headers + header_values), sums);
+}
+
+template <typename Math, int kPixels, int kVectors>
+AOTC_INLINE void MultiplyTile(const Block<typename Math::Element, typename Math::Output>& block,
+                              const Math& math, LineCursor<Math>& cursor) {
+  using Sum = typename Math::Sum;
+  constexpr int kChannels = kVectors * kLanes;
+  Sum sums[kPixels][kVectors];
+  SumTile<Math, 1>(block, math, cursor, Math::kHeaders * kChannels, sums);
 
   // Local copies, which no store can alias.
   const Math finisher = math;
@@ -155,13 +171,8 @@ AOTC_INLINE void MultiplyBlock(const Block<typename Math::Element, typename Math
                                                         RoundUp(block.taps.depth, Math::kDepth));
   for (int channel = 0; channel < block.channels; channel += kChannels) {
     for (int line = 0; line < block.lines; ++line) {
-      LineCursor<Math> cursor = {block.input_strides.At(block.input, line),
-                                 Advance(block.residual_strides.At(block.residual, line), channel),
-                                 Advance(block.output_strides.At(block.output, line), channel),
-                                 static_cast<const float*>(weights),
-                                 Lesser(kChannels, block.channels - channel),
-                                 line * block.pixels,
-                                 block.pixels};
+      LineCursor<Math> cursor = StartLine<Math>(block, weights, line, channel,
+                                                Lesser(kChannels, block.channels - channel));
       MultiplyLine<Math, kPixels, kVectors>(block, math, cursor);
     }
     weights = static_cast<const char*>(weights) + panel_bytes;
@@ -237,7 +248,7 @@ struct Int8Math {
   static constexpr bool kMasksCheaply = kLanes == 16;
 
   Int8Stage stage;
-  const int32_t* corrections;  // For each pixel, with a filter zero point.
+  const int32_t* corrections = nullptr;  // For each pixel, with a filter zero point.
 
   static AOTC_INLINE I32 Weights(const int8_t* from) { return LoadWeights(from); }
   static AOTC_INLINE I32 Broadcast(const Staged* from) { return BroadcastStaged(from); }

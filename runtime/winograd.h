@@ -133,11 +133,11 @@ AOTC_NOINLINE void MultiplyPositions(const WinogradParams& params, int positions
       for (int m = 0; m < kPixels; ++m) {
         offsets[m] = m < left ? m * pitch : 0;
         AOTC_UNROLL
-        for (F32& sum : sums[m]) sum = F32{};
+        for (int v = 0; v < kVectors; ++v) sums[m][v] = F32{};
       }
       const float* matrix = weights + ptrdiff_t{position} * params.depth * kChannels;
       const auto* next = reinterpret_cast<const char*>(Advance(matrix, params.depth * kChannels));
-      Accumulate<FloatMath<false>, kPrefetchBytes>(
+      Accumulate<FloatMath<false>, 1, kPrefetchBytes>(
           inputs + ptrdiff_t{position} * params.input_stride + first * pitch, offsets, taps, matrix,
           sums, Advance(next, first / kPixels * params.depth * kPrefetchBytes));
       float* to = products + ptrdiff_t{position} * params.product_stride + first * kChannels;
@@ -245,7 +245,8 @@ AOTC_NOINLINE void TransformOutput(const WinogradParams& params, const float* pr
 }
 
 // Computes rows [begin, end) of tiles, each of kHeight by kWidth outputs.
-template <int kHeight, int kRowTaps, int kWidth, int kColTaps, int kPixels, int kVectors, int kPrefetchBytes>
+template <int kHeight, int kRowTaps, int kWidth, int kColTaps, int kPixels, int kVectors,
+          int kPrefetchBytes>
 AOTC_NOINLINE void Winograd(const WinogradParams& params, const float* input, const void* weights,
                             const float* residual, float* output, void* scratch, int begin,
                             int end) {
@@ -271,8 +272,8 @@ AOTC_NOINLINE void Winograd(const WinogradParams& params, const float* input, co
     });
     const auto* panel = static_cast<const float*>(weights);
     for (int channel = 0; channel < params.channels; channel += kChannels) {
-      MultiplyPositions<kPixels, kVectors, kPrefetchBytes>(params, kPositions, tiles, inputs, panel + kChannels,
-                                           products);
+      MultiplyPositions<kPixels, kVectors, kPrefetchBytes>(params, kPositions, tiles, inputs,
+                                                           panel + kChannels, products);
       each_tile([&](ptrdiff_t tile, int top, int left) {
         TransformOutput<Rows, Cols, kHeight, kWidth>(params, products + tile * kChannels, panel,
                                                      Lesser(kChannels, params.channels - channel),

@@ -131,6 +131,37 @@ Tensor GatherTaps(const Tensor& filter, int64_t channels, int64_t rows, int64_t 
   return result;
 }
 
+bool JoinViewPixels(View& image, int64_t count) {
+  const Shape& shape = image.shape;
+  if (shape[kWidth] % count != 0) return false;
+  const auto joined = image.Reshaped(
+      {shape[kBatch], shape[kHeight], shape[kWidth] / count, shape[kChannels] * count});
+  if (!joined || joined->strides[kChannels] != 1) return false;
+  image = *joined;
+  return true;
+}
+
+bool JoinOutputPixels(ConvProblem& problem, int64_t count) {
+  View output = problem.output;
+  if (!JoinViewPixels(output, count) ||
+      (problem.residual && !JoinViewPixels(problem.residual->view, count))) {
+    return false;
+  }
+  problem.output = output;
+  return true;
+}
+
+void RepeatChannels(ConvProblem& problem, int64_t count) {
+  std::string bias;
+  std::vector<float> scales;
+  for (int64_t i = 0; i < count; ++i) {
+    bias.append(problem.bias.bytes());
+    scales.insert(scales.end(), problem.scales.begin(), problem.scales.end());
+  }
+  problem.bias = Tensor(problem.bias.type().WithShape({count * problem.bias.size()}), bias);
+  problem.scales = std::move(scales);
+}
+
 bool IsFlat(const ConvProblem& problem) {
   return problem.window.pointwise() && HasNoRowGap(problem.input) && HasNoRowGap(problem.output) &&
          (!problem.residual || HasNoRowGap(problem.residual->view));

@@ -52,6 +52,13 @@ int32_t FoldedBias(const ConvProblem& problem, int64_t channel, int64_t weight_s
 Tensor GatherTaps(const Tensor& filter, int64_t channels, int64_t rows, int64_t cols,
                   const std::function<int64_t(int64_t, int64_t, int64_t)>& source);
 
+// Views `count` neighbouring pixels as one with more channels, if they are adjacent.
+bool JoinViewPixels(View& image, int64_t count);
+// Does that to the output and the residual, or to neither.
+bool JoinOutputPixels(ConvProblem& problem, int64_t count);
+// Repeats the bias and the scales to match.
+void RepeatChannels(ConvProblem& problem, int64_t count);
+
 // An engine of runtime/conv.h, with its weights.
 struct ConvEngine {
   std::string name;

@@ -105,7 +105,23 @@ struct PhaseAxis {
     }
     window.padding.after = window.InputRange({0, outputs}).end - input;
   }
+
+  // The filter's tap for one of the window's, or -1.
+  int64_t FilterTap(int64_t tap) const {
+    return last_tap < 0 || tap < 0 || tap >= window.size ? -1 : last_tap - tap * tap_step;
+  }
 };
+
+// The smallest undilated window that holds those of all the phases.
+WindowAxis CoveringWindow(const std::vector<PhaseAxis>& phases, int64_t input) {
+  Range reach = phases[0].window.InputRange({0, 1});
+  for (const PhaseAxis& phase : phases) {
+    const Range own = phase.window.InputRange({0, 1});
+    reach = {std::min(reach.begin, own.begin), std::max(reach.end, own.end)};
+  }
+  return {.size = reach.size(),
+          .padding = {-reach.begin, reach.end + phases[0].outputs - 1 - input}};
+}
 
 }  // namespace
 
@@ -141,26 +157,41 @@ absl::Status LowerTransposedConv2D(const Node& node, Lowering& lowering) {
   const Value result = own ? AbsorbResidual(node, shape, whole, lowering) : node.result();
   whole.output = lowering.Write(result, Layout::kChannels);
 
+  // Each call covers one phase of rows, and one or all phases of columns.
+  std::vector<PhaseAxis> col_phases;
+  for (int64_t x = 0; x < std::min(window.cols.stride, shape[kWidth]); ++x) {
+    col_phases.emplace_back(window.cols, x, whole.input.shape[kWidth], shape[kWidth]);
+  }
+  const WindowAxis all_cols = CoveringWindow(col_phases, whole.input.shape[kWidth]);
+  const int64_t channels = shape[kChannels];
+  const bool joins = own && lowering.may_grow() && window.cols.dilation == 1 &&
+                     (all_cols.size * window.cols.stride == window.cols.size ||
+                      2 * channels <= lowering.target().simd.lanes) &&
+                     JoinOutputPixels(whole, window.cols.stride);
+  const int64_t joined = joins ? window.cols.stride : 1;
+  RepeatChannels(whole, joined);
+
   for (int64_t y = 0; y < std::min(window.rows.stride, shape[kHeight]); ++y) {
-    for (int64_t x = 0; x < std::min(window.cols.stride, shape[kWidth]); ++x) {
-      const PhaseAxis rows(window.rows, y, whole.input.shape[kHeight], shape[kHeight]);
-      const PhaseAxis cols(window.cols, x, whole.input.shape[kWidth], shape[kWidth]);
+    const PhaseAxis rows(window.rows, y, whole.input.shape[kHeight], shape[kHeight]);
+    for (int64_t x = 0; x < static_cast<int64_t>(col_phases.size()); x += joined) {
       const auto of_phase = [&](const View& view) {
         return view.Sliced(kHeight, y, rows.outputs, window.rows.stride)
-            .Sliced(kWidth, x, cols.outputs, window.cols.stride);
+            .Sliced(kWidth, x, col_phases[x].outputs, window.cols.stride / joined);
       };
       ConvProblem phase = whole;
-      phase.window = {rows.window, cols.window};
+      phase.window = {rows.window, joins ? all_cols : col_phases[x].window};
       phase.output = of_phase(whole.output);
       if (phase.residual) phase.residual->view = of_phase(whole.residual->view);
-      phase.filter =
-          GatherTaps(whole.filter, shape[kChannels], rows.window.size, cols.window.size,
-                     [&](int64_t channel, int64_t row, int64_t col) -> int64_t {
-                       if (rows.last_tap < 0 || cols.last_tap < 0) return -1;
-                       return (channel * window.rows.size + rows.last_tap - row * rows.tap_step) *
-                                  window.cols.size +
-                              cols.last_tap - col * cols.tap_step;
-                     });
+      phase.filter = GatherTaps(
+          whole.filter, joined * channels, rows.window.size, phase.window.cols.size,
+          [&](int64_t channel, int64_t row, int64_t col) -> int64_t {
+            const PhaseAxis& cols = col_phases[x + channel / channels];
+            const int64_t down = rows.FilterTap(row);
+            const int64_t across =
+                cols.FilterTap(col + cols.window.padding.before - phase.window.cols.padding.before);
+            if (down < 0 || across < 0) return -1;
+            return (channel % channels * window.rows.size + down) * window.cols.size + across;
+          });
       AddGemm(std::move(phase), own, lowering);
       if (x > 0 || y > 0) lowering.JoinLastLayers();
     }

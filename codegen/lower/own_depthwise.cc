@@ -148,7 +148,7 @@ void AddFloatDepthwise(const ConvProblem& problem, Lowering& lowering) {
                         static_cast<double>(CeilDiv(channels, lanes) * window.taps()) / 2;
 
   constexpr std::string_view kHeader = "runtime/depthwise_float.h";
-  if (!IsUnrolled(window, lowering) || window.cols.dilation > 1 || window.cols.stride > 2) {
+  if (!IsUnrolled(window, lowering) || window.cols.stride > (window.cols.dilation > 1 ? 1 : 2)) {
     AddConvLayer(problem,
                  {.name = "depthwise_f32",
                   .type = Runtime("AnyDepthwiseFloat"),

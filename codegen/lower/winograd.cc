@@ -158,10 +158,12 @@ void AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& loweri
   const int64_t most_bytes =
       weights.view.elements() > 4 * kLargeBlockBytes ? 4 * block_bytes : block_bytes;
   const int64_t passes = CeilDiv(scratch.TilesWithin(most_bytes, all), tiling.gemm.pixels);
-  const int64_t prefetch_bytes = weights.view.elements() > 2 * kLargeBlockBytes ? RoundUp(CeilDiv(4 * width, passes), 32) : 0;
+  const int64_t prefetch_bytes =
+      weights.view.elements() > 2 * kLargeBlockBytes ? RoundUp(CeilDiv(4 * width, passes), 32) : 0;
   Call call = {
-      .function = Runtime("Winograd", {height, tiling.rows.taps, tiling.cols.outputs,
-                                       tiling.cols.taps, tiling.gemm.pixels, tiling.gemm.vectors, prefetch_bytes}),
+      .function =
+          Runtime("Winograd", {height, tiling.rows.taps, tiling.cols.outputs, tiling.cols.taps,
+                               tiling.gemm.pixels, tiling.gemm.vectors, prefetch_bytes}),
       .params_type = Runtime("WinogradParams"),
       .operands = {Operand::Read(problem.input, kHeight, input_rows), weights, residual,
                    Operand::Write(problem.output, kHeight, output_rows), Operand::Scratch()},

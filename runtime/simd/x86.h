@@ -147,20 +147,29 @@ AOTC_INLINE Bytes Narrow(I32 a, I32 b, I32 c, I32 d, int8_t zero_point) {
   return As<Bytes>(GatherBlocks(AOTC_X86(packs_epi16)(low, high)));
 }
 
+// Makes the compiler finish a sum here. It would otherwise batch the products, and spill.
+AOTC_INLINE I32 Settled(I32 sum) {
+  __asm__ volatile("" ::"v"(sum));
+  return sum;
+}
+
 #if defined(AOTC_SIMD_AVX512_VNNI) || defined(AOTC_SIMD_AVX_VNNI)
 
 inline constexpr int kDotDepth = 4;
 inline constexpr bool kDotUnsigned = true;
 using Staged = uint8_t;
 
-// Assembly, because with the intrinsic gcc copies every accumulator on every step.
+// With the intrinsic's casts, gcc copies every accumulator on every step.
 AOTC_INLINE I32 Dot(I32 sum, I32 activations, I32 weights) {
-#if AOTC_SIMD_LANES == 16
-  __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(activations), "v"(weights));
+#if defined(__clang__) && AOTC_SIMD_LANES == 16
+  return As<I32>(_mm512_dpbusd_epi32(As<Raw>(sum), As<Raw>(activations), As<Raw>(weights)));
+#elif defined(__clang__)
+  return As<I32>(_mm256_dpbusd_avx_epi32(As<Raw>(sum), As<Raw>(activations), As<Raw>(weights)));
+#elif AOTC_SIMD_LANES == 16
+  return Settled(__builtin_ia32_vpdpbusd_v16si(sum, activations, weights));
 #else
-  __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(activations), "x"(weights));
+  return Settled(__builtin_ia32_vpdpbusd_v8si(sum, activations, weights));
 #endif
-  return sum;
 }
 
 AOTC_INLINE I32 LoadWeights(const int8_t* from) { return Load<I32>(from); }
@@ -186,11 +195,8 @@ inline constexpr bool kDotUnsigned = false;
 using Staged = int16_t;
 
 AOTC_INLINE I32 Dot(I32 sum, I32 activations, I32 weights) {
-  sum = As<I32>(AOTC_X86(add_epi32)(As<Raw>(sum),
-                                    AOTC_X86(madd_epi16)(As<Raw>(activations), As<Raw>(weights))));
-  // Stops the compiler from batching the products, which spills accumulators.
-  __asm__("" : "+v"(sum));
-  return sum;
+  const Raw products = AOTC_X86(madd_epi16)(As<Raw>(activations), As<Raw>(weights));
+  return Settled(sum + As<I32>(products));
 }
 
 AOTC_INLINE I32 LoadWeights(const int8_t* from) { return As<I32>(WidenToPairs(from)); }
@@ -210,6 +216,38 @@ AOTC_INLINE void StoreInterleaved(Staged* to, const Bytes* rows) {
     Store(to + 4 * kLanes * i, AOTC_X86(unpacklo_epi8)(pairs[i], signs));
     Store(to + 4 * kLanes * i + 2 * kLanes, AOTC_X86(unpackhi_epi8)(pairs[i], signs));
   }
+}
+
+#endif
+
+#if AOTC_SIMD_LANES > 4
+
+// For runtime/narrow_gemm.h: the same kWords 32-bit words, again and again.
+template <int kWords>
+AOTC_INLINE F32 BroadcastWords(const void* from) {
+  if constexpr (kWords == kLanes) return Load<F32>(from);
+  if constexpr (kWords == 1) return Splat(Load<float>(from));
+  if constexpr (kWords == 2) return As<F32>(AOTC_X86(set1_pd)(Load<double>(from)));
+#if AOTC_SIMD_LANES == 8
+  return _mm256_broadcast_ps(static_cast<const __m128*>(from));
+#else
+  if constexpr (kWords == 4) return _mm512_broadcast_f32x4(Load<__m128>(from));
+  return _mm512_broadcast_f32x8(Load<__m256>(from));
+#endif
+}
+
+// The sums of neighbouring lanes: those of a, then those of b.
+template <typename V>
+AOTC_INLINE V AddPairs(V a, V b) {
+#if AOTC_SIMD_LANES == 8
+  const V sums = As<V>(_mm256_shuffle_ps(As<F32>(a), As<F32>(b), 0x88)) +
+                 As<V>(_mm256_shuffle_ps(As<F32>(a), As<F32>(b), 0xDD));
+  return As<V>(_mm256_permute4x64_epi64(As<Raw>(sums), 0xD8));
+#else
+  const I32 even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+  return As<V>(_mm512_permutex2var_epi32(As<Raw>(a), As<Raw>(even), As<Raw>(b))) +
+         As<V>(_mm512_permutex2var_epi32(As<Raw>(a), As<Raw>(even + 1), As<Raw>(b)));
+#endif
 }
 
 #endif

@@ -1,0 +1,133 @@
+// Convolution engines for outputs of few channels, or of a number that is no multiple of a vector.
+//
+// One panel holds all channels. kFold neighbouring lanes share a channel and take different
+// inputs, so no lane is idle; adding them up leaves the tile's pixels one after another, as they
+// are in the output, and the output stage then works on whole vectors too.
+//
+// The weights are the biases, each in the first of its lanes; for int8, the scales for all of a
+// tile's results; and then the weights.
+#ifndef AOTC_RUNTIME_NARROW_GEMM_H_
+#define AOTC_RUNTIME_NARROW_GEMM_H_
+
+#include "runtime/gemm.h"
+#include "runtime/simd.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+template <typename Base, int kFold>
+struct FoldedMath : Base {
+  static AOTC_INLINE typename Base::Sum Broadcast(const typename Base::Element* from) {
+    return As<typename Base::Sum>(BroadcastWords<kFold>(from));
+  }
+};
+
+template <int kFold, int kCount, typename Sum>
+AOTC_INLINE void FoldLanesInPlace(Sum* sums) {
+  if constexpr (kFold > 1) {
+    AOTC_UNROLL
+    for (int i = 0; i < (kCount + 1) / 2; ++i) {
+      sums[i] = AddPairs(sums[2 * i], sums[Lesser(2 * i + 1, kCount - 1)]);
+    }
+    FoldLanesInPlace<kFold / 2, (kCount + 1) / 2>(sums);
+  }
+}
+
+template <typename Math, int kPixels, int kVectors, int kFold>
+AOTC_INLINE void MultiplyNarrowTile(
+    const Block<typename Math::Element, typename Math::Output>& block, const Math& math,
+    LineCursor<Math>& cursor) {
+  using Sum = typename Math::Sum;
+  constexpr int kChannels = kVectors * kLanes / kFold;
+  constexpr int kResults = kPixels * kChannels;
+  constexpr int kGroup = kVectorBytes / sizeof(typename Math::Output);  // Results in one store.
+  constexpr int kGroups = (kResults + kGroup - 1) / kGroup;
+  constexpr int kGroupVectors = kGroup / kLanes;
+  Sum sums[kPixels][kVectors];
+  SumTile<Math, kFold>(block, math, cursor,
+                       kVectors * kLanes + (Math::kHeaders - 1) * kGroups * kGroup, sums);
+
+  Sum flat[kPixels * kVectors];
+  AOTC_UNROLL
+  for (int i = 0; i < kPixels * kVectors; ++i) flat[i] = sums[i / kVectors][i % kVectors];
+  FoldLanesInPlace<kFold, kPixels * kVectors>(flat);
+  const auto gather = [&](int group, Sum(&values)[kGroupVectors]) AOTC_INLINE_LAMBDA {
+    AOTC_UNROLL
+    for (int v = 0; v < kGroupVectors; ++v) {
+      values[v] = flat[Lesser(group * kGroupVectors + v, (kResults - 1) / kLanes)];
+    }
+  };
+
+  // Local copies, which no store can alias.
+  const Math finisher = math;
+  const float* const scales = cursor.headers + kVectors * kLanes;
+  const auto* const residual = cursor.residual;
+  auto* const output = cursor.output;
+  const int left = cursor.left;
+  const auto finish = [&](const Sum(&values)[kGroupVectors], int done, int count)
+                          AOTC_INLINE_LAMBDA {
+                            finisher.Finish(values, scales + done, Advance(residual, done),
+                                            output + done, Lesser(count - done, kGroup));
+                          };
+  if (Math::kFinishesInRegisters && __builtin_expect(left >= kPixels, 1)) {
+    AOTC_UNROLL
+    for (int group = 0; group < kGroups; ++group) {
+      Sum values[kGroupVectors];
+      gather(group, values);
+      finish(values, group * kGroup, kResults);
+    }
+  } else {
+    Sum spilled[kGroups][kGroupVectors];
+    AOTC_UNROLL
+    for (int group = 0; group < kGroups; ++group) gather(group, spilled[group]);
+    int count = Lesser(left, kPixels) * kChannels;
+    __asm__("" : "+r"(count));  // Keeps the loop rolled.
+    for (int group = 0; group * kGroup < count; ++group)
+      finish(spilled[group], group * kGroup, count);
+  }
+  cursor.input = block.input_strides.At(cursor.input, 0, kPixels);
+  cursor.residual = Advance(residual, kResults);
+  cursor.output = Advance(output, kResults);
+  cursor.left = left - kPixels;
+}
+
+template <typename Math, int kPixels, int kVectors, int kFold>
+AOTC_NOINLINE void MultiplyNarrowLine(
+    const Block<typename Math::Element, typename Math::Output>& block, const Math& math,
+    LineCursor<Math>& cursor) {
+  do {
+    MultiplyNarrowTile<Math, kPixels, kVectors, kFold>(block, math, cursor);
+    ForgetMemory();
+  } while (cursor.left > 0);
+}
+
+template <typename Base, typename StagerType, typename StageType, int kPixels, int kVectors,
+          int kFold>
+struct NarrowTile {
+  using Stager = StagerType;
+  using Output = typename Base::Output;
+  using Stage = StageType;
+
+  static AOTC_INLINE void Run(const Block<typename Base::Element, Output>& block,
+                              const void* weights, const Stage& stage, void* /*scratch*/) {
+    using Math = FoldedMath<Base, kFold>;
+    const Math math = {{stage}};
+    for (int line = 0; line < block.lines; ++line) {
+      LineCursor<Math> cursor = StartLine<Math>(block, weights, line, 0, block.channels);
+      MultiplyNarrowLine<Math, kPixels, kVectors, kFold>(block, math, cursor);
+    }
+  }
+};
+
+template <int kPixels, int kVectors, int kFold, bool kResidual>
+using NarrowFloatTile =
+    NarrowTile<FloatMath<kResidual>, CopyStager<float>, FloatLimits, kPixels, kVectors, kFold>;
+
+template <int kPixels, int kVectors, int kFold, bool kResidual>
+using NarrowInt8Tile =
+    NarrowTile<Int8Math<kResidual, false>, DotStager, Int8Stage, kPixels, kVectors, kFold>;
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_NARROW_GEMM_H_
