@@ -4,6 +4,7 @@ aotc_py_library(
     name = "parts",
     srcs = [
         "generated_models.py",
+        "peers.py",
         "report.py",
         "timers.py",
     ],
@@ -11,6 +12,7 @@ aotc_py_library(
     data = [
         "litert_timer.cc",
         "peak.cc",
+        "prefault.cc",
     ],
     deps = ["//tests/support"],
 )
@@ -26,6 +28,19 @@ aotc_py_binary(
     srcs = ["benchmark.py"],
     data = ["//compiler:aotc"],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    deps = [":parts"],
+)
+
+aotc_py_binary(
+    name = "with_peers",
+    srcs = [
+        "benchmark.py",
+        "with_peers.py",
+    ],
+    data = ["//compiler:aotc"],
+    env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    python = "@pypi_peers//:peers",
+    tags = ["manual"],  # The peers and their converter are a large download.
     deps = [":parts"],
 )
 

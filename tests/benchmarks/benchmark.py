@@ -14,12 +14,17 @@ from pathlib import Path
 
 from tests.benchmarks import timers
 from tests.benchmarks.generated_models import GENERATORS
+from tests.benchmarks.peers import Peer, Peers, disagreement
 from tests.benchmarks.report import Report, Row
 from tests.support import aotc, litert
+from tests.support.graph import Array
 from tests.support.model_file import ModelFile
 from tests.support.model_folder import caller_path, list_models
+from tests.support.sample_inputs import sample_inputs
 
 _PLAN_FILE = "plan.json"
+
+Times = dict[str, float]  # Microseconds, by contender.
 
 
 @dataclass
@@ -51,67 +56,119 @@ def _select_models(args: argparse.Namespace, folder: Path) -> list[Path]:
     return paths
 
 
-def build(args: argparse.Namespace, folder: Path) -> Plan:
+def _load_peers(peers: Peers, model: Path, inputs: list[Array], plan: Plan) -> dict[str, Peer]:
+    """Notes in the plan each peer that cannot run the model, and does not try it again."""
+    loaded = {}
+    for name, load in peers.items():
+        if (what := f"{model.stem} ({name})") not in plan.skipped:
+            try:
+                loaded[name] = load(model, inputs)
+            except Exception as error:  # The peers' errors have no other base in common.
+                plan.skipped[what] = _brief(error)
+    return loaded
+
+
+def _brief(error: Exception) -> str:
+    return " ".join(str(error).split())[:200]
+
+
+def _inputs(model: ModelFile) -> list[Array]:
+    return [values[0, ...] for values in sample_inputs(model, runs=1)]
+
+
+def build(args: argparse.Namespace, folder: Path, peers: Peers) -> Plan:
     compilers = args.cxx or [os.environ.get("CXX", "g++")]
     plan = Plan(
         str(timers.build_peak_program(folder, compilers[0])),
         str(timers.build_litert_timer(folder, compilers[0])),
     )
-    variants = {
-        f"{cxx} {flags}".strip(): (cxx, flags)
-        for cxx, flags in product(compilers, args.flags or [""])
-    }
+    prefault = f"--link={timers.build_prefault_object(folder, compilers[0])}"
+    variants = list(product(compilers, args.flags or [""]))
+    if args.xnnpack:
+        variants.append((compilers[0], "--kernels xnnpack"))
 
     def build_model(path: Path) -> None:
-        # LiteRT gets static shapes too, which lets it hand more of the graph to XNNPACK.
+        # The peers get static shapes too, which lets LiteRT hand more of the graph to XNNPACK.
         model = ModelFile(path.read_bytes())
-        static = folder / f"{path.stem}.litert"
+        static = folder / "static" / path.name
         static.write_bytes(model.with_outputs(model.outputs))
-        for i, (label, (cxx, flags)) in enumerate(variants.items()):
-            program = folder / f"{path.stem}.{i}"
+        plan.models[path.stem] = str(static)
+        for i, (cxx, flags) in enumerate(variants):
+            label, program = f"{cxx} {flags}".strip(), folder / f"{path.stem}.{i}"
             try:
-                sizes = aotc.save_timing_program(path, program, shlex.split(flags), cxx)
+                sizes = aotc.save_timing_program(
+                    path, program, [*shlex.split(flags), prefault], cxx
+                )
             except aotc.AotcError as error:
-                plan.skipped[f"{path.stem} ({label})"] = " ".join(str(error).split())[:200]
+                plan.skipped[f"{path.stem} ({label})"] = _brief(error)
                 continue
-            plan.models[path.stem] = str(static)
             plan.programs.setdefault(path.stem, {})[label] = str(program)
             plan.sizes[str(program)] = sizes
+        # Converts the model now, so that the timing does not wait for that.
+        _load_peers(peers, static, _inputs(model), plan)
 
+    (folder / "static").mkdir(exist_ok=True)
     with ThreadPoolExecutor(args.jobs) as pool:
         list(pool.map(build_model, _select_models(args, folder)))
     return plan
 
 
-def measure(plan: Plan, seconds: float, rounds: int) -> Report:
+def measure(plan: Plan, args: argparse.Namespace, peers: Peers) -> Report:
     peaks = timers.run_program(plan.peak_program)
-    rows, skipped = [], dict(plan.skipped)
+    rows, doubts = [], {}
     for name, programs in sorted(plan.programs.items()):
-        model = Path(plan.models[name])
-        try:
-            peer = timers.LiteRtTimer(Path(plan.litert_timer), model)
-        except litert.ERRORS as error:
-            skipped[name] = f"LiteRT cannot run it: {str(error).splitlines()[0]}"
+        if not re.search(args.filter, name):
             continue
+        path = Path(plan.models[name])
+        model = ModelFile(path.read_bytes())
+        inputs, quantized = _inputs(model), model.is_quantized()
+        try:
+            baseline = timers.LiteRtTimer(Path(plan.litert_timer), path, inputs)
+        except litert.ERRORS as error:
+            plan.skipped[name] = f"LiteRT cannot run it: {_brief(error)}"
+            continue
+        others = _load_peers(peers, path, inputs, plan)
+        for label, peer in others.items():
+            if doubt := disagreement(peer.outputs, baseline.outputs, quantized):
+                doubts[f"{name} ({label})"] = doubt
 
-        # Short turns expose both sides to the same drift in clock speed and load.
-        turn = seconds / rounds
-        litert_us: list[float] = []
-        aotc_us: dict[str, list[float]] = {label: [] for label in programs}
-        for _ in range(rounds):
-            litert_us.append(peer.median_us(turn))
-            for label, program in programs.items():
-                aotc_us[label].append(timers.run_program(program, turn)["median_us"])
-
-        quantized = ModelFile(model.read_bytes()).is_quantized()
+        litert_us, peer_us, warm_us, first_us = _take_turns(baseline, others, programs, args)
         peak_macs_per_us = 1e3 * peaks["int8_gmacs" if quantized else "fp32_gmacs"]
         for label, program in programs.items():
-            ours, sizes = statistics.median(aotc_us[label]), plan.sizes[program]
-            share = sizes["macs"] / ours / peak_macs_per_us
-            rows.append(
-                Row(name, label, quantized, ours, statistics.median(litert_us), share, sizes)
-            )
-    return Report(peaks, rows, skipped)
+            sizes, times = plan.sizes[program], (warm_us[label], first_us[label], litert_us)
+            share = sizes["macs"] / warm_us[label] / peak_macs_per_us
+            rows.append(Row(name, label, quantized, *times, share, sizes, peer_us))
+    return Report(peaks, rows, plan.skipped, doubts)
+
+
+def _take_turns(
+    baseline: timers.LiteRtTimer,
+    peers: dict[str, Peer],
+    programs: dict[str, str],
+    args: argparse.Namespace,
+) -> tuple[float, Times, Times, Times]:
+    """Returns the medians for LiteRT, the other peers, aotc's warm runs and its first runs.
+
+    Short turns expose all contenders to the same drift in clock speed and load.
+    """
+    turn = args.seconds / args.rounds
+
+    def time_programs(seconds: float) -> Times:
+        return {
+            label: timers.run_program(program, seconds)["median_us"]
+            for label, program in programs.items()
+        }
+
+    def medians(rounds: list[Times]) -> Times:
+        return {label: statistics.median(times[label] for times in rounds) for label in rounds[0]}
+
+    litert_us, others, warm, first = [], [], [], []
+    for _ in range(args.rounds):
+        litert_us.append(baseline.median_us(turn))
+        others.append({name: timers.median_us(p.run_seconds, turn) for name, p in peers.items()})
+        first.append(time_programs(0))
+        warm.append(time_programs(turn))
+    return statistics.median(litert_us), medians(others), medians(warm), medians(first)
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -130,10 +187,12 @@ def _parse_arguments() -> argparse.Namespace:
     )
     add("--cxx", action="append", help="a C++ compiler; repeat to compare several")
     add("--flags", action="append", help="flags for aotc, in quotes; repeat to compare several")
-    add("--seconds", type=float, default=1, help="time for each model and contender")
+    add("--xnnpack", action="store_true", help="add --kernels xnnpack, with the first compiler")
+    add("--seconds", type=float, default=0.45, help="time for each model and contender")
     add("--rounds", type=int, default=3, help="how many turns that time is split into")
     add("--core", type=int, default=max(os.sched_getaffinity(0)), help="the core to time on")
     add("--jobs", type=int, default=2, help="models built at once")
+    add("--markdown", action="store_true", help="print the tables as Markdown")
     add("--json", type=caller_path, metavar="FILE", help="also write the results here")
     phase = parser.add_mutually_exclusive_group().add_argument
     phase("--build-into", type=caller_path, metavar="DIR", help="build the programs and stop")
@@ -144,21 +203,22 @@ def _parse_arguments() -> argparse.Namespace:
     return args
 
 
-def main() -> None:
+def main(peers: Peers) -> None:
     args = _parse_arguments()
     if args.build_into:
         args.build_into.mkdir(parents=True, exist_ok=True)
-        (args.build_into / _PLAN_FILE).write_text(json.dumps(vars(build(args, args.build_into))))
+        plan = build(args, args.build_into, peers)
+        (args.build_into / _PLAN_FILE).write_text(json.dumps(vars(plan)))
         return
 
     with tempfile.TemporaryDirectory() as folder:
         if args.time_from:
             plan = Plan(**json.loads((args.time_from / _PLAN_FILE).read_text()))
         else:
-            plan = build(args, Path(folder))
+            plan = build(args, Path(folder), peers)
         os.sched_setaffinity(0, {args.core})  # The timing programs inherit it.
-        report = measure(plan, args.seconds, args.rounds)
-    print(report.as_table())
+        report = measure(plan, args, peers)
+    print(report.as_markdown() if args.markdown else report.as_table())
     if args.json:
         args.json.write_text(json.dumps(report.as_json(), indent=2) + "\n")
     if not report.rows:
@@ -166,4 +226,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main({})

@@ -2,11 +2,13 @@
 
 import os
 
+import ml_dtypes
 import numpy as np
 import pytest
 
 from tests.benchmarks import timers
 from tests.benchmarks.generated_models import GENERATORS
+from tests.benchmarks.peers import disagreement
 from tests.benchmarks.report import Report, Row
 from tests.support import litert
 from tests.support.model_file import ModelFile
@@ -42,11 +44,35 @@ def test_generated_models_have_the_real_size_and_keep_their_signal(name, publish
     assert np.mean(scores[0] != scores[1]) > 0.5
 
 
+SIZES = {"arena_bytes": 1024, "weight_bytes": 2048, "code_bytes": 512}
+REPORT = Report(
+    {"fp32_gmacs": 1, "int8_gmacs": 4},
+    [
+        Row("a", "g++", True, 1, 1.5, 8, 0.5, SIZES, {"Other": 0.5}),
+        Row("a", "clang++", True, 4, 4, 8, 0.5, SIZES, {"Other": 0.5}),
+        Row("b", "g++", False, 2, 2, 4, 0.25, SIZES),
+    ],
+    {},
+)
+
+
 def test_means_are_geometric_and_split_by_kind():
-    sizes = {"arena_bytes": 1024, "weight_bytes": 2048, "code_bytes": 512}
-    rows = [Row("a", "g++", True, 1, 8, 0.5, sizes), Row("b", "g++", False, 2, 4, 0.25, sizes)]
-    report = Report({"fp32_gmacs": 1, "int8_gmacs": 4}, rows, {})
-    assert report.geometric_means() == {
-        "g++": pytest.approx({"all": 4, "quantized": 8, "float": 2})
-    }
-    assert "all 4.00x, float 2.00x, quantized 8.00x" in report.as_table()
+    assert REPORT.geometric_means()["g++"] == pytest.approx({"all": 4, "quantized": 8, "float": 2})
+
+
+def test_markdown_has_builds_side_by_side_and_owns_up_to_losses():
+    lines = REPORT.as_markdown().splitlines()
+    assert "| Model | LiteRT | Other | aotc, g++ | aotc, clang++ |" in lines
+    assert "| a | 8.0 | 0.5 | 1.0 (8.00x) | 4.0 (2.00x) |" in lines
+    assert "| b | 4.0 | - | 2.0 (2.00x) | - |" in lines
+    assert "| a | 50% | 1.50x | 1.0 | 2.0 | 0.5 |" in lines
+    assert "- Against Other, g++ is 0.50x as fast on 1 models, and slower on a." in lines
+
+
+def test_a_peer_that_gives_other_results_is_noticed():
+    values = np.random.default_rng(0).random(100, np.float32)
+    assert not disagreement([values * 1.00001], [values], quantized=False)
+    assert disagreement([values.astype(ml_dtypes.bfloat16)], [values], quantized=False)
+    assert disagreement([values, values * np.nan], [values, values], quantized=False)
+    scores = np.array([127] + [-128] * 999, np.int8)
+    assert disagreement([scores[::-1]], [scores], quantized=True)

@@ -66,7 +66,9 @@ def print_functions(by_function: dict[str, int]) -> None:
     total = sum(by_function.values())
     ranked = sorted(by_function.items(), key=lambda item: -item[1])
     text = "".join(f"{count:>16,}  {symbol}\n" for symbol, count in ranked if count > total / 200)
-    names = subprocess.run(["c++filt", "-p"], input=text, text=True, check=True, capture_output=True)
+    names = subprocess.run(
+        ["c++filt", "-p"], input=text, text=True, check=True, capture_output=True
+    )
     print(re.sub(r"aotc::rt::\w+::", "", names.stdout), end="")
 
 

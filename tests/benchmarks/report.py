@@ -1,11 +1,13 @@
-"""The benchmark's results, as a table and as JSON."""
+"""The benchmark's results, as text, Markdown and JSON."""
 
 import statistics
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 _KIB = 1024
+
+Table = list[list[str]]  # The first row is the heading.
 
 
 @dataclass(frozen=True)
@@ -14,9 +16,11 @@ class Row:
     build: str  # The compiler and aotc's flags.
     quantized: bool
     aotc_us: float
+    first_run_us: float
     litert_us: float
     share_of_peak: float  # Above 1 where an algorithm needs fewer multiplications than counted.
     sizes: dict[str, float]  # As `aotc bench --json` gives them.
+    peer_us: dict[str, float] = field(default_factory=dict)
 
     @property
     def speedup(self) -> float:
@@ -28,6 +32,7 @@ class Report:
     peaks: dict[str, float]
     rows: Sequence[Row]
     skipped: dict[str, str]  # What could not be measured, and why.
+    doubts: dict[str, str] = field(default_factory=dict)  # Peers that ran but gave other results.
 
     def geometric_means(self) -> dict[str, dict[str, float]]:
         """Returns the mean speed-up of each build on all, quantized and float models."""
@@ -46,24 +51,89 @@ class Report:
             "models": [{**asdict(row), "speedup": row.speedup} for row in self.rows],
             "geometric_means": self.geometric_means(),
             "skipped": self.skipped,
+            "doubts": self.doubts,
         }
 
     def as_table(self) -> str:
-        lines = ["peak: {fp32_gmacs} GMAC/s fp32, {int8_gmacs} GMAC/s int8".format(**self.peaks)]
-        for build, means in self.geometric_means().items():
-            lines += [
-                "",
-                f"{build:<36}   aotc us  LiteRT us  ratio  peak  arena KiB weights KiB  code KiB",
-                *(_line(row) for row in self.rows if row.build == build),
-                "geometric mean: " + ", ".join(f"{g} {m:.2f}x" for g, m in sorted(means.items())),
+        return self._document(_aligned)
+
+    def as_markdown(self) -> str:
+        return self._document(_markdown)
+
+    def _document(self, render: Callable[[Table], str]) -> str:
+        parts = ["Peak: {fp32_gmacs} GMAC/s fp32, {int8_gmacs} GMAC/s int8.".format(**self.peaks)]
+        if self.rows:
+            build = self.rows[0].build
+            parts += [
+                "Microseconds for one run, and aotc's speed-up over LiteRT:",
+                render(self._times()),
+                f"With {build}; the first run is a multiple of a warm one:",
+                render(self._costs(build)),
             ]
-        lines += [f"skipped {what}: {why}" for what, why in self.skipped.items()]
-        return "\n".join(lines)
+        notes = [
+            *self._standings(),
+            *(f"{what}: {why}" for what, why in self.doubts.items()),
+            *(f"Skipped {what}: {why}" for what, why in self.skipped.items()),
+        ]
+        return "\n\n".join([*parts, "\n".join(f"- {note}" for note in notes)]).rstrip()
+
+    def _peers(self) -> list[str]:
+        return sorted({peer for row in self.rows for peer in row.peer_us})
+
+    def _times(self) -> Table:
+        means, peers = self.geometric_means(), self._peers()
+        table = [["Model", "LiteRT", *peers, *(f"aotc, {build}" for build in means)]]
+        for model, any_build in {row.model: row for row in self.rows}.items():
+            theirs = {peer: f"{time:,.1f}" for peer, time in any_build.peer_us.items()}
+            ours = {
+                row.build: f"{row.aotc_us:,.1f} ({row.speedup:.2f}x)"
+                for row in self.rows
+                if row.model == model
+            }
+            cells = [(theirs | ours).get(column, "-") for column in (*peers, *means)]
+            table.append([model, f"{any_build.litert_us:,.1f}", *cells])
+        for group in ("quantized", "float", "all"):
+            cells = [f"{mean[group]:.2f}x" if group in mean else "-" for mean in means.values()]
+            table.append([f"Geometric mean, {group}", *[""] * (1 + len(peers)), *cells])
+        return table
+
+    def _costs(self, build: str) -> Table:
+        heading = ["Model", "Share of peak", "First run", "Arena KiB", "Weights KiB", "Code KiB"]
+        return [heading] + [
+            [
+                row.model,
+                f"{row.share_of_peak:.0%}",
+                f"{row.first_run_us / row.aotc_us:.2f}x",
+                *(f"{row.sizes[f'{p}_bytes'] / _KIB:,.1f}" for p in ("arena", "weight", "code")),
+            ]
+            for row in self.rows
+            if row.build == build
+        ]
+
+    def _standings(self) -> list[str]:
+        lines = []
+        for peer in self._peers():
+            for build in self.geometric_means():
+                rows = [row for row in self.rows if row.build == build and peer in row.peer_us]
+                if not rows:
+                    continue
+                mean = statistics.geometric_mean(row.peer_us[peer] / row.aotc_us for row in rows)
+                losses = [row.model for row in rows if row.peer_us[peer] < row.aotc_us]
+                lines.append(
+                    f"Against {peer}, {build} is {mean:.2f}x as fast on {len(rows)} models,"
+                    f" and slower on {', '.join(losses) or 'none'}."
+                )
+        return lines
 
 
-def _line(row: Row) -> str:
-    arena, weights, code = (row.sizes[f"{p}_bytes"] / _KIB for p in ("arena", "weight", "code"))
-    return (
-        f"{row.model:<36}{row.aotc_us:10.1f}{row.litert_us:11.1f}{row.speedup:6.2f}x"
-        f"{row.share_of_peak:6.0%}{arena:11.1f}{weights:12.1f}{code:10.1f}"
+def _aligned(table: Table) -> str:
+    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+    return "\n".join(
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table
     )
+
+
+def _markdown(table: Table) -> str:
+    heading, *body = table
+    rows = [heading, ["---", *["---:"] * (len(heading) - 1)], *body]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
