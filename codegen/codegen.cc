@@ -1,6 +1,7 @@
 #include "codegen/codegen.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "codegen/emit/source.h"
 #include "codegen/emit/text.h"
 #include "codegen/lower/lowering.h"
+#include "codegen/schedule/order.h"
 #include "codegen/schedule/schedule.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ir/status.h"
@@ -40,17 +42,14 @@ int64_t PeakLiveBytes(const Graph& graph) {
 
 // The quickest kernels need the most scratch, so a model that does not fit is lowered again.
 absl::StatusOr<std::pair<Program, Schedule>> Plan(const Graph& graph, const CodegenOptions& options,
-                                                  int64_t peak_live_bytes) {
-  AOTC_ASSIGN_OR_RETURN(Program program, Lowering(graph, options).Run());
-  absl::StatusOr<Schedule> schedule = MakeSchedule(program, options, peak_live_bytes);
-  if (!schedule.ok() && options.goal == Goal::kSpeed) {
-    CodegenOptions lean = options;
-    lean.goal = Goal::kRam;
-    AOTC_ASSIGN_OR_RETURN(program, Lowering(graph, lean).Run());
-    schedule = MakeSchedule(program, options, peak_live_bytes);
+                                                  GeneratedModel& model) {
+  for (CodegenOptions kernels = options;; kernels.goal = Goal::kRam) {
+    AOTC_ASSIGN_OR_RETURN(Program program, Lowering(graph, kernels).Run());
+    if (options.reorder_layers) model.reordered_layers = ReorderLayers(program);
+    absl::StatusOr<Schedule> schedule = MakeSchedule(program, options, model.peak_live_bytes);
+    if (schedule.ok()) return std::pair(std::move(program), *std::move(schedule));
+    if (kernels.goal != Goal::kSpeed) return schedule.status();
   }
-  AOTC_RETURN_IF_ERROR(schedule.status());
-  return std::pair(std::move(program), *std::move(schedule));
 }
 
 void DescribePorts(const Graph& graph, GeneratedModel& model) {
@@ -88,7 +87,7 @@ void DescribeLayers(const Program& program, GeneratedModel& model) {
 void DescribeArena(const Program& program, const Schedule& schedule, GeneratedModel& model) {
   for (size_t i = 0; i < program.buffers.size(); ++i) {
     const Placement& placement = schedule.placements[i];
-    if (placement.offset < 0) continue;
+    if (placement.offset < 0 || placement.first_task > placement.last_task) continue;
     model.buffers.push_back({program.buffers[i].name, placement.offset, program.buffers[i].bytes,
                              schedule.tasks[placement.first_task].first_layer,
                              schedule.tasks[placement.last_task].last_layer});
@@ -101,12 +100,34 @@ void DescribeArena(const Program& program, const Schedule& schedule, GeneratedMo
         model.buffers.push_back(
             {std::move(name), offset, bytes, task.first_layer, task.last_layer});
       };
-      for (const LineBuffer& line : task.line_buffers) {
-        add("rows of " + program.buffers[line.buffer].name, line.offset, line.bytes);
-      }
+      add("line buffers", 0, task.kernel_scratch_offset);
       add("scratch", task.kernel_scratch_offset, task.scratch_bytes - task.kernel_scratch_offset);
     }
   }
+}
+
+SplittingReport DescribeSplitting(const Program& program, const Schedule& schedule) {
+  SplittingReport report;
+  std::vector<int64_t> rows(program.layers.size());
+  for (const Task& task : schedule.tasks) {
+    report.chains += task.slides.empty() ? 0 : 1;
+    for (const Slide& slide : task.slides) report.moved_bytes += slide.bytes.size();
+    for (const std::vector<Piece>& part : task.parts) {
+      for (const Piece& piece : part) {
+        if (piece.layer == Piece::kSlide) continue;
+        ++report.kernel_calls;
+        rows[piece.layer] += piece.range.size();
+      }
+    }
+  }
+  for (size_t i = 0; const Layer& layer : program.layers) {
+    report.repeated_macs +=
+        layer.macs / layer.rows() * std::max<int64_t>(rows[i++] - layer.rows(), 0);
+  }
+  if (schedule.fewest_cycles > 0) {
+    report.extra_work = std::round(1000 * (schedule.cycles / schedule.fewest_cycles - 1)) / 1000;
+  }
+  return report;
 }
 
 }  // namespace
@@ -117,7 +138,7 @@ namespace aotc {
 absl::StatusOr<GeneratedModel> GenerateCode(const Graph& graph, const CodegenOptions& options) {
   using namespace codegen;  // NOLINT(google-build-using-namespace)
   GeneratedModel model = {.peak_live_bytes = PeakLiveBytes(graph), .macs = graph.Macs()};
-  AOTC_ASSIGN_OR_RETURN(auto plan, Plan(graph, options, model.peak_live_bytes));
+  AOTC_ASSIGN_OR_RETURN(auto plan, Plan(graph, options, model));
   auto& [program, schedule] = plan;
   if (schedule.arena_bytes > kMostArenaBytes) {
     return Unsupported("the arena would take ", schedule.arena_bytes,
@@ -125,6 +146,8 @@ absl::StatusOr<GeneratedModel> GenerateCode(const Graph& graph, const CodegenOpt
   }
   model.arena_bytes = schedule.arena_bytes;
   model.state_bytes = program.state_bytes;
+  model.splitting = DescribeSplitting(program, schedule);
+  model.folded_outputs = schedule.folded_outputs;
   DescribePorts(graph, model);
   DescribeLayers(program, model);
   DescribeArena(program, schedule, model);

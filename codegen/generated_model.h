@@ -39,6 +39,16 @@ struct XnnpackSource {
   std::vector<std::string> symbols;
 };
 
+// What running layers in stripes and on threads costs.
+struct SplittingReport {
+  int64_t chains = 0;  // Tasks with line buffers.
+  int64_t kernel_calls = 0;
+  int64_t moved_bytes = 0;    // By slides.
+  int64_t repeated_macs = 0;  // In rows that two threads both compute.
+  // An estimate: the time over that of the quickest schedule with any amount of RAM, less one.
+  double extra_work = 0;
+};
+
 struct GeneratedModel {
   std::string header;   // NAME.h; includes "runtime/aotc.h".
   std::string source;   // NAME.cc; includes "NAME.h" and headers under "runtime/".
@@ -53,6 +63,9 @@ struct GeneratedModel {
   int64_t state_bytes = 0;
   int64_t peak_live_bytes = 0;  // Of the graph's tensors, run whole and in order.
   int64_t macs = 0;
+  SplittingReport splitting;
+  int64_t reordered_layers = 0;
+  int64_t folded_outputs = 0;
 };
 
 }  // namespace aotc

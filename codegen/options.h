@@ -3,8 +3,10 @@
 #define AOTC_CODEGEN_OPTIONS_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "codegen/target.h"
 
@@ -12,13 +14,29 @@ namespace aotc {
 
 enum class Goal { kSpeed, kRam, kSize };
 
+enum class SplitAxis { kBatch, kHeight, kOutputChannels, kInputChannels };
+
+struct ForcedSplit {
+  SplitAxis axis;
+  std::vector<int64_t> ratios;  // One for each part.
+};
+
 struct CodegenOptions {
   std::string name;  // A C identifier: the prefix of the API and the stem of the files.
   const Target* target = nullptr;
   Goal goal = Goal::kSpeed;
   std::optional<int64_t> ram_limit = std::nullopt;  // For the arena.
   int threads = 1;
+  std::vector<int64_t> split_ratio =
+      {};  // The speed of each thread's core; empty if all are equal.
+  std::map<std::string, ForcedSplit> forced_splits = {};  // By the name of a layer.
+  bool reorder_layers = true;
+  bool fold_output_layout = true;
   bool prefer_xnnpack = false;  // Use its kernel wherever it has one, even if ours is faster.
+
+  std::vector<int64_t> ThreadRatios() const {
+    return split_ratio.empty() ? std::vector<int64_t>(threads, 1) : split_ratio;
+  }
 };
 
 }  // namespace aotc

@@ -20,7 +20,7 @@ AOTC_INLINE T* At(const void* base, ptrdiff_t bytes) {
   return reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(base) + static_cast<uintptr_t>(bytes));
 }
 
-// Rows [begin, end) of a layer, or a move of a line buffer to bytes [begin, end) of its tensor.
+// Rows [begin, end) of a layer, or that range of a table of slides.
 struct Piece {
   uint32_t action : 20;
   uint32_t steps : 12;  // How many calls of NAME_step it takes.
@@ -35,14 +35,6 @@ using Dispatch = void(const Memory& memory, int action, int begin, int end);
 template <typename T>
 AOTC_INLINE T* InLineBuffer(const char* scratch, int origin, ptrdiff_t bytes) {
   return At<T>(scratch, Load<int32_t>(scratch + origin) + bytes);
-}
-
-// Keeps bytes [begin, end) of the tensor, and moves them to the front of its line buffer.
-inline AOTC_NOINLINE void Slide(char* scratch, int origin, int front, int begin, int end) {
-  if (end > begin) {
-    __builtin_memmove(scratch + front, InLineBuffer<char>(scratch, origin, begin), end - begin);
-  }
-  Store<int32_t>(scratch + origin, front - begin);
 }
 
 inline aotc_status CheckMemory(const Memory& memory, size_t arena_bytes, size_t needed,

@@ -53,6 +53,9 @@ class SourceWriter {
       for (const ExternalKernel& kernel : layer.external_kernels)
         kernels[kernel.symbol] = kernel.signature;
     }
+    for (const Task& task : schedule_.tasks) {
+      if (!task.slides.empty()) headers.insert("runtime/slide.h");
+    }
     Line("// Model \"", options_.name, "\" for ", target.name, ". Written by aotc; do not edit.");
     Line("#include \"", options_.name, ".h\"\n");
     Line("#if !(", target.guard, ")");
@@ -106,9 +109,9 @@ class SourceWriter {
         break;
     }
     for (size_t i = 0; i < task.line_buffers.size(); ++i) {
-      if (task.line_buffers[i].buffer != view.buffer) continue;
-      return absl::StrCat("rt::InLineBuffer<", type, ">(", ScratchOf(task), ", ", 4 * i, ", ",
-                          view.offset, steps, ")");
+      if (task.line_buffers[i] != view.buffer) continue;
+      return absl::StrCat("rt::InLineBuffer<", type, ">(", ScratchOf(task), ", ",
+                          task.origins_offset + 4 * i, ", ", view.offset, steps, ")");
     }
     return at("m.arena", schedule_.placements[view.buffer].offset);
   }
@@ -156,8 +159,27 @@ class SourceWriter {
     Line("}\n");
   }
 
-  // Layers are the first actions, and each task's line buffers follow in order.
+  void WriteSlides(const Task& task) {
+    std::vector<Literal> slides;
+    for (const Slide& slide : task.slides) {
+      const int64_t origin = slide.line_buffer == Slide::kNone
+                                 ? -1
+                                 : task.origins_offset + 4 * int64_t{slide.line_buffer};
+      slides.emplace_back(
+          Braces({slide.from, slide.to, slide.bytes.size(), origin, slide.to - slide.bytes.begin}));
+    }
+    Line("// {from, to, bytes, origin_at, origin}");
+    text_ += Wrapped(
+        absl::StrCat("constexpr rt::Slide kSlides", task.first_layer, "[] = ", Braces(slides), ";"),
+        4);
+    Line("");
+  }
+
+  // Layers are the first actions, and then come the slides of each task that has any.
   void WriteDispatch() {
+    for (const Task& task : schedule_.tasks) {
+      if (!task.slides.empty()) WriteSlides(task);
+    }
     Line(program_.layers.empty()
              ? "void Dispatch(const Memory&, int action, int, int) {"
              : "AOTC_NOINLINE void Dispatch(const Memory& m, int action, int begin, int end) {");
@@ -169,10 +191,9 @@ class SourceWriter {
       ++action;
     }
     for (const Task& task : schedule_.tasks) {
-      for (size_t i = 0; i < task.line_buffers.size(); ++i) {
-        Line("    case ", action++, ": return rt::Slide(", ScratchOf(task), ", ", 4 * i, ", ",
-             task.line_buffers[i].offset, ", begin, end);");
-      }
+      if (task.slides.empty()) continue;
+      Line("    case ", action++, ": return rt::RunSlides(", ScratchOf(task), ", kSlides",
+           task.first_layer, ", begin, end);");
     }
     Line("    default: return;\n  }\n}\n");
   }
@@ -188,16 +209,15 @@ class SourceWriter {
 
   void WritePieces() {
     Line("// {action, steps, begin, end}\nconstexpr rt::Piece kPieces[] = {");
-    auto first_slide = static_cast<int>(program_.layers.size());
+    auto slide_action = static_cast<int>(program_.layers.size());
     for (const Task& task : schedule_.tasks) {
-      if (task.first_layer < task.last_layer) {
+      if (!task.slides.empty()) {
         Line("    // Layers ", task.first_layer, " to ", task.last_layer, ", in stripes.");
       }
       for (const std::vector<Piece>& part : task.parts) {
         std::string line = "   ";
         for (const Piece& piece : part) {
-          const int action =
-              piece.layer == Piece::kSlide ? first_slide + piece.line_buffer : piece.layer;
+          const int action = piece.layer == Piece::kSlide ? slide_action : piece.layer;
           const std::string entry =
               Braces({action, Steps(piece), piece.range.begin, piece.range.end});
           if (line.size() + entry.size() + 2 > 100) Line(std::exchange(line, "   "));
@@ -206,7 +226,7 @@ class SourceWriter {
         }
         Line(line);
       }
-      first_slide += static_cast<int>(task.line_buffers.size());
+      if (!task.slides.empty()) ++slide_action;
     }
     if (pieces_ == 0) Line("    {0, 1, 0, 0},  // There is nothing to do.");
     Line("};\nconstexpr int kPieceCount = sizeof kPieces / sizeof kPieces[0];\n");

@@ -35,6 +35,14 @@ Json Describe(const LayerReport& layer) {
           {"result", layer.result}, {"macs", layer.macs}, {"weight_bytes", layer.weight_bytes}};
 }
 
+Json Describe(const SplittingReport& splitting) {
+  return {{"chains", splitting.chains},
+          {"kernel_calls", splitting.kernel_calls},
+          {"moved_bytes", splitting.moved_bytes},
+          {"repeated_macs", splitting.repeated_macs},
+          {"extra_work", splitting.extra_work}};
+}
+
 Json Describe(const BufferReport& buffer) {
   return {{"name", buffer.name},
           {"offset", buffer.offset},
@@ -88,6 +96,7 @@ Files ReportFiles(const GeneratedModel& model, const CodegenOptions& options, co
                  {"weight_bytes", model.weights.size()},
                  {"peak_live_bytes", model.peak_live_bytes},
                  {"macs", model.macs},
+                 {"splitting", Describe(model.splitting)},
                  {"inputs", Describe(model.inputs)},
                  {"outputs", Describe(model.outputs)},
                  {"rewrites", Json::object()},

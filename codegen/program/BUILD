@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "program",
@@ -11,5 +11,15 @@ cc_library(
     deps = [
         "//compiler/ir",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "view_test",
+    size = "small",
+    srcs = ["view_test.cc"],
+    deps = [
+        ":program",
+        "@googletest//:gtest_main",
     ],
 )

@@ -98,6 +98,13 @@ struct Layer {
   bool overreads = false;  // Its kernel reads a little past its operands.
   double cycles = 0;       // An estimate, with everything in the nearest cache.
 
+  // A split convolution is `parts` consecutive layers, none of which depends on another.
+  int part = 0;
+  int parts = 1;
+  // The user asked for those parts, or for its rows in these ratios, to go to separate threads.
+  bool forced_split = false;
+  std::vector<int64_t> row_ratios;
+
   std::set<std::string_view> headers;
   std::vector<ExternalKernel> external_kernels;
 

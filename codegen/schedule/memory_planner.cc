@@ -9,26 +9,14 @@
 namespace aotc::codegen {
 namespace {
 
-const Operand* SoleResult(const Layer& layer) {
-  const Operand* result = nullptr;
-  int count = 0;
-  layer.ForEachAccess({}, [&](const Operand& operand, Range) {
-    if (operand.kind != Operand::Kind::kWrite) return;
-    result = &operand;
-    ++count;
-  });
-  return count == 1 ? result : nullptr;
-}
-
-bool SameAddresses(const View& a, const View& b) {
-  return a.offset == b.offset && a.shape == b.shape && a.strides == b.strides &&
-         a.element_bytes() == b.element_bytes();
-}
+// Task i runs at time 2i. A buffer that passes through a task's pool needs its own place only up
+// to the moment before, or from the moment after.
+constexpr int TimeOf(int task) { return 2 * task; }
 
 // Moves a task's scratch to the lowest gap that holds all it can use, or else to the largest.
 void GrowScratch(const std::vector<const Block*>& live, const Task& task, int64_t ceiling,
                  int64_t alignment, Block& scratch) {
-  const auto parts = static_cast<int64_t>(task.parts.size());
+  const int64_t parts = std::ssize(task.parts);
   int64_t start = 0;
   const auto consider = [&](int64_t end) {
     const int64_t bytes =
@@ -43,92 +31,96 @@ void GrowScratch(const std::vector<const Block*>& live, const Task& task, int64_
   consider(ceiling);
 }
 
+class Planner {
+ public:
+  Planner(const AccessTable& table, std::vector<Task> tasks)
+      : table_(table),
+        schedule_{std::move(tasks), std::vector<Placement>(table.program().buffers.size())},
+        block_of_(schedule_.placements.size(), -1),
+        overread_(block_of_.size()) {}
+
+  Schedule Run() && {
+    // The first blocks are the tasks' scratch.
+    for (const Task& task : schedule_.tasks) {
+      const int time = TimeOf(static_cast<int>(blocks_.size()));
+      blocks_.push_back({task.scratch_bytes * std::ssize(task.parts), time, time});
+    }
+    for (int task = 0; task < std::ssize(schedule_.tasks); ++task) AddBuffersOf(task);
+    schedule_.arena_bytes = Allocate(blocks_);
+    PlaceBuffers();
+    PlaceScratch();
+    CHECK(!AnyOverlap(blocks_)) << "the memory plan puts two live buffers in one place";
+    return std::move(schedule_);
+  }
+
+ private:
+  void AddBuffersOf(int index) {
+    const Task& task = schedule_.tasks[index];
+    const int time = TimeOf(index);
+    const int overwritten = task.first_layer == task.last_layer && task.line_buffers.empty()
+                                ? table_.InPlaceInput(task.first_layer)
+                                : -1;
+    for (int layer = task.first_layer; layer <= task.last_layer; ++layer) {
+      for (const Access& access : table_.layer(layer).accesses) {
+        const int buffer = access.buffer;
+        const int shift = buffer == task.entering ? -1 : buffer == task.leaving ? 1 : 0;
+        if (!table_.InArena(buffer) ||
+            (shift == 0 &&
+             std::binary_search(task.line_buffers.begin(), task.line_buffers.end(), buffer))) {
+          continue;
+        }
+        if (block_of_[buffer] < 0) {
+          schedule_.placements[buffer].first_task = index + shift;
+          if (overwritten < 0) blocks_.push_back({table_.Bytes(buffer), time + shift});
+          block_of_[buffer] =
+              overwritten < 0 ? static_cast<int>(blocks_.size()) - 1 : block_of_[overwritten];
+        }
+        blocks_[block_of_[buffer]].last = time + shift;
+        schedule_.placements[buffer].last_task = index + shift;
+        if (shift == 0 && table_.program().layers[layer].overreads) overread_[buffer] = true;
+      }
+    }
+  }
+
+  void PlaceBuffers() {
+    for (size_t buffer = 0; buffer < block_of_.size(); ++buffer) {
+      if (block_of_[buffer] < 0) continue;
+      const int64_t offset = schedule_.placements[buffer].offset =
+          blocks_[block_of_[buffer]].offset;
+      if (!overread_[buffer]) continue;
+      const int64_t end = offset + table_.program().buffers[buffer].bytes + kOverreadBytes;
+      schedule_.arena_bytes = std::max(schedule_.arena_bytes, RoundUp(end, table_.alignment()));
+    }
+  }
+
+  void PlaceScratch() {
+    const std::vector<std::vector<const Block*>> live = BlocksByTime(blocks_);
+    for (int index = 0; index < std::ssize(schedule_.tasks); ++index) {
+      Task& task = schedule_.tasks[index];
+      Block& scratch = blocks_[index];
+      if (scratch.bytes == 0) continue;
+      GrowScratch(live[TimeOf(index)], task, schedule_.arena_bytes, table_.alignment(), scratch);
+      task.scratch_offset = scratch.offset;
+      task.scratch_bytes = scratch.bytes / std::ssize(task.parts);
+      const auto place = [&](int buffer) {
+        return schedule_.placements[buffer].offset - scratch.offset;
+      };
+      if (task.entering >= 0) task.slides.front().from += place(task.entering);
+      if (task.leaving >= 0) task.slides.back().to = place(task.leaving);
+    }
+  }
+
+  const AccessTable& table_;
+  Schedule schedule_;
+  std::vector<Block> blocks_;
+  std::vector<int> block_of_;  // By buffer.
+  std::vector<bool> overread_;
+};
+
 }  // namespace
 
-int InPlaceInput(const Program& program, const Striper& striper, int index) {
-  const Layer& layer = program.layers[index];
-  const Operand* result = SoleResult(layer);
-  if (!result || program.buffers[result->view.buffer].storage != Storage::kArena ||
-      striper.use(result->view.buffer).first != index) {
-    return -1;
-  }
-  const auto suits = [&](const Operand& operand) {
-    return operand.elementwise && SameAddresses(operand.view, result->view);
-  };
-  for (const Operand& candidate : layer.calls[0].operands) {
-    const int buffer = candidate.view.buffer;
-    if (candidate.kind != Operand::Kind::kRead ||
-        program.buffers[buffer].storage != Storage::kArena || striper.use(buffer).last != index ||
-        program.buffers[buffer].bytes != program.buffers[result->view.buffer].bytes) {
-      continue;
-    }
-    bool safe = true;
-    layer.ForEachAccess({}, [&](const Operand& operand, Range) {
-      safe &= operand.view.buffer != buffer || suits(operand);
-    });
-    if (safe) return buffer;
-  }
-  return -1;
-}
-
-Schedule PlanMemory(const Program& program, const Striper& striper, std::vector<Task> tasks,
-                    int64_t alignment, const std::function<int64_t(int64_t)>& allowance) {
-  Schedule schedule = {.placements = std::vector<Placement>(program.buffers.size())};
-  // The first blocks are the tasks' scratch.
-  std::vector<Block> blocks;
-  for (const Task& task : tasks) {
-    const auto time = static_cast<int>(blocks.size());
-    blocks.push_back({task.least_scratch * static_cast<int64_t>(task.parts.size()), time, time});
-  }
-  std::vector<int> block_of(program.buffers.size(), -1);
-  std::vector<bool> overread(program.buffers.size());
-  for (int time = 0; time < static_cast<int>(tasks.size()); ++time) {
-    const int first = tasks[time].first_layer;
-    const int last = tasks[time].last_layer;
-    const int overwritten = first == last ? InPlaceInput(program, striper, first) : -1;
-    for (int index = first; index <= last; ++index) {
-      program.layers[index].ForEachAccess({}, [&](const Operand& operand, Range) {
-        const int buffer = operand.view.buffer;
-        if (program.buffers[buffer].storage != Storage::kArena) return;
-        if (first < last && striper.IsInternal(buffer, first, last)) return;
-        if (block_of[buffer] < 0) {
-          schedule.placements[buffer].first_task = time;
-          if (overwritten < 0) {
-            blocks.push_back({RoundUp(program.buffers[buffer].bytes, alignment), time, time});
-          }
-          block_of[buffer] =
-              overwritten < 0 ? static_cast<int>(blocks.size()) - 1 : block_of[overwritten];
-        }
-        blocks[block_of[buffer]].last = schedule.placements[buffer].last_task = time;
-        if (program.layers[index].overreads) overread[buffer] = true;
-      });
-    }
-  }
-
-  int64_t arena = Allocate(blocks);
-  for (size_t buffer = 0; buffer < block_of.size(); ++buffer) {
-    if (block_of[buffer] < 0) continue;
-    const int64_t offset = schedule.placements[buffer].offset = blocks[block_of[buffer]].offset;
-    if (overread[buffer]) {
-      arena = std::max(arena,
-                       RoundUp(offset + program.buffers[buffer].bytes + kOverreadBytes, alignment));
-    }
-  }
-  const int64_t ceiling = std::max(arena, allowance(arena) / alignment * alignment);
-  const std::vector<std::vector<const Block*>> live = BlocksByTime(blocks);
-  for (size_t time = 0; time < tasks.size(); ++time) {
-    Task& task = tasks[time];
-    Block& scratch = blocks[time];
-    if (scratch.bytes == 0) continue;
-    GrowScratch(live[time], task, ceiling, alignment, scratch);
-    task.scratch_offset = scratch.offset;
-    task.scratch_bytes = scratch.bytes / static_cast<int64_t>(task.parts.size());
-    arena = std::max(arena, scratch.offset + scratch.bytes);
-  }
-  CHECK(!AnyOverlap(blocks)) << "the memory plan puts two live buffers in one place";
-  schedule.tasks = std::move(tasks);
-  schedule.arena_bytes = arena;
-  return schedule;
+Schedule PlanMemory(const AccessTable& table, std::vector<Task> tasks) {
+  return Planner(table, std::move(tasks)).Run();
 }
 
 }  // namespace aotc::codegen

@@ -1,37 +1,36 @@
-// Chooses which consecutive layers run as one striped task, by estimates of time and memory.
+// Covers the layers with tasks, by dynamic programming over their estimates.
 #ifndef AOTC_CODEGEN_SCHEDULE_PARTITION_H_
 #define AOTC_CODEGEN_SCHEDULE_PARTITION_H_
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
-#include "codegen/options.h"
-#include "codegen/program/program.h"
-#include "codegen/schedule/stripes.h"
+#include "codegen/schedule/task.h"
 
 namespace aotc::codegen {
 
-struct TaskChoice {
-  int first = 0;
-  int last = 0;
-  int64_t stripe_bytes = 0;
-  bool parallel = false;
+struct Partition {
+  std::vector<TaskChoice> tasks;
   double cycles = 0;
-  int64_t bytes = 0;  // Of the arena while it runs.
+  int64_t bytes = 0;  // Of the fullest task.
 };
 
 class Partitioner {
  public:
-  Partitioner(const Program& program, const Striper& striper, const CodegenOptions& options);
+  // For each layer, every task that could end with it.
+  explicit Partitioner(std::vector<std::vector<TaskChoice>> choices)
+      : choices_(std::move(choices)) {}
 
-  // The quickest choices that each take at most `limit`; empty if there are none.
-  std::optional<std::vector<TaskChoice>> Fastest(int64_t limit) const;
+  // The quickest whose tasks each take at most `limit`; empty if there is none.
+  std::optional<Partition> Fastest(int64_t limit) const;
   // The lowest limit that Fastest can meet.
   int64_t LeastBytes() const;
+  // About the lowest limit that it can meet in this time, given a limit at which it does.
+  int64_t LeastBytesWithin(double cycles, int64_t enough) const;
 
  private:
-  // For each layer, every task that could end with it.
   std::vector<std::vector<TaskChoice>> choices_;
 };
 

@@ -11,41 +11,47 @@
 
 namespace aotc::codegen {
 
-// Holds the moving few rows of a buffer that only one task uses.
-struct LineBuffer {
-  int buffer;
-  int64_t bytes = 0;
-  int64_t offset = 0;  // In the task's scratch.
+// Moves the live bytes of a line buffer. With no bytes, it only says where the next ones go.
+struct Slide {
+  static constexpr int kNone = -1;
+
+  int line_buffer;  // Or kNone, if the bytes leave the pool.
+  int64_t from;     // Both from the start of the part's scratch.
+  int64_t to;
+  Range bytes;  // Of the tensor.
 };
 
 struct Piece {
   static constexpr int kSlide = -1;
 
   int layer;    // Or kSlide.
-  Range range;  // Rows of the layer, or the bytes that a slide keeps.
-  int line_buffer = 0;
+  Range range;  // Rows of the layer, or indices of the task's slides.
 };
 
 // Consecutive layers that run interleaved, stripe by stripe. Often just one.
 //
-// Each part has a scratch area of its own: a 32-bit origin for each line buffer, the line buffers,
-// and then the scratch that the kernels share.
+// Each part has a scratch area of its own: the pool of line buffers, a 32-bit origin for each of
+// them, and then the scratch that the kernels share.
 struct Task {
   int first_layer = 0;
   int last_layer = 0;                     // Inclusive.
   std::vector<std::vector<Piece>> parts;  // One for each thread that has work.
-  std::vector<LineBuffer> line_buffers;
+  std::vector<int> line_buffers;          // The buffer that each holds rows of.
+  std::vector<Slide> slides;
+  // Whole buffers that pass through the pool, so that the result takes the input's place; or -1.
+  // The first slide fetches the one, and the last delivers the other.
+  int entering = -1;
+  int leaving = -1;
+  int64_t origins_offset = 0;
   int64_t kernel_scratch_offset = 0;
-  int64_t least_scratch = 0;  // For one part, all told.
+  int64_t scratch_bytes = 0;  // For one part, all told. The planner may raise it.
   int64_t useful_scratch = 0;
-
-  // From the memory planner.
-  int64_t scratch_offset = 0;
-  int64_t scratch_bytes = 0;
+  int64_t scratch_offset = 0;  // From the planner.
 };
 
 struct Placement {
   int64_t offset = -1;  // In the arena; -1 for a buffer that is not there whole.
+  // The tasks that use it in this place. There may be none.
   int first_task = 0;
   int last_task = 0;
 };
@@ -54,10 +60,14 @@ struct Schedule {
   std::vector<Task> tasks;
   std::vector<Placement> placements;  // By buffer.
   int64_t arena_bytes = 0;
+  // Estimates, for this schedule and for the quickest that any amount of memory allows.
+  double cycles = 0;
+  double fewest_cycles = 0;
+  int64_t folded_outputs = 0;  // Convolutions that run in stripes with their output stages.
 };
 
-// `peak_live_bytes` is what the tensors need when they exist whole. Without a limit, scratch that
-// only adds speed never takes the arena far past it.
+// `peak_live_bytes` is what the tensors need when they exist whole. Without a limit or threads,
+// the arena never goes far past it.
 absl::StatusOr<Schedule> MakeSchedule(const Program& program, const CodegenOptions& options,
                                       int64_t peak_live_bytes);
 

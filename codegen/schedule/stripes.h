@@ -5,42 +5,39 @@
 #include <cstdint>
 #include <vector>
 
-#include "codegen/program/program.h"
-#include "codegen/schedule/schedule.h"
+#include "codegen/schedule/access.h"
 
 namespace aotc::codegen {
 
-// The layers that touch each buffer, in order.
-struct BufferUse {
-  std::vector<int> writers;
-  std::vector<int> readers;
-  int first = -1;
-  int last = -1;
+struct Stripe {
+  int layer;
+  Range steps;
 };
 
-class Striper {
- public:
-  Striper(const Program& program, int64_t alignment);
+// One thread's part of a task: [from, to) of `total`.
+struct Share {
+  int64_t from = 0;
+  int64_t to = 1;
+  int64_t total = 1;
 
-  const BufferUse& use(int buffer) const { return uses_[buffer]; }
-  // Whether only layers [first, last] use this arena buffer.
-  bool IsInternal(int buffer, int first, int last) const;
-
-  // The most rows of a layer in one piece, if a piece should touch about `stripe_bytes`.
-  int64_t StripeRows(int layer, int64_t stripe_bytes) const;
-
-  // Rows are shared between parts in the ratio of `shares`. Each part works out again the rows
-  // that it has in common with its neighbours, so parts never wait for one another. With several
-  // parts, no layer may be in_order, and none may read what another leaves for later tasks.
-  Task Build(int first, int last, int64_t stripe_bytes, const std::vector<int64_t>& shares) const;
-
- private:
-  class Run;
-
-  const Program& program_;
-  int64_t alignment_;
-  std::vector<BufferUse> uses_;
+  Range Of(int64_t count) const {
+    return {(count * from + total / 2) / total, (count * to + total / 2) / total};
+  }
 };
+
+std::vector<Share> Shares(const std::vector<int64_t>& ratios);
+
+// The steps of each of layers [first, last] that it takes to compute a share of the results that
+// outlive them. Neighbouring shares both compute the rows between them, so neither has to wait.
+std::vector<Range> Demand(const AccessTable& table, int first, int last, Share share);
+
+// The most steps of a layer in one stripe, if a stripe should touch about `stripe_bytes`.
+int64_t StripeSteps(const LayerAccess& layer, int64_t stripe_bytes);
+
+// Orders that demand. A layer pulls from its producers just the rows that it needs, so leaving out
+// the first layers does not change the order of the rest.
+std::vector<Stripe> OrderStripes(const AccessTable& table, int first, int last,
+                                 int64_t stripe_bytes, Share share = {});
 
 }  // namespace aotc::codegen
 
