@@ -43,7 +43,7 @@ void AddModelFlags(CLI::App& command, ModelFlags& flags) {
   AddText(command, "--ram-limit", "SIZE", flags.ram_limit,
           "Fit the arena and state in this, such as 96K, or fail");
   AddText(command, "--flash-limit", "SIZE", flags.flash_limit,
-          "Fail if the weights are larger; bench counts the code too");
+          "Fail if code and weights are larger; needs the target's C++ compiler");
   command.add_option("--threads", options.codegen.threads, "Above 1, also emit NAME_run_parallel")
       ->check(CLI::Range(1, kMaxThreads))
       ->option_text("N");

@@ -36,6 +36,20 @@ absl::StatusOr<Files> StandaloneHarness(const GeneratedModel& model, const Codeg
   return files;
 }
 
+// Only a compiler can say how large the code is, so this runs one, and only if there is a limit.
+absl::StatusOr<std::optional<int64_t>> CodeBytesWithinLimit(const GeneratedModel& model,
+                                                            const ModelOptions& options) {
+  if (!options.flash_limit) return std::nullopt;
+  const absl::StatusOr<Program> program = Program::Build(model, {}, options, {});
+  if (!program.ok()) {
+    return Invalid("cannot measure the code for --flash-limit: ", program.status().message());
+  }
+  AOTC_ASSIGN_OR_RETURN(const int64_t bytes, program->CodeBytes());
+  AOTC_RETURN_IF_ERROR(
+      CheckFlashLimit("the code and weights", bytes + std::ssize(model.weights), options));
+  return bytes;
+}
+
 void PrintOps(std::string_view format, const std::vector<SupportedOp>& ops) {
   Rows rows;
   for (const SupportedOp& op : ops) rows.push_back({op.name, op.limits});
@@ -49,6 +63,7 @@ absl::Status CompileCommand(const ModelOptions& options, const CompileOptions& c
   const Graph source = compile.with_harness ? graph.Clone() : Graph();
   AOTC_ASSIGN_OR_RETURN(const auto rewrites, OptimizeGraph(graph, options));
   AOTC_ASSIGN_OR_RETURN(const GeneratedModel model, GenerateModel(graph, options));
+  AOTC_ASSIGN_OR_RETURN(const auto code_bytes, CodeBytesWithinLimit(model, options));
   Files files = PackageSources(model, options.codegen, options.weights);
   files.merge(ReportFiles(model, options.codegen, graph, rewrites));
   if (compile.with_harness) {
@@ -62,7 +77,7 @@ absl::Status CompileCommand(const ModelOptions& options, const CompileOptions& c
   const fs::path destination = compile.folder.empty() ? name : compile.folder;
   AOTC_RETURN_IF_ERROR(UpdateOutputFolder(destination, std::move(files)));
   std::cout << "Wrote " << FullPath(destination) << " for " << options.codegen.target->name << "\n"
-            << DescribePorts(graph) << DescribeCost(model) << name
+            << DescribePorts(graph) << DescribeCost(model, code_bytes) << name
             << ".h shows how to call it, and report.html where the memory goes.\n";
   return absl::OkStatus();
 }
@@ -84,11 +99,13 @@ absl::Status InspectCommand(const ModelOptions& options) {
   AOTC_RETURN_IF_ERROR(DumpGraph(options, 0, "import", model.graph));
   const absl::StatusOr<GeneratedModel> generated = CompileGraph(model.graph, options);
   const std::string_view target = options.codegen.target->name;
-  if (generated.ok()) {
-    std::cout << "Compiles for " << target << "\n" << DescribeCost(*generated);
+  const auto code_bytes =
+      generated.ok() ? CodeBytesWithinLimit(*generated, options) : generated.status();
+  if (code_bytes.ok()) {
+    std::cout << "Compiles for " << target << "\n" << DescribeCost(*generated, *code_bytes);
   } else {
     std::cout << "Does not compile for " << target << ": "
-              << PrintableLines(generated.status().message()) << "\n";
+              << PrintableLines(code_bytes.status().message()) << "\n";
   }
   return absl::OkStatus();
 }

@@ -112,7 +112,8 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
   files[inputs + ".S"] = BlobAssembly({kInputsSymbol, files[inputs + ".bin"]});
   for (const auto& [path, bytes] : files) AOTC_RETURN_IF_ERROR(WriteFile(root / path, bytes));
 
-  const Command flags = Join({recipe.flags, PreprocessorFlags(root, name, harness)});
+  // Objects made for link-time optimization hold no code to measure.
+  const Command flags = Join({recipe.flags, {"-fno-lto"}, PreprocessorFlags(root, name, harness)});
   std::vector<Command> compilations;
   Command link = Join({tools.cxx, program.target_flags_, {"-o", program.path()}});
   const auto compile = [&](const fs::path& source) {
@@ -127,6 +128,10 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
   for (const std::string& source : recipe.sources) {
     const std::string object = compile(root / source);
     if (!source.starts_with(name + "_weights.")) program.code_objects_.push_back(object);
+  }
+  if (harness.main.empty()) {
+    AOTC_RETURN_IF_ERROR(RunBuildStep(compilations, root));
+    return program;
   }
   compile(root / kHarnessFolder / harness.main);
   compile(root / (inputs + ".S"));

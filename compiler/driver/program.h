@@ -17,7 +17,7 @@
 namespace aotc {
 
 struct Harness {
-  std::string main;  // A file in harness/.
+  std::string main;  // A file in harness/. Without one, the build is good only for CodeBytes.
   Samples inputs;    // Built into the program, so that a board needs no file system.
   std::vector<std::string> defines = {};
 };

@@ -23,6 +23,18 @@ function(_aotc_default_target result)
   endif()
 endfunction()
 
+# The project's compiler, with which aotc measures the code for FLASH_LIMIT.
+function(_aotc_compiler language result)
+  set(command "")
+  if(CMAKE_${language}_COMPILER_LOADED)
+    set(command "${CMAKE_${language}_COMPILER} ${CMAKE_${language}_FLAGS}")
+    if(CMAKE_${language}_COMPILER_TARGET)
+      string(APPEND command " --target=${CMAKE_${language}_COMPILER_TARGET}")
+    endif()
+  endif()
+  set(${result} "${command}" PARENT_SCOPE)
+endfunction()
+
 function(aotc_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODEL;TARGET;RAM_LIMIT;FLASH_LIMIT" "FLAGS")
   if(NOT arg_MODEL OR arg_UNPARSED_ARGUMENTS)
@@ -45,8 +57,11 @@ function(aotc_add_library name)
   get_filename_component(model "${arg_MODEL}" ABSOLUTE)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.aotc")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${model}" "${AOTC_EXECUTABLE}")
+  _aotc_compiler(C cc)
+  _aotc_compiler(CXX cxx)
   execute_process(
-    COMMAND "${AOTC_EXECUTABLE}" compile "${model}" --name "${name}" --target "${arg_TARGET}"
+    COMMAND "${CMAKE_COMMAND}" -E env "CC=${cc}" "CXX=${cxx}"
+            "${AOTC_EXECUTABLE}" compile "${model}" --name "${name}" --target "${arg_TARGET}"
             -o "${folder}" ${arg_FLAGS}
     RESULT_VARIABLE status)
   if(NOT status EQUAL 0)

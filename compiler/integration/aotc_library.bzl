@@ -132,6 +132,9 @@ _harness_sources = rule(
     attrs = _GENERATOR_ATTRS | {"main": attr.string(mandatory = True)},
 )
 
+def _flag(name, value):
+    return [] if value == None else ["{}={}".format(name, value)]
+
 def aotc_library(
         name,
         model,
@@ -152,7 +155,7 @@ def aotc_library(
       model: A .tflite file or a frozen GraphDef.
       target: As for --target. By default, the baseline of the target platform's CPU.
       ram_limit: Such as "96K". The build fails if the arena and state cannot fit.
-      flash_limit: The build fails if the weights are larger.
+      flash_limit: The build fails if the code and weights together are larger.
       threads: Above 1, the library has NAME_run_parallel too.
       flags: More flags for aotc.
       copts: More flags for the compiler, such as -DAOTC_PROFILE.
@@ -161,16 +164,16 @@ def aotc_library(
       aotc: The compiler, if you would rather use a released binary than build it.
       **kwargs: Attributes common to all rules, such as visibility and tags.
     """
-    limits = {"--flash-limit": flash_limit, "--ram-limit": ram_limit}
     generator = {
         "aotc": aotc,
-        "flags": flags + ["{}={}".format(*limit) for limit in limits.items() if limit[1] != None],
+        "flags": flags + _flag("--ram-limit", ram_limit),
         "model": model,
         "model_name": name,
         "target": target,
         "threads": threads,
     }
-    _model_library(name = name, copts = copts, deps = deps, **(generator | kwargs))
+    with_flash_limit = {"flags": generator["flags"] + _flag("--flash-limit", flash_limit)}
+    _model_library(name = name, copts = copts, deps = deps, **(generator | with_flash_limit | kwargs))
     if not harness:
         return
     for program, suffix, main in [(cc_test, "_test", "self_test.cc"), (cc_binary, "_benchmark", "bench.cc")]:

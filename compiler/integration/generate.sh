@@ -8,6 +8,12 @@ name=$1 destination=$2
 shift 2
 kept=("${@:2:$1}") && shift $(($1 + 1))
 aotc=("${@:2:$1}") && shift $(($1 + 1))
+if (($# > 0)); then
+  cc=("${@:2:$1}") && shift $(($1 + 1))
+  cxx=("${@:2:$1}") && shift $(($1 + 1))
+  ar=$1 archive=$2
+  export CC="${cc[*]}" CXX="${cxx[*]}" # aotc measures the code with these for --flash-limit.
+fi
 
 # A fixed path, because the compiler may record it.
 folder=${destination}build
@@ -15,10 +21,6 @@ trap 'rm -rf "$folder"' EXIT
 "${aotc[@]}" -o "$folder" >/dev/null
 for file in "${kept[@]}"; do cp "$folder/$file" "$destination$file"; done
 (($# > 0)) || exit 0
-
-cc=("${@:2:$1}") && shift $(($1 + 1))
-cxx=("${@:2:$1}") && shift $(($1 + 1))
-ar=$1 archive=$2
 
 setting() { sed -n "s/^$(tr '[:lower:]' '[:upper:]' <<<"$name")_$1 := //p" "$folder/$name.mk"; }
 read -ra flags <<<"$(setting FLAGS)"

@@ -75,6 +75,16 @@ def test_a_failed_run_changes_nothing(flags, options, message):
     assert contents(".") == before
 
 
+def test_the_flash_limit_counts_code():
+    flags = (DIGITS, "--target", "scalar")
+    sizes = json.loads(aotc("bench", *flags, "--json", "--save-program", "timer").stdout)
+    total = sizes["code_bytes"] + sizes["weight_bytes"]
+    assert "code and weights need" in error_of(*flags, "--flash-limit", total - 1)
+    assert "absent++" in error_of(*flags, "--flash-limit", total, env={"CXX": "absent++"})
+    assert not Path("digits").exists()
+    assert f"{sizes['code_bytes']:,} bytes" in aotc(*flags, "--flash-limit", total).stdout
+
+
 def test_a_failure_half_way_is_undone():
     aotc(DIGITS, "--target", "scalar", "--name", "old", "-o", "out")
     Path("out/report.json").unlink()
