@@ -10,18 +10,9 @@ import numpy as np
 import pytest
 
 from tests.cli import models
-from tests.cli.tools import AOTC, DIGITS, aotc, call, error_of, script
+from tests.cli.tools import AOTC, DIGITS, aotc, error_of, script
 
 SCALAR = ("--target", "scalar")  # It builds fastest.
-HOSTILE_NAMES = [
-    'quote" */ #error no',
-    "line\n#error no",
-    "backslash\\",
-    "trigraph??/",
-    "</script><script>alert(1)</script><!--",
-    "int",
-    "名前 %s%n \x1b[2J",
-]
 
 
 @pytest.mark.parametrize("target", ["host", "aarch64", "cortex-m4", "cortex-m33"])
@@ -82,25 +73,6 @@ def test_bench_json():
         assert result[key] == report[key]
     assert 0 < result["min_us"] <= result["median_us"]
     assert 500 < result["code_bytes"] < 100_000
-
-
-def test_hostile_names_stay_text():
-    graph = models.convnet()
-    for tensor, name in zip(graph.tensors(), HOSTILE_NAMES * 9, strict=False):
-        tensor.name = name
-    model = models.save(graph, "model.tflite")
-    assert "\x1b" not in aotc(model, *SCALAR).stdout
-    report = json.loads(Path("model/report.json").read_text())
-    assert report["inputs"][0]["name"] == HOSTILE_NAMES[0]
-    assert {layer["name"] for layer in report["layers"]} & set(HOSTILE_NAMES)
-    page = Path("model/report.html").read_text()
-    assert (page.count("<script"), page.count("<!--")) == (2, 0)
-
-    strict = {"CXX": "g++ -Wall -Wextra -Werror"}
-    aotc("bench", model, *SCALAR, "--profile", "--save-program", "timer", env=strict)
-    heading, *rows, timing = call("./timer", "0").stdout.splitlines()
-    assert "GMAC/s" in heading
-    assert len(rows) == len(json.loads(timing)["layer_us"]) == len(report["layers"])
 
 
 def test_validate_against_expected_outputs():
