@@ -57,6 +57,14 @@ absl::Status RefuseOtherKinds(const fs::path& path, std::string_view bytes) {
        absl::StrContains("\x12\x1a\x22\x28\x32\x3a\x42", bytes[2]))) {
     return Invalid("this is an ONNX model. Convert it to .tflite, for example with onnx2tf.");
   }
+  if (text.starts_with("node {")) {
+    return Invalid("this is a GraphDef in text form. Save it with as_text=False.");
+  }
+  // A GraphDef opens with the tag of its nodes, library or version.
+  if (path.extension() != ".pb" && path.extension() != ".tflite" &&
+      !absl::StrContains("\x0a\x12\x18\x22", bytes[0])) {
+    return Invalid("this is neither a .tflite file nor a frozen GraphDef");
+  }
   return absl::OkStatus();
 }
 

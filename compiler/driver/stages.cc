@@ -93,14 +93,23 @@ absl::Status CheckFlashLimit(std::string_view what, int64_t bytes, const ModelOp
                  options.codegen.goal == Goal::kSize ? "" : ". Try --optimize size.");
 }
 
-absl::StatusOr<Samples> RunReference(const Graph& graph, const Samples& inputs) {
+ReferenceRun::ReferenceRun(const Graph& graph, const Samples& inputs)
+    : outputs_(std::async(std::launch::async, [&graph, &inputs]() -> absl::StatusOr<Samples> {
+        State state;
+        Samples outputs;
+        for (const std::vector<Tensor>& run : inputs) {
+          AOTC_ASSIGN_OR_RETURN(outputs.emplace_back(), Evaluate(graph, run, &state));
+        }
+        return outputs;
+      })) {}
+
+absl::StatusOr<Samples> ReferenceRun::Finish() {
   const Progress progress("Running the reference evaluator");
-  State state;
-  Samples outputs;
-  for (const std::vector<Tensor>& run : inputs) {
-    AOTC_ASSIGN_OR_RETURN(outputs.emplace_back(), Evaluate(graph, run, &state));
-  }
-  return outputs;
+  return outputs_.get();
+}
+
+absl::StatusOr<Samples> RunReference(const Graph& graph, const Samples& inputs) {
+  return ReferenceRun(graph, inputs).Finish();
 }
 
 std::string DescribePorts(const Graph& graph) {

@@ -2,6 +2,7 @@
 #ifndef AOTC_COMPILER_DRIVER_STAGES_H_
 #define AOTC_COMPILER_DRIVER_STAGES_H_
 
+#include <future>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,6 +35,16 @@ absl::StatusOr<GeneratedModel> CompileGraph(Graph& graph, const ModelOptions& op
 
 // `what` names the contents, for the error.
 absl::Status CheckFlashLimit(std::string_view what, int64_t bytes, const ModelOptions& options);
+
+// The reference evaluator at work on another thread. The graph and inputs must outlive it.
+class ReferenceRun {
+ public:
+  ReferenceRun(const Graph& graph, const Samples& inputs);
+  absl::StatusOr<Samples> Finish();
+
+ private:
+  std::future<absl::StatusOr<Samples>> outputs_;
+};
 
 absl::StatusOr<Samples> RunReference(const Graph& graph, const Samples& inputs);
 

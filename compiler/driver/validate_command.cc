@@ -158,12 +158,13 @@ absl::Status ValidateCommand(const ModelOptions& options, const ProgramOptions& 
         "compare them with. Validate without --enable-pass.");
   }
   AOTC_ASSIGN_OR_RETURN(const GeneratedModel model, GenerateModel(optimized, options));
+  ReferenceRun meanwhile(source, inputs);  // It takes about as long as the build.
   AOTC_ASSIGN_OR_RETURN(const Samples found, RunGenerated(model, inputs, options, program));
 
   const Tolerance& tolerance = validate.tolerance;
   const bool as_expected =
       expected.empty() || Report("the expected outputs", model.outputs, found, expected, tolerance);
-  const absl::StatusOr<Samples> reference = RunReference(source, inputs);
+  const absl::StatusOr<Samples> reference = meanwhile.Finish();
   if (!reference.ok()) {  // It cannot run a custom op.
     const std::string cause = absl::StrCat("no reference result: ", reference.status().message());
     if (expected.empty()) return Invalid(cause, ". Pass --input and --expected instead.");

@@ -46,6 +46,7 @@ def test_list(what, row):
         ([DIGITS, "--weights-section", '.a"\n.b'], "section name"),
         ([DIGITS, "--custom-op", "Op=f();g"], "C function"),
         (["run", DIGITS, "--output-dir", "out"], "expected 1 --input, found 0"),
+        (["bench", DIGITS, "--seconds", "nan"], "must be a number"),
         (["run", DIGITS], "--output-dir is required"),
     ],
 )
@@ -65,14 +66,20 @@ def test_wrong_call(arguments, message):
         (b"\x89HDF\r\n\x1a\n", "from_keras_model"),
         (b"\x08\x08\x12\x07pytorch", "ONNX"),
         (b"\x08\x01\x12\x90\x01", "from_saved_model"),
-        (DIGITS.read_bytes()[:300], "error"),
+        (b'node {\n  name: "x"', "text form"),
+        (DIGITS.read_bytes()[:300], "truncated"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_wrong_kind_of_file(content, message):
     Path("model.tflite").write_bytes(content)
     assert message in error_of("model.tflite")
     assert not Path("model").exists()
+
+
+def test_a_file_of_unknown_kind_is_not_called_corrupt():
+    Path("model.json").write_text("{}")
+    assert "neither a .tflite file nor" in error_of("model.json")
 
 
 def test_missing_file_and_saved_model_folder():
