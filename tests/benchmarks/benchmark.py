@@ -69,7 +69,8 @@ def _load_peers(peers: Peers, model: Path, inputs: list[Array], plan: Plan) -> d
 
 
 def _brief(error: Exception) -> str:
-    return " ".join(str(error).split())[:200]
+    """Returns the last line, which has the cause, without this machine's folders."""
+    return re.sub(r"(?<!\S)/\S+/", "", str(error).strip().rpartition("\n")[2].strip())[:200]
 
 
 def _inputs(model: ModelFile) -> list[Array]:

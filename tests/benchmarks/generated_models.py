@@ -72,7 +72,10 @@ def _inception_v3(net: Network) -> Tensor:
 
 def _generate(name: str, layers: Callable[[Network], Tensor], kind: Kind) -> bytes:
     net = Network(name, kind)
-    return net.finish(layers(net)).serialize()
+    graph = net.finish(layers(net))
+    for index, tensor in enumerate(graph.tensors()):
+        tensor.name = f"{tensor.name}_{index}"  # OpenVINO and tf2onnx tell tensors apart by name.
+    return graph.serialize()
 
 
 GENERATORS: dict[str, Callable[[], bytes]] = {
