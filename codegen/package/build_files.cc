@@ -84,11 +84,14 @@ constexpr char kMake[] =
 @NAME@_INCLUDES := -I$(@NAME@_DIR) $(addprefix -isystem$(@NAME@_DIR)/,@includes@)
 @NAME@_OBJECTS := $(@NAME@_SOURCES:%=$(@NAME@_DIR)/%.o)
 
-$(@NAME@_DIR)/%.cc.o: $(@NAME@_DIR)/%.cc $(@NAME@_DIR)/@name@.h
+# This list changes with any file of the folder, headers included.
+@NAME@_CHECKSUMS := $(wildcard $(@NAME@_DIR)/.aotc-files)
+
+$(@NAME@_DIR)/%.cc.o: $(@NAME@_DIR)/%.cc $(@NAME@_CHECKSUMS)
 	$(CXX) $(CXXFLAGS) $(@NAME@_FLAGS) $(@NAME@_CXX_FLAGS) $(@NAME@_INCLUDES) -c $< -o $@
-$(@NAME@_DIR)/%.c.o: $(@NAME@_DIR)/%.c
+$(@NAME@_DIR)/%.c.o: $(@NAME@_DIR)/%.c $(@NAME@_CHECKSUMS)
 	$(CC) $(CFLAGS) $(@NAME@_FLAGS) $(@NAME@_INCLUDES) -c $< -o $@
-$(@NAME@_DIR)/%.S.o: $(@NAME@_DIR)/%.S
+$(@NAME@_DIR)/%.S.o: $(@NAME@_DIR)/%.S $(@NAME@_CHECKSUMS)
 	$(CC) $(CFLAGS) $(@NAME@_FLAGS) $(@NAME@_INCLUDES) -c $< -o $@
 )";
 

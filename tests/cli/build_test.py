@@ -85,6 +85,14 @@ def test_two_models_share_an_image_and_an_arena():
     assert ".flash.a" in call("size", "-A", "program").stdout
 
 
+def test_make_rebuilds_every_object_for_another_target():
+    model = models.identity((4,))
+    Path("Makefile").write_text("include identity/identity.mk\nall: $(IDENTITY_OBJECTS)\n")
+    for target, rebuilt in [("scalar", True), ("scalar", False), ("x86-64", True)]:
+        aotc(model, "--target", target)
+        assert ("identity_weights.S" in call("make").stdout) == rebuilt
+
+
 def test_weights_of_another_model_are_refused():
     aotc(DIGITS)
     Path("digits_weights.bin").write_bytes(b"stale")
