@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = [
     "//codegen:__subpackages__",
@@ -46,5 +46,27 @@ cc_library(
         "//compiler/ir",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+cc_library(
+    name = "tuning",
+    srcs = ["tuning.cc"],
+    hdrs = ["tuning.h"],
+    deps = [
+        ":target",
+        "//compiler/ir",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "tuning_test",
+    size = "small",
+    srcs = ["tuning_test.cc"],
+    deps = [
+        ":tuning",
+        "@googletest//:gtest_main",
     ],
 )

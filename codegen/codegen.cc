@@ -75,6 +75,9 @@ void DescribeLayers(const Program& program, GeneratedModel& model) {
         report.weight_bytes += buffer.bytes;
       }
     });
+    // The parts of a transposed convolution are timed as one.
+    if (layer.calls.size() == 1) report.tuning_key = layer.tuning_key;
+    report.candidates = layer.candidates;
     model.layers.push_back(std::move(report));
     for (const ExternalKernel& kernel : layer.external_kernels)
       sources[kernel.source].insert(kernel.symbol);

@@ -23,6 +23,8 @@ struct LayerReport {
   std::string result;  // The type, as text.
   int64_t macs = 0;
   int64_t weight_bytes = 0;
+  std::string tuning_key = {};               // Empty if there is no choice of kernel.
+  std::vector<std::string> candidates = {};  // By their estimated time.
 };
 
 struct BufferReport {

@@ -21,6 +21,9 @@ struct ForcedSplit {
   std::vector<int64_t> ratios;  // One for each part.
 };
 
+// From the shape of a convolution to the kernel that measured fastest for it.
+using Tuning = std::map<std::string, std::string>;
+
 struct CodegenOptions {
   std::string name;  // A C identifier: the prefix of the API and the stem of the files.
   const Target* target = nullptr;
@@ -33,6 +36,7 @@ struct CodegenOptions {
   bool reorder_layers = true;
   bool fold_output_layout = true;
   bool prefer_xnnpack = false;  // Use its kernel wherever it has one, even if ours is faster.
+  Tuning tuning = {};
 
   std::vector<int64_t> ThreadRatios() const {
     return split_ratio.empty() ? std::vector<int64_t>(threads, 1) : split_ratio;

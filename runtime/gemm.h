@@ -291,21 +291,39 @@ struct Int8Math {
 inline AOTC_NOINLINE void CorrectForFilterZeroPoint(const Block<Staged, int8_t>& where,
                                                     const int8_t* ones, int32_t zero_point,
                                                     int32_t* corrections) {
+  constexpr int kPixels = 8;
   const auto block = where;
   const Taps& taps = block.taps;
-  for (int line = 0; line < block.lines; ++line) {
-    for (int pixel = 0; pixel < block.pixels; ++pixel) {
-      const Staged* input = block.input_strides.At(block.input, line, pixel);
-      I32 sum = {};
+  for (int line = 0; line < block.lines; ++line, corrections += block.pixels) {
+    for (int first = 0; first < block.pixels; first += kPixels) {
+      const Staged* inputs[kPixels];
+      I32 sums[kPixels];
+      AOTC_UNROLL
+      for (int m = 0; m < kPixels; ++m) {
+        inputs[m] = block.input_strides.At(block.input, line, Lesser(first + m, block.pixels - 1));
+        sums[m] = I32{};
+      }
       for (int row = 0; row < taps.rows; ++row) {
         for (int col = 0; col < taps.cols; ++col) {
-          const Staged* run = input + row * taps.row_step + col * taps.col_step;
+          const ptrdiff_t run = row * taps.row_step + col * taps.col_step;
           for (int i = 0; i < taps.depth; i += kLanes * kDotDepth) {
-            sum = Dot(sum, LoadStaged(run + i), LoadWeights(ones + i));
+            const I32 weights = LoadWeights(ones + i);
+            AOTC_UNROLL
+            for (int m = 0; m < kPixels; ++m)
+              sums[m] = Dot(sums[m], LoadStaged(inputs[m] + run + i), weights);
           }
         }
       }
-      *corrections++ = static_cast<int32_t>(SumLanes<uint32_t>(sum) * -zero_point);
+      // Spare results land on the next line's, or in the room that scratch has after the last.
+#if defined(AOTC_X86) && AOTC_SIMD_LANES > 4
+      FoldLanesInPlace<kLanes, kPixels>(sums);
+      StoreFirst<4 * kPixels>(corrections + first, sums[0] * -zero_point, 4 * kPixels);
+#else
+      AOTC_UNROLL
+      for (int m = 0; m < kPixels; ++m) {
+        corrections[first + m] = static_cast<int32_t>(SumLanes<uint32_t>(sums[m]) * -zero_point);
+      }
+#endif
     }
   }
 }

@@ -22,17 +22,6 @@ struct FoldedMath : Base {
   }
 };
 
-template <int kFold, int kCount, typename Sum>
-AOTC_INLINE void FoldLanesInPlace(Sum* sums) {
-  if constexpr (kFold > 1) {
-    AOTC_UNROLL
-    for (int i = 0; i < (kCount + 1) / 2; ++i) {
-      sums[i] = AddPairs(sums[2 * i], sums[Lesser(2 * i + 1, kCount - 1)]);
-    }
-    FoldLanesInPlace<kFold / 2, (kCount + 1) / 2>(sums);
-  }
-}
-
 template <typename Math, int kPixels, int kVectors, int kFold>
 AOTC_INLINE void MultiplyNarrowTile(
     const Block<typename Math::Element, typename Math::Output>& block, const Math& math,

@@ -104,6 +104,20 @@ std::string ConvProblem::LimitsLiteral() const {
   return quantized() ? Int8LimitsLiteral(stage, output_element) : FloatLimitsLiteral(stage);
 }
 
+std::string OwnStageLiteral(const ConvProblem& problem) {
+  if (!problem.quantized())
+    return FloatLimitsLiteral(problem.residual ? problem.residual->stage : problem.stage);
+  std::string residual = "{}";
+  if (problem.residual) {
+    AddMultipliers sum = problem.residual->sum;
+    sum.bias += sum.a_multiplier * problem.output_element.zero_point();
+    residual = Int8SumLiteral(sum, problem.residual->stage, problem.residual->element);
+  }
+  return Fields({{"limits", problem.LimitsLiteral()},
+                 {"filter_zero_point", problem.filter_zero_point()},
+                 {"residual", residual}});
+}
+
 int32_t FoldedBias(const ConvProblem& problem, int64_t channel, int64_t weight_sum,
                    int32_t offset) {
   // It may wrap, as the kernel's sum does; only the total has to fit.

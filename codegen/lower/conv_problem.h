@@ -44,6 +44,9 @@ struct ConvProblem {
   std::string LimitsLiteral() const;
 };
 
+// rt::FloatLimits or rt::Int8Stage, with any residual.
+std::string OwnStageLiteral(const ConvProblem& problem);
+
 // The bias that makes a sum of (input + offset) * (weight - its zero point) come out right.
 int32_t FoldedBias(const ConvProblem& problem, int64_t channel, int64_t weight_sum, int32_t offset);
 

@@ -60,7 +60,7 @@ absl::StatusOr<bool> UsesOwnGemm(const ConvProblem& problem, const Lowering& low
 void AddGemm(ConvProblem problem, bool own, Lowering& lowering) {
   FoldStridesIntoView(problem);
   if (own && SuitsDsp(problem, lowering)) return AddDspGemm(problem, lowering);
-  if (own) return AddOwnGemm(std::move(problem), lowering);
+  if (own) return AddOwnGemm(problem, lowering);
   AddConvLayer(problem, XnnpackGemmEngine(problem, lowering), lowering);
 }
 

@@ -1,66 +1,26 @@
 #include "codegen/lower/own_gemm.h"
 
 #include <algorithm>
-#include <limits>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/arguments.h"
+#include "codegen/lower/candidates.h"
+#include "codegen/lower/gemm_tile.h"
+#include "codegen/lower/sparse.h"
 #include "codegen/lower/winograd.h"
+#include "codegen/lower/xnnpack_conv.h"
 #include "codegen/program/literals.h"
 
 namespace aotc::codegen {
 namespace {
 
-constexpr int64_t kMostPixels = 8;  // Each needs an address register.
-constexpr int64_t kMostVectors = 4;
-constexpr int64_t kMostNarrowVectors = 7;
+constexpr int64_t kSpareCorrectionBytes = 32;  // They are worked out eight at a time.
 
-// How the taps of one output pixel divide into runs of memory.
-struct Runs {
-  int64_t count;
-  int64_t depth;
-  int64_t step;  // Elements that one multiplication takes from a run.
-
-  int64_t steps() const { return count * CeilDiv(depth, step); }
-};
-
-Runs RunsOf(const ConvProblem& problem, const SimdShape& simd, int64_t fold = 0) {
-  const int64_t merged = CanMergeCols(problem, problem.quantized()) ? problem.window.cols.size : 1;
-  return {problem.window.taps() / merged, problem.depth() * merged,
-          (problem.quantized() ? simd.dot_depth : 1) * std::max<int64_t>(fold, 1)};
-}
-
-std::string TileType(const ConvProblem& problem, const GemmTile& tile) {
-  const bool residual = problem.residual.has_value();
-  if (tile.fold > 0) {
-    return Runtime(problem.quantized() ? "NarrowInt8Tile" : "NarrowFloatTile",
-                   {tile.pixels, tile.vectors, tile.fold, residual});
-  }
-  return problem.quantized() ? Runtime("Int8Tile", {tile.pixels, tile.vectors, residual,
-                                                    problem.filter_zero_point() != 0})
-                             : Runtime("FloatTile", {tile.pixels, tile.vectors, residual});
-}
-
-// For a core that does two multiplications and two loads in a cycle, with a latency of four.
-double TileCycles(const ConvProblem& problem, const GemmTile& tile, const SimdShape& simd) {
-  const Runs runs = RunsOf(problem, simd, tile.fold);
-  const auto pixels = static_cast<double>(tile.pixels);
-  const auto vectors = static_cast<double>(tile.vectors);
-  const bool widens = problem.quantized() && simd.dot_depth == 2;
-  const double arithmetic = (pixels + (widens ? 0.5 : 0)) * vectors / 2;
-  const double loads = (pixels + 2 * vectors) / 2;
-  const double step = std::max({arithmetic, loads, widens ? 2.0 : 4.0}) + 0.1 * loads;
-  const double per_result = problem.quantized() && problem.residual ? 3.2 : 1.2;
-  double finish = vectors * per_result + (problem.quantized() ? 2 : 0);
-  if (tile.fold > 0) {
-    const double results = vectors / static_cast<double>(tile.fold);
-    finish = (vectors - results) * 1.2 + results * (per_result + (problem.quantized() ? 0.5 : 0));
-  }
-  return static_cast<double>(runs.steps()) * step + 2 * static_cast<double>(runs.count) +
-         pixels * finish + 12;
+int64_t PanelWidth(const GemmTile& tile, const SimdShape& simd) {
+  return tile.vectors * simd.lanes / std::max<int64_t>(tile.fold, 1);
 }
 
 template <typename T>
@@ -94,7 +54,7 @@ void AppendBias(const ConvProblem& problem, const SimdShape& simd, int64_t chann
 void AppendPanel(const ConvProblem& problem, const GemmTile& tile, const SimdShape& simd,
                  int64_t first, int64_t count, std::string& bytes) {
   const int64_t fold = std::max<int64_t>(tile.fold, 1);
-  const int64_t width = tile.vectors * simd.lanes / fold;
+  const int64_t width = PanelWidth(tile, simd);
   for (int64_t i = 0; i < count; ++i) {
     AppendBias(problem, simd, first + i, bytes);
     bytes.append(4 * (fold - 1), '\0');
@@ -110,41 +70,24 @@ void AppendPanel(const ConvProblem& problem, const GemmTile& tile, const SimdSha
                                                     first, count, width, bytes);
 }
 
-std::string Int8StageLiteral(const ConvProblem& problem) {
-  std::string residual = "{}";
-  if (problem.residual) {
-    AddMultipliers sum = problem.residual->sum;
-    sum.bias += sum.a_multiplier * problem.output_element.zero_point();
-    residual = Int8SumLiteral(sum, problem.residual->stage, problem.residual->element);
-  }
-  return Fields({{"limits", problem.LimitsLiteral()},
-                 {"filter_zero_point", problem.filter_zero_point()},
-                 {"residual", residual}});
-}
-
 ConvEngine OwnGemmEngine(const ConvProblem& problem, const GemmTile& tile, Lowering& lowering) {
   const SimdShape& simd = lowering.target().simd;
   const bool quantized = problem.quantized();
-  const int64_t width = tile.vectors * simd.lanes / std::max<int64_t>(tile.fold, 1);
-  ConvEngine engine = {
-      .name = absl::StrCat(quantized ? "gemm_i8_" : "gemm_f32_", tile.pixels, "x", width,
-                           tile.fold > 0 ? absl::StrCat("c", tile.fold) : "",
-                           problem.residual ? "_add" : ""),
-      .type = TileType(problem, tile),
-      .header = tile.fold > 0 ? "runtime/narrow_gemm.h" : "runtime/gemm.h",
-      .stage_type = Runtime(quantized ? "Int8Stage" : "FloatLimits"),
-      .stage = quantized          ? Int8StageLiteral(problem)
-               : problem.residual ? FloatLimitsLiteral(problem.residual->stage)
-                                  : problem.LimitsLiteral(),
-      .tile_pixels = tile.pixels,
-      .merged_cols = CanMergeCols(problem, quantized),
-      .vertical = tile.vertical,
-      .always_stages = quantized,
-      .staged_element_bytes = !quantized            ? 4
-                              : simd.dot_depth == 2 ? 2
-                                                    : 1,
-      .pixel_bytes = problem.filter_zero_point() != 0 ? 4 : 0,
-      .cycles = tile.cycles};
+  const int64_t width = PanelWidth(tile, simd);
+  ConvEngine engine = {.type = TileType(problem, tile),
+                       .header = tile.fold > 0 ? "runtime/narrow_gemm.h" : "runtime/gemm.h",
+                       .stage_type = Runtime(quantized ? "Int8Stage" : "FloatLimits"),
+                       .stage = OwnStageLiteral(problem),
+                       .tile_pixels = tile.pixels,
+                       .merged_cols = CanMergeCols(problem, quantized),
+                       .vertical = tile.vertical,
+                       .always_stages = quantized,
+                       .staged_element_bytes = !quantized            ? 4
+                                               : simd.dot_depth == 2 ? 2
+                                                                     : 1,
+                       .table_bytes = problem.filter_zero_point() != 0 ? kSpareCorrectionBytes : 0,
+                       .pixel_bytes = problem.filter_zero_point() != 0 ? 4 : 0,
+                       .cycles = tile.cycles};
   lowering.instantiated().insert(engine.type);
 
   for (int64_t group = 0; group < problem.groups; ++group) {
@@ -188,82 +131,60 @@ void SpreadFilter(const ConvProblem& narrow, ConvProblem& joined) {
   RepeatChannels(joined, count);
 }
 
-// Replaces `best` with the quickest tile of this width, if that is quicker.
-void TryTiles(const ConvProblem& problem, GemmTile tile, Lowering& lowering, GemmTile& best) {
-  const SimdShape& simd = lowering.target().simd;
-  // A product that is added by a second instruction needs a register in between.
-  const bool fused = problem.quantized() ? simd.dot_depth == 4 : simd.lanes > 4;
-  const int64_t spare_registers = fused ? 1 : 2;
-  const double new_code_penalty = lowering.may_grow() ? 1.02 : 1.5;
-  const Shape& shape = problem.output.shape;
-  const int64_t line =
-      IsFlat(problem) ? shape[kHeight] * shape[kWidth] : shape[tile.vertical ? kHeight : kWidth];
-  const int64_t lines = problem.output.elements() / problem.channels() / line;
-  const int64_t panels = tile.fold > 0 ? 1 : CeilDiv(problem.channels(), tile.vectors * simd.lanes);
-  for (tile.pixels = 1; tile.pixels <= kMostPixels; ++tile.pixels) {
-    if ((tile.pixels + 1) * tile.vectors + spare_registers > simd.registers) break;
-    tile.cycles = static_cast<double>(lines * CeilDiv(line, tile.pixels) * panels) *
-                  TileCycles(problem, tile, simd);
-    if (tile.cycles < best.cycles && !lowering.instantiated().contains(TileType(problem, tile))) {
-      tile.cycles *= new_code_penalty;
-    }
-    if (tile.cycles < best.cycles) best = tile;
+// `wide` is the problem with `count` pixels joined.
+void AddTileCandidates(const ConvProblem& problem, const ConvProblem& wide, int64_t count,
+                       Lowering& lowering, Candidates& candidates) {
+  std::vector<GemmTile> tiles = OrdinaryTiles(wide, lowering);
+  for (const GemmTile& tile : NarrowTiles(wide, lowering)) tiles.push_back(tile);
+  for (const GemmTile& tile : tiles) {
+    const auto add = [&problem, count, tile, &lowering]() -> Layer& {
+      ConvProblem joined = count == 1 ? problem : *JoinPixels(problem, count);
+      if (count > 1) SpreadFilter(problem, joined);
+      return AddConvLayer(joined, OwnGemmEngine(joined, tile, lowering), lowering);
+    };
+    candidates.push_back({absl::StrCat(problem.quantized() ? "gemm_i8_" : "gemm_f32_", tile.pixels,
+                                       "x", PanelWidth(tile, lowering.target().simd),
+                                       tile.fold > 0 ? absl::StrCat("c", tile.fold) : "",
+                                       tile.vertical ? "_vertical" : "",
+                                       count > 1 ? absl::StrCat("_join", count) : "",
+                                       problem.residual ? "_add" : ""),
+                          tile.cycles * (count > 1 ? 1.1 : 1), add});  // Joining grows the weights.
   }
 }
 
-GemmTile ChooseAnyTile(const ConvProblem& problem, Lowering& lowering) {
-  GemmTile best = ChooseGemmTile(problem, lowering);
-  const SimdShape& simd = lowering.target().simd;
-  const int64_t channels = problem.channels();
-  if (!lowering.target().Has(kAvx2) || !lowering.may_grow() || problem.filter_zero_point() != 0 ||
-      problem.output.strides[kWidth] != channels ||
-      (problem.residual && problem.residual->view.strides[kWidth] != channels)) {
-    return best;
-  }
-  // Floats past the end of a run could be NaN, which no zero weight would cancel.
-  const int64_t depth = problem.quantized() ? simd.lanes : RunsOf(problem, simd).depth;
-  for (int64_t fold = 1; fold <= simd.lanes && depth % fold == 0; fold *= 2) {
-    const int64_t vectors = channels * fold / simd.lanes;
-    const bool gains = fold > 1 || (problem.quantized() && vectors < kMostVectors);
-    if (gains && channels * fold % simd.lanes == 0 && vectors <= kMostNarrowVectors) {
-      TryTiles(problem, {.vectors = vectors, .fold = fold}, lowering, best);
+void AddOwnGemmCandidates(const ConvProblem& problem, Lowering& lowering, Candidates& candidates) {
+  AddTileCandidates(problem, problem, 1, lowering, candidates);
+  const int64_t most_channels = lowering.may_grow() ? 4 * lowering.target().simd.lanes : 0;
+  for (int64_t count = 2; count * problem.channels() <= most_channels; ++count) {
+    if (const std::optional<ConvProblem> wide = JoinPixels(problem, count)) {
+      AddTileCandidates(problem, *wide, count, lowering, candidates);
     }
   }
-  return best;
+}
+
+// It has measured a little slower than our best tile, so only tuning picks it.
+void AddXnnpackCandidate(const ConvProblem& problem, double own_cycles, Lowering& lowering,
+                         Candidates& candidates) {
+  if (problem.residual || problem.filter_zero_point() != 0) return;
+  candidates.push_back(
+      {"xnnpack", own_cycles * (problem.quantized() ? 1.3 : 1.05), [&]() -> Layer& {
+         return AddConvLayer(problem, XnnpackGemmEngine(problem, lowering), lowering);
+       }});
 }
 
 }  // namespace
 
-GemmTile ChooseGemmTile(const ConvProblem& problem, Lowering& lowering) {
-  GemmTile best = {.cycles = std::numeric_limits<double>::infinity()};
-  for (int64_t vectors = 1; vectors <= kMostVectors; ++vectors) {
-    TryTiles(problem, {.vectors = vectors}, lowering, best);
-    if (!IsFlat(problem) && problem.output.shape[kWidth] < 4) {
-      TryTiles(problem, {.vectors = vectors, .vertical = true}, lowering, best);
-    }
-  }
-  return best;
-}
-
-void AddOwnGemm(ConvProblem problem, Lowering& lowering) {
-  GemmTile tile = ChooseAnyTile(problem, lowering);
-  std::optional<ConvProblem> best;
-  const int64_t most_channels = lowering.may_grow() ? 4 * lowering.target().simd.lanes : 0;
-  for (int64_t count = 2; count * problem.channels() <= most_channels; ++count) {
-    std::optional<ConvProblem> joined = JoinPixels(problem, count);
-    if (!joined) continue;
-    const GemmTile candidate = ChooseAnyTile(*joined, lowering);
-    if (candidate.cycles < 0.9 * tile.cycles) {
-      tile = candidate;
-      best = std::move(joined);
-    }
-  }
-  if (AddWinogradIfQuicker(problem, tile.cycles, lowering)) return;
-  if (best) {
-    SpreadFilter(problem, *best);
-    problem = *std::move(best);
-  }
-  AddConvLayer(problem, OwnGemmEngine(problem, tile, lowering), lowering);
+void AddOwnGemm(const ConvProblem& problem, Lowering& lowering) {
+  Candidates candidates;
+  AddOwnGemmCandidates(problem, lowering, candidates);
+  const double direct =
+      std::min_element(candidates.begin(), candidates.end(),
+                       [](const Candidate& a, const Candidate& b) { return a.cycles < b.cycles; })
+          ->cycles;
+  AddWinogradCandidates(problem, direct, lowering, candidates);
+  AddSparseCandidates(problem, lowering, candidates);
+  AddXnnpackCandidate(problem, direct, lowering, candidates);
+  AddBestCandidate(problem, std::move(candidates), lowering);
 }
 
 }  // namespace aotc::codegen

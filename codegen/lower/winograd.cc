@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
+#include <cstring>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/arguments.h"
-#include "codegen/lower/own_gemm.h"
+#include "codegen/lower/gemm_tile.h"
 #include "codegen/program/literals.h"
 
 namespace aotc::codegen {
@@ -17,7 +18,8 @@ namespace {
 constexpr int64_t kMostPositions = 36;  // Larger tiles round too much.
 constexpr int64_t kSmallBlockBytes = 32 << 10;
 constexpr int64_t kLargeBlockBytes = 512 << 10;
-constexpr double kColdBytesPerCycle = 10;  // Weights seldom survive in cache from run to run.
+constexpr int64_t kWarmBytes = 256 << 10;  // More weights than this seldom stay in cache.
+constexpr double kColdBytesPerCycle = 10;
 
 struct Transform {
   int64_t outputs;
@@ -57,50 +59,89 @@ struct Tiling {
   int64_t positions() const { return rows.size() * cols.size(); }
 };
 
+int64_t TransformedBytes(const ConvProblem& problem) { return problem.quantized() ? 2 : 4; }
+
 Tiling Estimate(const ConvProblem& problem, Transform rows, Transform cols, Lowering& lowering) {
   const Shape& shape = problem.output.shape;
   const int64_t lanes = lowering.target().simd.lanes;
   Tiling tiling = {rows, cols, CeilDiv(shape[kHeight], rows.outputs),
                    CeilDiv(shape[kWidth], cols.outputs)};
   const int64_t tiles = tiling.down * tiling.across;
+  ConvProblem products;
+  products.input = View::Dense(0, problem.input.dtype, {1, 1, tiles, problem.depth()});
+  products.output = View::Dense(0, problem.input.dtype, {1, 1, tiles, problem.channels()});
+  products.input_element = problem.input_element;
+  const std::vector<GemmTile> gemms = OrdinaryTiles(products, lowering);
   tiling.gemm =
-      ChooseGemmTile({.input = View::Dense(0, DType::kF32, {1, 1, tiles, problem.depth()}),
-                      .output = View::Dense(0, DType::kF32, {1, 1, tiles, problem.channels()})},
-                     lowering);
-  const int64_t vectors =
-      4 * CeilDiv(problem.depth(), lanes) + 3 * CeilDiv(problem.channels(), lanes);
+      *std::min_element(gemms.begin(), gemms.end(),
+                        [](const GemmTile& a, const GemmTile& b) { return a.cycles < b.cycles; });
+  // The transforms, in cycles for each position of a tile. The products need no output stage.
+  const int64_t transforms = 3 * CeilDiv(problem.depth() * TransformedBytes(problem), 4 * lanes) +
+                             (problem.quantized() ? 1 : 2) * CeilDiv(problem.channels(), lanes);
   tiling.cycles = static_cast<double>(shape[kBatch] * tiling.positions()) *
-                  (tiling.gemm.cycles + static_cast<double>(tiles * (vectors + 1)));
+                  (tiling.gemm.cycles +
+                   static_cast<double>(tiles * (transforms + (problem.quantized() ? 0 : 1))));
   return tiling;
 }
 
-double WithColdWeights(double cycles, const ConvProblem& problem, int64_t matrices) {
+double WithColdWeights(double cycles, int64_t weight_bytes) {
   const double loading =
-      static_cast<double>(4 * matrices * problem.depth() * problem.channels()) / kColdBytesPerCycle;
+      static_cast<double>(std::max<int64_t>(weight_bytes - kWarmBytes, 0)) / kColdBytesPerCycle;
   return std::max(cycles, loading) + std::min(cycles, loading) / 2;
 }
 
+// Four times the sum must fit in 32 bits.
+bool IsExactInIntegers(const ConvProblem& problem) {
+  const int64_t size = problem.window.taps() * problem.depth();
+  for (int64_t channel = 0; channel < problem.channels(); ++channel) {
+    int64_t magnitude = 0;
+    for (const int8_t weight : problem.filter.data<int8_t>().subspan(channel * size, size)) {
+      magnitude += std::abs(weight - problem.filter_zero_point());
+    }
+    if (4 * 255 * magnitude >= int64_t{1} << 31) return false;
+  }
+  return true;
+}
+
+// Weight is the transformed type. Each lane holds 32 bits of them.
+template <typename Stored, typename Weight>
 std::string PackWeights(const ConvProblem& problem, const Tiling& tiling, int64_t width) {
+  constexpr int64_t kInLane = 4 / sizeof(Weight);
   const auto row_matrix = FilterMatrix(tiling.rows);
   const auto col_matrix = FilterMatrix(tiling.cols);
   const int64_t depth = problem.depth();
   const int64_t taps = problem.window.taps();
-  const int64_t panel_size = width * (1 + tiling.positions() * depth);
-  std::string bytes(sizeof(float) * CeilDiv(problem.channels(), width) * panel_size, '\0');
-  std::vector<double> sums(depth);
+  const int64_t headers = problem.quantized() ? 2 : 1;
+  const int64_t panel_bytes = 4 * width * (headers + tiling.positions() * CeilDiv(depth, kInLane));
+  std::string bytes(CeilDiv(problem.channels(), width) * panel_bytes, '\0');
+  std::vector<double> sums(RoundUp(depth, kInLane));
   for (int64_t channel = 0; channel < problem.channels(); ++channel) {
-    float* to =
-        reinterpret_cast<float*>(bytes.data()) + channel / width * panel_size + channel % width;
-    *to = problem.bias.data<float>()[channel];
+    char* to = bytes.data() + channel / width * panel_bytes + 4 * (channel % width);
+    const auto put = [&](const void* lane) {
+      std::memcpy(std::exchange(to, to + 4 * width), lane, 4);
+    };
+    if (problem.quantized()) {
+      const auto bias = static_cast<int32_t>(problem.bias.Integer(channel));
+      put(&bias);
+      put(&problem.scales[channel]);
+    } else {
+      put(&problem.bias.data<float>()[channel]);
+    }
     for (const std::vector<double>& across : col_matrix) {
       for (const std::vector<double>& down : row_matrix) {
         std::fill(sums.begin(), sums.end(), 0);
         for (int64_t tap = 0; tap < taps; ++tap) {
-          const double factor = down[tap / tiling.cols.taps] * across[tap % tiling.cols.taps];
-          const float* from = &problem.filter.data<float>()[(channel * taps + tap) * depth];
-          for (int64_t k = 0; factor != 0 && k < depth; ++k) sums[k] += factor * from[k];
+          const double factor = down[tap / tiling.cols.taps] * across[tap % tiling.cols.taps] *
+                                (problem.quantized() ? 4 : 1);
+          const Stored* from = &problem.filter.data<Stored>()[(channel * taps + tap) * depth];
+          const double zero = problem.filter_zero_point();
+          for (int64_t k = 0; factor != 0 && k < depth; ++k) sums[k] += factor * (from[k] - zero);
         }
-        for (const double sum : sums) *(to += width) = static_cast<float>(sum);
+        for (int64_t k = 0; k < depth; k += kInLane) {
+          Weight lane[kInLane];
+          for (int64_t i = 0; i < kInLane; ++i) lane[i] = static_cast<Weight>(sums[k + i]);
+          put(lane);
+        }
       }
     }
   }
@@ -112,7 +153,7 @@ struct Scratch {
   int64_t positions;
   int64_t tile_pixels;
   int64_t panel_width;
-  int64_t pitch;
+  int64_t pitch;  // In 32-bit words, as are the strides.
 
   // An odd number of cache lines keeps the positions out of one another's cache sets.
   static int64_t Stride(int64_t floats) { return (CeilDiv(floats, 16) | 1) * 16; }
@@ -132,7 +173,7 @@ struct Scratch {
   }
 };
 
-void AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& lowering) {
+Layer& AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& lowering) {
   const int64_t lanes = lowering.target().simd.lanes;
   const int64_t width = tiling.gemm.vectors * lanes;
   const int64_t height = tiling.rows.outputs;
@@ -142,15 +183,18 @@ void AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& loweri
   const auto input_rows = [=, axis = problem.window.rows](Range rows) {
     return axis.InputRange(output_rows(rows));
   };
-  Operand weights = Operand::Read(lowering.Weights(PackWeights(problem, tiling, width)));
+  Operand weights = Operand::Read(
+      lowering.Weights((problem.quantized() ? PackWeights<int8_t, int16_t>
+                                            : PackWeights<float, float>)(problem, tiling, width)));
   weights.pointee = "void";
   Operand residual;
   if (problem.residual) {
     residual = Operand::Read(problem.residual->view, kHeight, output_rows);
     residual.elementwise = true;
   }
+  const int64_t in_word = 4 / TransformedBytes(problem);
   const Scratch scratch = {tiling.positions(), tiling.gemm.pixels, width,
-                           RoundUp(problem.depth(), lanes)};
+                           RoundUp(CeilDiv(problem.depth(), in_word), lanes)};
   const int64_t all = tiling.down * tiling.across;
   // Large weights are read fewer times with large blocks.
   const int64_t block_bytes =
@@ -161,10 +205,13 @@ void AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& loweri
   const int64_t prefetch_bytes =
       weights.view.elements() > 2 * kLargeBlockBytes ? RoundUp(CeilDiv(4 * width, passes), 32) : 0;
   Call call = {
-      .function =
-          Runtime("Winograd", {height, tiling.rows.taps, tiling.cols.outputs, tiling.cols.taps,
-                               tiling.gemm.pixels, tiling.gemm.vectors, prefetch_bytes}),
-      .params_type = Runtime("WinogradParams"),
+      .function = Runtime(
+          "Winograd",
+          {Runtime(problem.quantized() ? "Int8Winograd" : "FloatWinograd", {residual.has_buffer()}),
+           height, tiling.rows.taps, tiling.cols.outputs, tiling.cols.taps, tiling.gemm.pixels,
+           tiling.gemm.vectors, prefetch_bytes}),
+      .params_type =
+          Runtime("WinogradParams", {Runtime(problem.quantized() ? "Int8Stage" : "FloatLimits")}),
       .operands = {Operand::Read(problem.input, kHeight, input_rows), weights, residual,
                    Operand::Write(problem.output, kHeight, output_rows), Operand::Scratch()},
       .rows = tiling.down};
@@ -175,57 +222,69 @@ void AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& loweri
     return scratch.Bytes(scratch.TilesWithin(most_bytes, rows * tiling.across));
   };
   call.params = [=, input = problem.input, output = problem.output, window = problem.window,
-                 limits = FloatLimitsLiteral(problem.residual ? problem.residual->stage
-                                                              : problem.stage)](int64_t bytes) {
+                 stage = OwnStageLiteral(problem),
+                 zero_point = problem.input_element.zero_point()](int64_t bytes) {
     const int64_t tiles = scratch.TilesWithin(std::min(bytes, most_bytes), all);
-    return Fields({{"rows", AxisLiteral(window.rows, input.shape[kHeight], output.shape[kHeight])},
-                   {"cols", AxisLiteral(window.cols, input.shape[kWidth], output.shape[kWidth])},
-                   {"depth", input.shape[kChannels]},
-                   {"channels", output.shape[kChannels]},
-                   {"input", StridesLiteral(input)},
-                   {"output", StridesLiteral(output)},
-                   {"residual", residual.has_buffer() ? StridesLiteral(residual.view) : "{}"},
-                   {"adds_residual", residual.has_buffer()},
-                   {"block_tiles", tiles},
-                   {"product_stride", scratch.ProductStride(tiles)},
-                   {"input_stride", scratch.InputStride(tiles)},
-                   {"limits", limits}});
+    return Braces(
+        {Fields({{"rows", AxisLiteral(window.rows, input.shape[kHeight], output.shape[kHeight])},
+                 {"cols", AxisLiteral(window.cols, input.shape[kWidth], output.shape[kWidth])},
+                 {"depth", input.shape[kChannels]},
+                 {"channels", output.shape[kChannels]},
+                 {"input", StridesLiteral(input)},
+                 {"output", StridesLiteral(output)},
+                 {"residual", residual.has_buffer() ? StridesLiteral(residual.view) : "{}"},
+
+                 {"block_tiles", tiles},
+                 {"product_stride", scratch.ProductStride(tiles)},
+                 {"input_stride", scratch.InputStride(tiles) * in_word},
+                 {"input_pitch", scratch.pitch * in_word},
+                 {"zero_point", zero_point}}),
+         stage});
   };
   RepeatOverBatch(call);
-  Layer& layer = lowering.AddLayer(absl::StrCat("winograd_f32_", height, "x", tiling.cols.outputs,
-                                                problem.residual ? "_add" : ""),
-                                   "runtime/winograd.h", std::move(call));
+  Layer& layer = lowering.AddLayer("", "runtime/winograd.h", std::move(call));
   layer.cycles = tiling.cycles;
   layer.grain = std::min(CeilDiv(tiling.gemm.pixels, tiling.across), tiling.down);
+  return layer;
 }
 
 }  // namespace
 
-bool AddWinogradIfQuicker(const ConvProblem& problem, double direct_cycles, Lowering& lowering) {
+void AddWinogradCandidates(const ConvProblem& problem, double direct_cycles, Lowering& lowering,
+                           Candidates& candidates) {
   const Window2D& window = problem.window;
-  if (problem.quantized() || problem.groups > 1 || window.taps() == 1 || !lowering.may_grow() ||
+  if (problem.groups > 1 || window.taps() == 1 || !lowering.may_grow() ||
       lowering.options().goal != Goal::kSpeed ||
       window.rows.stride * window.cols.stride * window.rows.dilation * window.cols.dilation > 1) {
-    return false;
+    return;
   }
-  std::optional<Tiling> best;
-  double best_cycles = 0.85 * WithColdWeights(direct_cycles, problem, window.taps());
+  // A CPU that multiplies four bytes at once gains nothing from half as many 16-bit products.
+  const Target& target = lowering.target();
+  if (problem.quantized() &&
+      (!target.Has(kSse2) || target.simd.dot_depth != 2 || !IsExactInIntegers(problem)))
+    return;
+
+  const double direct = WithColdWeights(direct_cycles, problem.filter.type().bytes());
   for (const Transform& rows : kTransforms) {
     for (const Transform& cols : kTransforms) {
       if (rows.taps != window.rows.size || cols.taps != window.cols.size ||
-          rows.size() * cols.size() > kMostPositions) {
+          rows.size() * cols.size() > kMostPositions ||
+          (problem.quantized() && std::max(rows.size(), cols.size()) > 4)) {
         continue;
       }
       const Tiling tiling = Estimate(problem, rows, cols, lowering);
-      const double cycles = WithColdWeights(tiling.cycles, problem, tiling.positions());
-      if (cycles < best_cycles) {
-        best_cycles = cycles;
-        best = tiling;
-      }
+      const int64_t bytes =
+          tiling.positions() * problem.depth() * problem.channels() * TransformedBytes(problem);
+      // On the scale of the other candidates, which leaves out cold weights; and it must gain
+      // clearly.
+      const double cycles = direct_cycles * WithColdWeights(tiling.cycles, bytes) / direct / 0.85;
+      candidates.push_back({absl::StrCat("winograd_", Name(problem.input.dtype), "_", rows.outputs,
+                                         "x", cols.outputs, problem.residual ? "_add" : ""),
+                            cycles, [&problem, tiling, &lowering]() -> Layer& {
+                              return AddLayer(problem, tiling, lowering);
+                            }});
     }
   }
-  if (best) AddLayer(problem, *best, lowering);
-  return best.has_value();
 }
 
 }  // namespace aotc::codegen

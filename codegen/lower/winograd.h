@@ -2,13 +2,14 @@
 #ifndef AOTC_CODEGEN_LOWER_WINOGRAD_H_
 #define AOTC_CODEGEN_LOWER_WINOGRAD_H_
 
-#include "codegen/lower/conv_problem.h"
+#include "codegen/lower/candidates.h"
 
 namespace aotc::codegen {
 
-// Adds a layer if some tile is clearly quicker than `direct_cycles`. The weights grow up to
-// fourfold and scratch is large, so only the goal of speed allows it.
-bool AddWinogradIfQuicker(const ConvProblem& problem, double direct_cycles, Lowering& lowering);
+// The weights grow up to fourfold and scratch is large, so only the goal of speed allows it. The
+// problem must outlive the candidates.
+void AddWinogradCandidates(const ConvProblem& problem, double direct_cycles, Lowering& lowering,
+                           Candidates& candidates);
 
 }  // namespace aotc::codegen
 

@@ -105,6 +105,9 @@ struct Layer {
   bool forced_split = false;
   std::vector<int64_t> row_ratios;
 
+  std::string tuning_key;               // Empty if there is no choice of kernel.
+  std::vector<std::string> candidates;  // By their estimated time.
+
   std::set<std::string_view> headers;
   std::vector<ExternalKernel> external_kernels;
 

@@ -7,38 +7,13 @@
 #include "compiler/driver/console.h"
 #include "compiler/driver/program.h"
 #include "compiler/driver/stages.h"
+#include "compiler/driver/timing.h"
 #include "nlohmann/json.hpp"
 
 namespace aotc {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-struct Timing {
-  double median_us = 0;
-  double min_us = 0;
-  std::vector<double> layer_us;
-  std::string layer_table;
-  bool emulated = false;
-};
-
-absl::StatusOr<Timing> ParseTiming(std::string_view printed, size_t profiled_layers) {
-  const absl::Status missing =
-      Invalid("the program printed no timing. A --runner must pass on its standard output.");
-  const size_t start = printed.rfind("{\"median_us\"");
-  if (start == std::string_view::npos) return missing;
-  Json json = Json::parse(printed.substr(start, printed.find('\n', start) - start), nullptr,
-                          /*allow_exceptions=*/false);
-  if (!json.is_object() || !json["median_us"].is_number() || !json["min_us"].is_number()) {
-    return missing;
-  }
-  Timing timing = {json["median_us"], json["min_us"], {}, std::string(printed.substr(0, start))};
-  for (const Json& time : json["layer_us"]) {
-    if (time.is_number()) timing.layer_us.push_back(time);
-  }
-  if (timing.layer_us.size() != profiled_layers) return missing;
-  return timing;
-}
 
 void PrintJson(const GeneratedModel& model, const Target& target, int64_t code_bytes,
                const std::optional<Timing>& timing) {
@@ -103,17 +78,8 @@ absl::Status BenchCommand(const ModelOptions& options, const ProgramOptions& pro
   AOTC_ASSIGN_OR_RETURN(Graph graph, LoadGraph(options));
   AOTC_ASSIGN_OR_RETURN(const GeneratedModel model, CompileGraph(graph, options));
 
-  Harness harness = {"bench.cc",
-                     RandomSamples(model.inputs, /*runs=*/1, /*seed=*/1),
-                     {absl::StrCat("AOTC_HARNESS_SECONDS=", bench.seconds)}};
-  if (!bench.inputs.empty()) {
-    AOTC_ASSIGN_OR_RETURN(const LoadedSamples loaded,
-                          LoadSamples(bench.inputs, model.inputs, "--input"));
-    harness.inputs = {loaded.samples[0]};
-  }
-  if (bench.profile) harness.defines.emplace_back("AOTC_PROFILE");
   AOTC_ASSIGN_OR_RETURN(const Program program,
-                        Program::Build(model, harness, options, program_options));
+                        BuildTimingProgram(model, options, program_options, bench));
   AOTC_ASSIGN_OR_RETURN(const int64_t code_bytes, program.CodeBytes());
   AOTC_RETURN_IF_ERROR(
       CheckFlashLimit("the code and weights", code_bytes + std::ssize(model.weights), options));

@@ -49,6 +49,7 @@ void AddModelFlags(CLI::App& command, ModelFlags& flags) {
       ->option_text("N");
   AddText(command, "--kernels", "auto|xnnpack", flags.kernels,
           "xnnpack: use its kernel wherever it has one");
+  AddText(command, "--tuning", "FILE", flags.tuning, "Use the kernels that aotc tune chose");
   AddText(command, "--weights-section", "SECTION", options.weights.section,
           "Put the weights in this linker section");
   command.add_flag("--weights-as-array", options.weights.as_array,
@@ -102,6 +103,7 @@ class CommandLine {
     AddCompile();
     AddRun();
     AddBench();
+    AddTune();
     AddValidate();
     AddModelCommand("inspect", "List inputs, outputs, ops, MACs and whatever is unsupported",
                     "aotc inspect kws.tflite --target cortex-m4", InspectCommand);
@@ -182,6 +184,22 @@ class CommandLine {
             "Only build the timing program; run it as PATH [SECONDS]");
   }
 
+  void AddTune() {
+    CLI::App& command =
+        AddModelCommand("tune", "Time the candidate kernels and save the fastest for --tuning",
+                        "aotc tune kws.tflite -o kws.tuning && aotc kws.tflite --tuning kws.tuning",
+                        [this](const ModelOptions& options) {
+                          return TuneCommand(options, program_, bench_, tuning_path_);
+                        });
+    AddProgramFlags(command, program_, bench_.inputs);
+    AddText(command, "-o,--output", "FILE", tuning_path_,
+            "Where to write it (default: ./NAME.tuning)");
+    command
+        .add_option("--seconds", bench_.seconds, "How long to measure each round (default: 0.5)")
+        ->check(CLI::Range(0.0, 86400.0))
+        ->option_text("S");
+  }
+
   void AddValidate() {
     CLI::App& command = AddModelCommand(
         "validate", "Check the generated code against the reference evaluator",
@@ -257,6 +275,7 @@ class CommandLine {
   RunOptions run_;
   BenchOptions bench_;
   ValidateOptions validate_;
+  std::string tuning_path_;
   std::string listed_;
 };
 

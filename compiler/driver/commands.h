@@ -38,6 +38,10 @@ struct BenchOptions {
 absl::Status BenchCommand(const ModelOptions& options, const ProgramOptions& program,
                           const BenchOptions& bench);
 
+// Times each convolution's candidate kernels and saves the fastest in `path`.
+absl::Status TuneCommand(const ModelOptions& options, const ProgramOptions& program,
+                         const BenchOptions& bench, const std::string& path);
+
 struct ValidateOptions {
   std::vector<std::string> inputs;  // Empty for random ones.
   std::vector<std::string> expected;

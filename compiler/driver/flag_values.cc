@@ -10,6 +10,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "codegen/tuning.h"
+#include "compiler/driver/file_io.h"
 #include "compiler/ir/names.h"
 
 namespace aotc {
@@ -85,6 +87,10 @@ absl::StatusOr<ModelOptions> ResolveFlags(const ModelFlags& flags) {
   if (flags.optimize != "speed") codegen.goal = flags.optimize == "ram" ? Goal::kRam : Goal::kSize;
   AOTC_RETURN_IF_ERROR(CheckChoice("--kernels choice", flags.kernels, {"auto", "xnnpack"}));
   codegen.prefer_xnnpack = flags.kernels == "xnnpack";
+  if (!flags.tuning.empty()) {
+    AOTC_ASSIGN_OR_RETURN(const std::string text, ReadFile(flags.tuning));
+    AOTC_ASSIGN_OR_RETURN(codegen.tuning, ParseTuning(text, flags.tuning, *codegen.target));
+  }
   if (!flags.ram_limit.empty()) {
     AOTC_ASSIGN_OR_RETURN(codegen.ram_limit, ParseByteSize("--ram-limit", flags.ram_limit));
   }

@@ -17,6 +17,7 @@ struct ModelFlags {
   std::string target = "host";
   std::string optimize = "speed";
   std::string kernels = "auto";
+  std::string tuning;
   std::string ram_limit;
   std::string flash_limit;
   std::vector<std::string> input_shapes;
@@ -25,7 +26,7 @@ struct ModelFlags {
   std::vector<std::string> enabled_passes;
 };
 
-// Every error is a WrongCall.
+// Every error is a WrongCall, unless it is in a file that a flag names.
 absl::StatusOr<ModelOptions> ResolveFlags(const ModelFlags& flags);
 
 // 4096, 96K, 1.5M or 1G, in powers of 1024.

@@ -236,6 +236,38 @@ AOTC_INLINE F32 BroadcastWords(const void* from) {
 #endif
 }
 
+// For runtime/sparse.h: lane j of vector i becomes lane i of vector j.
+AOTC_INLINE void TransposeSquare(F32 (&rows)[kLanes]) {
+  AOTC_UNROLL
+  for (int i = 0; i < kLanes; i += 4) {
+    const F32 ab_low = AOTC_X86(unpacklo_ps)(rows[i], rows[i + 1]);
+    const F32 ab_high = AOTC_X86(unpackhi_ps)(rows[i], rows[i + 1]);
+    const F32 cd_low = AOTC_X86(unpacklo_ps)(rows[i + 2], rows[i + 3]);
+    const F32 cd_high = AOTC_X86(unpackhi_ps)(rows[i + 2], rows[i + 3]);
+    rows[i] = AOTC_X86(shuffle_ps)(ab_low, cd_low, 0x44);
+    rows[i + 1] = AOTC_X86(shuffle_ps)(ab_low, cd_low, 0xEE);
+    rows[i + 2] = AOTC_X86(shuffle_ps)(ab_high, cd_high, 0x44);
+    rows[i + 3] = AOTC_X86(shuffle_ps)(ab_high, cd_high, 0xEE);
+  }
+  // What remains is to transpose the 128-bit blocks.
+  AOTC_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    const F32 a = rows[i], b = rows[i + 4];
+#if AOTC_SIMD_LANES == 8
+    rows[i] = _mm256_permute2f128_ps(a, b, 0x20);
+    rows[i + 4] = _mm256_permute2f128_ps(a, b, 0x31);
+#else
+    const F32 c = rows[i + 8], d = rows[i + 12];
+    const F32 ab_low = _mm512_shuffle_f32x4(a, b, 0x44), ab_high = _mm512_shuffle_f32x4(a, b, 0xEE);
+    const F32 cd_low = _mm512_shuffle_f32x4(c, d, 0x44), cd_high = _mm512_shuffle_f32x4(c, d, 0xEE);
+    rows[i] = _mm512_shuffle_f32x4(ab_low, cd_low, 0x88);
+    rows[i + 4] = _mm512_shuffle_f32x4(ab_low, cd_low, 0xDD);
+    rows[i + 8] = _mm512_shuffle_f32x4(ab_high, cd_high, 0x88);
+    rows[i + 12] = _mm512_shuffle_f32x4(ab_high, cd_high, 0xDD);
+#endif
+  }
+}
+
 // The sums of neighbouring lanes: those of a, then those of b.
 template <typename V>
 AOTC_INLINE V AddPairs(V a, V b) {
@@ -248,6 +280,18 @@ AOTC_INLINE V AddPairs(V a, V b) {
   return As<V>(_mm512_permutex2var_epi32(As<Raw>(a), As<Raw>(even), As<Raw>(b))) +
          As<V>(_mm512_permutex2var_epi32(As<Raw>(a), As<Raw>(even + 1), As<Raw>(b)));
 #endif
+}
+
+// Adds up each kFold neighbouring lanes of kCount vectors, and packs the sums at the front.
+template <int kFold, int kCount, typename Sum>
+AOTC_INLINE void FoldLanesInPlace(Sum* sums) {
+  if constexpr (kFold > 1) {
+    AOTC_UNROLL
+    for (int i = 0; i < (kCount + 1) / 2; ++i) {
+      sums[i] = AddPairs(sums[2 * i], sums[Lesser(2 * i + 1, kCount - 1)]);
+    }
+    FoldLanesInPlace<kFold / 2, (kCount + 1) / 2>(sums);
+  }
 }
 
 #endif

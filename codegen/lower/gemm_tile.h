@@ -1,0 +1,39 @@
+// The register tiles of runtime/gemm.h and narrow_gemm.h, and an estimate of what each costs.
+#ifndef AOTC_CODEGEN_LOWER_GEMM_TILE_H_
+#define AOTC_CODEGEN_LOWER_GEMM_TILE_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "codegen/lower/conv_problem.h"
+
+namespace aotc::codegen {
+
+struct GemmTile {
+  int64_t pixels = 1;
+  int64_t vectors = 1;
+  bool vertical = false;
+  int64_t fold = 0;   // For a narrow tile, the lanes that share a channel; 0 for an ordinary one.
+  double cycles = 0;  // For the whole problem.
+};
+
+// How the taps of one output pixel divide into runs of memory.
+struct Runs {
+  int64_t count;
+  int64_t depth;
+  int64_t step;  // Elements that one multiplication takes from a run.
+
+  int64_t steps() const { return count * CeilDiv(depth, step); }
+};
+Runs RunsOf(const ConvProblem& problem, const SimdShape& simd, int64_t fold = 0);
+
+std::string TileType(const ConvProblem& problem, const GemmTile& tile);
+
+// The quickest tile of each width. These look only at shapes, so the filter need not be there yet.
+std::vector<GemmTile> OrdinaryTiles(const ConvProblem& problem, Lowering& lowering);
+std::vector<GemmTile> NarrowTiles(const ConvProblem& problem, Lowering& lowering);
+
+}  // namespace aotc::codegen
+
+#endif  // AOTC_CODEGEN_LOWER_GEMM_TILE_H_
