@@ -97,8 +97,9 @@ std::vector<GemmTile> NarrowTiles(const ConvProblem& problem, Lowering& lowering
       (problem.residual && problem.residual->view.strides[kWidth] != channels)) {
     return {};
   }
-  // Floats past the end of a run could be NaN, which no zero weight would cancel.
-  const int64_t depth = problem.quantized() ? simd.lanes : RunsOf(problem, simd).depth;
+  // Only a staged input can be read past the end of a run.
+  const bool staged = problem.quantized() || problem.window.padded();
+  const int64_t depth = staged ? simd.lanes : RunsOf(problem, simd).depth;
   std::vector<GemmTile> tiles;
   for (int64_t fold = 1; fold <= simd.lanes && depth % fold == 0; fold *= 2) {
     const int64_t vectors = channels * fold / simd.lanes;

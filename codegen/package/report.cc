@@ -31,8 +31,14 @@ Json Describe(const Port& port) {
 }
 
 Json Describe(const LayerReport& layer) {
-  return {{"name", layer.name},     {"op", layer.op},     {"kernel", layer.kernel},
-          {"result", layer.result}, {"macs", layer.macs}, {"weight_bytes", layer.weight_bytes}};
+  Json json = {{"name", layer.name},     {"op", layer.op},
+               {"kernel", layer.kernel}, {"result", layer.result},
+               {"macs", layer.macs},     {"weight_bytes", layer.weight_bytes}};
+  if (!layer.tuning_key.empty()) {
+    json["tuning_key"] = layer.tuning_key;
+    json["candidates"] = layer.candidates;
+  }
+  return json;
 }
 
 Json Describe(const SplittingReport& splitting) {
