@@ -1,4 +1,3 @@
-#include <cmath>
 #include <iostream>
 
 #include "absl/strings/ascii.h"
@@ -70,7 +69,6 @@ absl::Status SaveProgram(const Program& program, const fs::path& path) {
 absl::Status BenchCommand(const ModelOptions& options, const ProgramOptions& program_options,
                           const BenchOptions& bench) {
   const Target& target = *options.codegen.target;
-  if (std::isnan(bench.seconds)) return WrongCall("--seconds must be a number");
   Command launcher;
   if (bench.save_program.empty()) {
     AOTC_ASSIGN_OR_RETURN(launcher, FindLauncher(target, program_options.runner));

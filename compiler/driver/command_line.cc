@@ -6,6 +6,7 @@
 #include <map>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/match.h"
 #include "compiler/driver/commands.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/file_io.h"
@@ -29,6 +30,17 @@ CLI::Option* AddRepeated(CLI::App& command, const std::string& flag, const std::
 CLI::Option* AddText(CLI::App& command, const std::string& flag, const std::string& value_name,
                      std::string& value, const std::string& help) {
   return command.add_option(flag, value, help)->option_text(value_name);
+}
+
+void AddSeconds(CLI::App& command, double& seconds, const std::string& help) {
+  // A range alone lets NaN through.
+  const auto not_nan = [](const std::string& text) {
+    return absl::StrContainsIgnoreCase(text, "nan") ? "it must be a number" : "";
+  };
+  command.add_option("--seconds", seconds, help)
+      ->check(CLI::Range(0.0, 86400.0))
+      ->check(not_nan)
+      ->option_text("S");
 }
 
 void AddModelFlags(CLI::App& command, ModelFlags& flags) {
@@ -177,9 +189,7 @@ class CommandLine {
     AddProgramFlags(command, program_, bench_.inputs);
     command.add_flag("--json", bench_.json, "Print one JSON object");
     command.add_flag("--profile", bench_.profile, "Also time each layer");
-    command.add_option("--seconds", bench_.seconds, "How long to measure (default: 0.5)")
-        ->check(CLI::Range(0.0, 86400.0))
-        ->option_text("S");
+    AddSeconds(command, bench_.seconds, "How long to measure (default: 0.5)");
     AddText(command, "--save-program", "PATH", bench_.save_program,
             "Only build the timing program; run it as PATH [SECONDS]");
   }
@@ -194,10 +204,7 @@ class CommandLine {
     AddProgramFlags(command, program_, bench_.inputs);
     AddText(command, "-o,--output", "FILE", tuning_path_,
             "Where to write it (default: ./NAME.tuning)");
-    command
-        .add_option("--seconds", bench_.seconds, "How long to measure each round (default: 0.5)")
-        ->check(CLI::Range(0.0, 86400.0))
-        ->option_text("S");
+    AddSeconds(command, bench_.seconds, "How long to measure each round (default: 0.5)");
   }
 
   void AddValidate() {

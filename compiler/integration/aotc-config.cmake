@@ -1,4 +1,5 @@
-# aotc_add_library(NAME MODEL file [TARGET target] [RAM_LIMIT size] [FLASH_LIMIT size] [FLAGS ...])
+# aotc_add_library(NAME MODEL file [TARGET target] [RAM_LIMIT size] [FLASH_LIMIT size]
+#                  [TUNING file] [FLAGS ...])
 #
 # Defines the static library NAME, whose header is NAME.h. aotc runs while CMake configures, because
 # only then are the sources known; CMake configures again when the model or aotc changes.
@@ -36,10 +37,10 @@ function(_aotc_compiler language result)
 endfunction()
 
 function(aotc_add_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODEL;TARGET;RAM_LIMIT;FLASH_LIMIT" "FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODEL;TARGET;RAM_LIMIT;FLASH_LIMIT;TUNING" "FLAGS")
   if(NOT arg_MODEL OR arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "usage: aotc_add_library(NAME MODEL file [TARGET target] "
-                        "[RAM_LIMIT size] [FLASH_LIMIT size] [FLAGS ...])")
+                        "[RAM_LIMIT size] [FLASH_LIMIT size] [TUNING file] [FLAGS ...])")
   endif()
   if(NOT AOTC_EXECUTABLE)
     message(FATAL_ERROR "cannot find aotc: put it on PATH or set AOTC_EXECUTABLE")
@@ -52,6 +53,11 @@ function(aotc_add_library name)
   endif()
   if(DEFINED arg_FLASH_LIMIT)
     list(APPEND arg_FLAGS --flash-limit ${arg_FLASH_LIMIT})
+  endif()
+  if(DEFINED arg_TUNING)
+    get_filename_component(tuning "${arg_TUNING}" ABSOLUTE)
+    list(APPEND arg_FLAGS --tuning "${tuning}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${tuning}")
   endif()
 
   get_filename_component(model "${arg_MODEL}" ABSOLUTE)

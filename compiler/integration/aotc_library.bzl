@@ -20,6 +20,7 @@ _GENERATOR_ATTRS = {
     "model_name": attr.string(mandatory = True),
     "target": attr.string(mandatory = True),
     "threads": attr.int(),
+    "tuning": attr.label(allow_single_file = True),
     "_generate": attr.label(allow_single_file = True, default = ":generate.sh"),
 }
 
@@ -29,12 +30,13 @@ def _generate(ctx, kept, aotc_flags = [], archive = None, build_arguments = [], 
     aotc_command = [ctx.executable.aotc.path, "compile", ctx.file.model.path]
     aotc_command += ["--name", ctx.attr.model_name, "--target", ctx.attr.target]
     aotc_command += ["--threads", str(ctx.attr.threads)] + ctx.attr.flags + aotc_flags
+    aotc_command += ["--tuning=" + file.path for file in ctx.files.tuning]
     destination = files[kept[0]].path.removesuffix(kept[0])
     ctx.actions.run(
         executable = "bash",
         arguments = [ctx.file._generate.path, ctx.attr.model_name, destination] +
                     _counted(kept) + _counted(aotc_command) + build_arguments,
-        inputs = [ctx.file._generate, ctx.file.model],
+        inputs = [ctx.file._generate, ctx.file.model] + ctx.files.tuning,
         outputs = files.values() + ([archive] if archive else []),
         tools = [ctx.executable.aotc] + tools,
         use_default_shell_env = True,
@@ -142,6 +144,7 @@ def aotc_library(
         ram_limit = None,
         flash_limit = None,
         threads = 1,
+        tuning = None,
         flags = [],
         copts = [],
         deps = [],
@@ -157,6 +160,7 @@ def aotc_library(
       ram_limit: Such as "96K". The build fails if the arena and state cannot fit.
       flash_limit: The build fails if the code and weights together are larger.
       threads: Above 1, the library has NAME_run_parallel too.
+      tuning: A file that `aotc tune` wrote for this target.
       flags: More flags for aotc.
       copts: More flags for the compiler, such as -DAOTC_PROFILE.
       deps: Libraries that define custom ops or the profiling hooks.
@@ -171,6 +175,7 @@ def aotc_library(
         "model_name": name,
         "target": target,
         "threads": threads,
+        "tuning": tuning,
     }
     with_flash_limit = {"flags": generator["flags"] + _flag("--flash-limit", flash_limit)}
     _model_library(name = name, copts = copts, deps = deps, **(generator | with_flash_limit | kwargs))

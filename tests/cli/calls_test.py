@@ -9,7 +9,9 @@ from tests.cli.tools import DIGITS, aotc, error_of
 from tests.support.graph import Graph, Operator, Tensor
 
 
-@pytest.mark.parametrize("command", ["compile", "run", "bench", "validate", "inspect", "list"])
+@pytest.mark.parametrize(
+    "command", ["compile", "run", "bench", "tune", "validate", "inspect", "list"]
+)
 def test_help_has_an_example(command):
     assert "Example:\n  aotc " in aotc(command, "--help").stdout
     assert command in aotc("--help").stdout

@@ -10,7 +10,7 @@ project(firmware CXX)
 set(CMAKE_CXX_STANDARD 17)
 find_package(aotc REQUIRED)
 aotc_add_library(digits MODEL "{DIGITS}" RAM_LIMIT ${{limit}} FLASH_LIMIT ${{flash}}
-                 FLAGS --kernels xnnpack)
+                 TUNING digits.tuning FLAGS --kernels xnnpack)
 add_executable(classify "{ROOT}/examples/classify.cc")
 target_link_libraries(classify digits)
 """
@@ -19,8 +19,11 @@ target_link_libraries(classify digits)
 def test_cmake_function():
     call("tar", "-xf", ROOT / "compiler/integration/aotc.tar.gz")
     Path("CMakeLists.txt").write_text(PROJECT)
+    Path("digits.tuning").write_text("aotc-tuning 1\ntarget x86-64\n")
     cmake_build(".", f"-DCMAKE_PREFIX_PATH={Path.cwd() / 'aotc'}", "-Dlimit=64K", "-Dflash=64K")
     assert classify_seven("build/classify").startswith("digit 7")
     assert "does not fit" in call("cmake", "-B", "build", "-Dlimit=16", exits=1).stderr
     too_small = call("cmake", "-B", "build", "-Dlimit=64K", "-Dflash=6K", exits=1)
     assert "code and weights need" in too_small.stderr
+    Path("digits.tuning").write_text("aotc-tuning 1\ntarget scalar\n")
+    assert "was tuned for" in call("cmake", "-B", "build", exits=1).stderr
