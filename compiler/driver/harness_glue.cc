@@ -122,6 +122,21 @@ Files HarnessFiles(const GeneratedModel& model, const CodegenOptions& options, s
   return files;
 }
 
+std::string WithMargins(std::string_view assembly, std::string_view symbol, size_t bytes) {
+  constexpr size_t kLargestPage = 65536, kAlignment = 64;
+  const auto margin = [&](std::string_view before, size_t size, std::string_view after) {
+    return absl::StrCat("#ifdef __linux__\n.section \".rodata.", symbol, "\", \"a\", %progbits\n",
+                        before, ".balign ", kLargestPage, "\n.skip ", size, "\n", after,
+                        "#endif\n");
+  };
+  const size_t lead = -bytes % kLargestPage / kAlignment * kAlignment;
+  return absl::StrCat(
+      margin("", kLargestPage + lead,
+             ".globl aotc_harness_weights_begin\naotc_harness_weights_begin:\n"),
+      assembly,
+      margin(".globl aotc_harness_weights_end\naotc_harness_weights_end:\n", kLargestPage, ""));
+}
+
 std::string SampleBytes(const Samples& samples) {
   std::string bytes;
   for (const std::vector<Tensor>& run : samples) {

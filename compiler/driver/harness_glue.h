@@ -21,6 +21,9 @@ std::string EntryPoint(const CodegenOptions& options);
 // All of harness/, with a model.h for this many runs of this model.
 Files HarnessFiles(const GeneratedModel& model, const CodegenOptions& options, size_t runs);
 
+// The weights' own assembly, with spare pages on both sides that the run program can unmap.
+std::string WithMargins(std::string_view assembly, std::string_view symbol, size_t bytes);
+
 // As the programs read them: one run after another, and one port after another.
 std::string SampleBytes(const Samples& samples);
 

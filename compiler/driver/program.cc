@@ -46,6 +46,7 @@ Command PreprocessorFlags(const fs::path& root, const std::string& name, const H
                                  absl::CEscape(blob.string()), ".bin\""));
   }
   for (const std::string& define : harness.defines) flags.push_back("-D" + define);
+  if (harness.guards_weights) flags.emplace_back("-DAOTC_HARNESS_WEIGHTS_HAVE_MARGINS");
   return flags;
 }
 
@@ -110,6 +111,10 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
   const std::string inputs = absl::StrCat(kHarnessFolder, kInputsSymbol);
   files[inputs + ".bin"] = SampleBytes(harness.inputs);
   files[inputs + ".S"] = BlobAssembly({kInputsSymbol, files[inputs + ".bin"]});
+  if (harness.guards_weights) {
+    std::string& assembly = files.at(name + "_weights.S");
+    assembly = WithMargins(assembly, name + "_weights", model.weights.size());
+  }
   for (const auto& [path, bytes] : files) AOTC_RETURN_IF_ERROR(WriteFile(root / path, bytes));
 
   // Objects made for link-time optimization hold no code to measure.
@@ -190,8 +195,12 @@ absl::StatusOr<Samples> RunGenerated(const GeneratedModel& model, const Samples&
                                      const ProgramOptions& program_options) {
   AOTC_ASSIGN_OR_RETURN(const Command launcher,
                         FindLauncher(*options.codegen.target, program_options.runner));
+  const Harness harness = {
+      .main = "run.cc",
+      .inputs = inputs,
+      .guards_weights = !options.weights.as_array && options.weights.section.empty()};
   AOTC_ASSIGN_OR_RETURN(const Program program,
-                        Program::Build(model, {"run.cc", inputs}, options, program_options));
+                        Program::Build(model, harness, options, program_options));
   AOTC_ASSIGN_OR_RETURN(const std::string printed, program.Run(launcher));
   return ParseOutputs(printed, model.outputs, inputs.size());
 }

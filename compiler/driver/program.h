@@ -20,6 +20,7 @@ struct Harness {
   std::string main;  // A file in harness/. Without one, the build is good only for CodeBytes.
   Samples inputs;    // Built into the program, so that a board needs no file system.
   std::vector<std::string> defines = {};
+  bool guards_weights = false;
 };
 
 class Program {
