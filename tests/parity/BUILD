@@ -30,7 +30,10 @@ aotc_py_test(
 
 aotc_py_binary(
     name = "real_models",
-    srcs = ["real_models.py"],
+    srcs = [
+        "argmax_ties.py",
+        "real_models.py",
+    ],
     data = ["//compiler:aotc"],
     env = AOTC_ENV,
     deps = ["//tests/support"],

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.parity import argmax_ties
 from tests.support import aotc, litert
 from tests.support.graph import Array
 from tests.support.model_file import ModelFile
@@ -92,6 +93,8 @@ def _compare(path: Path, flags: Sequence[str]) -> Result:
     model = ModelFile(path.read_bytes())
     runs = min(max(_COST_BUDGET // max(model.rough_cost(), 1), _FEWEST_RUNS), _MOST_RUNS)
     inputs = sample_inputs(model, runs)
+    if model.argmax_pools():
+        return _result(argmax_ties.verdicts(model, inputs, flags), runs)
     activations = {y: found for y in model.outputs if (found := _final_activation(model, y))}
     watched = list(dict.fromkeys([*model.outputs, *(x for _, x in activations.values())]))
     references = dict(zip(watched, _reference(model.with_outputs(watched), inputs), strict=True))
@@ -111,7 +114,10 @@ def _compare(path: Path, flags: Sequence[str]) -> Result:
     hidden = [x for y, (op, x) in activations.items() if _saturated(model, y, op, references[y])]
     if hidden := list(dict.fromkeys(hidden)):
         verdicts += judge(hidden, model.with_outputs(hidden), "input of final activation")
+    return _result(verdicts, runs)
 
+
+def _result(verdicts: list[tuple[str, Verdict]], runs: int) -> Result:
     label, worst = max(verdicts, key=lambda item: item[1].share_of_limit)
     detail = f"{runs} runs, {len(verdicts)} tensors; worst is {label}: {worst}"
     return Result(Status.MATCHES if worst.passed else Status.FAILED, detail)

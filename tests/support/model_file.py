@@ -40,6 +40,26 @@ class ModelFile:
         model.signatureDefs = None  # They would name the old outputs.
         return pack(model)
 
+    def argmax_pools(self) -> list[tuple[int, int]]:
+        """Returns the input and the indices of each of MediaPipe's pools with argmax."""
+        return [
+            (int(op.inputs[0]), int(op.outputs[1]))
+            for op in self._graph.operators
+            if self._model.operatorCodes[op.opcodeIndex].customCode == b"MaxPoolingWithArgmax2D"
+        ]
+
+    def with_given(self, tensors: Sequence[int]) -> "ModelFile":
+        """Returns a model whose ops read these tensors from further inputs."""
+        model = copy.deepcopy(self._model)
+        graph = model.subgraphs[0]
+        for tensor in tensors:
+            given = len(graph.tensors)
+            graph.tensors.append(graph.tensors[tensor])
+            graph.inputs = [*graph.inputs, given]
+            for op in graph.operators:
+                op.inputs = [given if index == tensor else index for index in op.inputs]
+        return ModelFile(pack(model))
+
     def shape(self, tensor: int) -> Shape:
         shape = self._graph.tensors[tensor].shape
         return () if shape is None else tuple(map(int, shape))
