@@ -33,6 +33,10 @@ absl::StatusOr<int64_t> CheckedOutputExtent(const WindowAxis& axis, int64_t inpu
   return axis.OutputExtent(input);
 }
 
+double Reach(const WindowAxis& axis, int64_t input) {
+  return static_cast<double>(std::max({input + axis.padding.total(), axis.stride, axis.dilation}));
+}
+
 }  // namespace
 
 Range Range::Within(int64_t extent) const {
@@ -73,6 +77,13 @@ absl::StatusOr<Shape> Window2D::OutputShape(const Shape& input) const {
   if (input.size() != 4) return Invalid("the input ", ToString(input), " must have rank 4");
   AOTC_ASSIGN_OR_RETURN(const int64_t height, CheckedOutputExtent(rows, input[kHeight]));
   AOTC_ASSIGN_OR_RETURN(const int64_t width, CheckedOutputExtent(cols, input[kWidth]));
+  // Kernels step through the padded image in 32 bits.
+  if (Reach(rows, input[kHeight]) * Reach(cols, input[kWidth]) *
+          static_cast<double>(input[kChannels]) >
+      kMaxTensorBytes) {
+    return Unsupported("its padding, strides or dilation stretch the image ", ToString(input),
+                       " past the limit of 2^31 elements");
+  }
   return Shape{input[kBatch], height, width, input[kChannels]};
 }
 

@@ -16,6 +16,7 @@ cc_library(
     ],
     deps = [
         "//compiler/ir",
+        "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ops/checks.h"
+#include "compiler/ops/folding.h"
 
 namespace aotc {
 namespace {
@@ -10,13 +11,29 @@ namespace {
 // One fold may give a small tensor, or widen its inputs from 8 bits to 32.
 constexpr int64_t kSmallTensorBytes = int64_t{1} << 20;
 constexpr int64_t kMaxGrowth = 4;
-// All folds together may make this much, beyond a multiple of the model's own constants.
-constexpr int64_t kSpareBytes = int64_t{256} << 20;
-constexpr int64_t kMaxFoldedMacs = int64_t{1} << 29;
 
 Value StandIn() {
   static const Value kStandIn = (new Graph)->AddInput("", {});
   return kStandIn;
+}
+
+// This holds wherever the fold-constants pass would fire, so that the budget covers that too.
+bool ShouldFold(const Node& node) {
+  if (node.inputs().empty() || !node.op().evaluable() || TooSlowToFold(node)) return false;
+  int64_t read = 0, made = 0, more_elements = 0;
+  bool reads_empty = false;
+  for (const Value input : node.inputs()) {
+    if (!input.constant() && input.type().elements() > 0) return false;
+    reads_empty |= input.type().elements() == 0;
+    read += input.type().bytes();
+    more_elements -= input.type().elements();
+  }
+  for (const TensorType& type : node.types()) {
+    made += type.bytes();
+    more_elements += type.elements();
+  }
+  return reads_empty || more_elements <= kSpareFoldedElements ||
+         made <= std::max(kSmallTensorBytes, kMaxGrowth * read);
 }
 
 }  // namespace
@@ -36,22 +53,8 @@ absl::StatusOr<Value> GraphBuilder::Finish(Value result) const {
   return result;
 }
 
-bool GraphBuilder::ShouldFold(const Node& node) {
-  if (!folds_ || node.inputs().empty() || !node.op().evaluable()) return false;
-  int64_t read = 0, made = 0;
-  for (const Value input : node.inputs()) {
-    if (!input.constant()) return false;
-    read += input.type().bytes();
-  }
-  for (const TensorType& type : node.types()) made += type.bytes();
-  if (made > std::max(kSmallTensorBytes, kMaxGrowth * read) ||
-      folded_bytes_ + made > kSpareBytes + 2 * kMaxGrowth * given_bytes_ ||
-      node.Macs() > kMaxFoldedMacs - folded_macs_) {
-    return false;
-  }
-  folded_bytes_ += made;
-  folded_macs_ += node.Macs();
-  return true;
+bool GraphBuilder::Spend(int64_t bytes) {
+  return budget_ == nullptr ? ok() : Check(budget_->Spend(bytes, bytes / 4));
 }
 
 std::vector<Value> GraphBuilder::AddAll(Op op, std::vector<Value> inputs) {
@@ -60,12 +63,18 @@ std::vector<Value> GraphBuilder::AddAll(Op op, std::vector<Value> inputs) {
   if (!Check(added.status())) return {};
   Node* node = *added;
   std::vector<Value> results;
-  if (!ShouldFold(*node)) {
+  if (budget_ == nullptr || !ShouldFold(*node)) {
     for (int i = 0; i < std::ssize(node->types()); ++i) results.push_back(node->result(i));
     return results;
   }
+  if (!Check(budget_->SpendOn(*node))) {
+    graph_.Erase(node);
+    return {};
+  }
   std::vector<Tensor> in, out(node->types().begin(), node->types().end());
-  for (const Value input : node->inputs()) in.push_back(*input.constant());
+  for (const Value input : node->inputs()) {
+    in.push_back(input.constant() ? *input.constant() : Tensor(input.type()));
+  }
   node->op().Evaluate(in, absl::MakeSpan(out));
   graph_.Erase(node);
   for (Tensor& tensor : out) results.push_back(graph_.AddConstant(std::move(tensor), before_));
@@ -79,7 +88,6 @@ Value GraphBuilder::Add(Op op, std::vector<Value> inputs) {
 
 Value GraphBuilder::Constant(Tensor value) {
   if (!Check(Validate(value.type()))) return StandIn();
-  given_bytes_ += value.type().bytes();
   return graph_.AddConstant(std::move(value), before_);
 }
 
@@ -88,7 +96,7 @@ Value GraphBuilder::Splat(const TensorType& type, double stored) {
   // A few bytes of a file can ask for this, so a large one stays a broadcast.
   if (type.bytes() > kSmallTensorBytes)
     return Broadcast(Splat(type.WithShape({}), stored), type.shape);
-  return graph_.AddConstant(Tensor::Of(type, {stored}), before_);
+  return Spend(type.bytes()) ? graph_.AddConstant(Tensor::Of(type, {stored}), before_) : StandIn();
 }
 
 Value GraphBuilder::Scalar(float value) { return Splat({}, value); }
@@ -100,7 +108,9 @@ Value GraphBuilder::Integers(const std::vector<int64_t>& values, DType dtype) {
 }
 
 Value GraphBuilder::ZeroBias(Value x, int64_t channels) {
-  return Splat({{x.type().quantized() ? DType::kI32 : DType::kF32}, {channels}}, 0);
+  // However long it is, it cannot stay a broadcast, since kernels pack it.
+  const TensorType type = {{x.type().quantized() ? DType::kI32 : DType::kF32}, {channels}};
+  return Check(Validate(type)) && Spend(type.bytes()) ? Constant(Tensor(type)) : StandIn();
 }
 
 Value GraphBuilder::Reshape(Value x, Shape shape) {

@@ -18,6 +18,8 @@
 
 namespace aotc {
 
+class FoldingBudget;
+
 class GraphBuilder {
  public:
   // New nodes get `name`, and go just ahead of `before`, or at the end.
@@ -27,9 +29,12 @@ class GraphBuilder {
   Graph& graph() { return graph_; }
   const std::string& name() const { return name_; }
   void set_name(std::string name) { name_ = std::move(name); }
-  // From now on, an op on constants becomes a constant, within limits on growth and work. The
-  // limits hold for the builder's life, so use one builder for a whole model.
-  void FoldConstants() { folds_ = true; }
+  // From now on, an op on constants becomes a constant, unless that grows too much or is too slow.
+  // A model that overdraws the budget is refused, so all its builders must share one.
+  void FoldConstants(FoldingBudget* budget) { budget_ = budget; }
+  FoldingBudget* budget() const { return budget_; }
+  // For a constant that the caller is about to compute. Returns ok().
+  bool Spend(int64_t bytes);
 
   bool ok() const { return status_.ok(); }
   const absl::Status& status() const { return status_; }
@@ -67,16 +72,11 @@ class GraphBuilder {
   Value Unary(UnaryKind kind, Value x);
 
  private:
-  bool ShouldFold(const Node& node);
-
   Graph& graph_;
   std::string name_;
   Node* before_;
   absl::Status status_;
-  bool folds_ = false;
-  int64_t folded_bytes_ = 0;
-  int64_t folded_macs_ = 0;
-  int64_t given_bytes_ = 0;  // Of the constants that the caller added.
+  FoldingBudget* budget_ = nullptr;
 };
 
 }  // namespace aotc

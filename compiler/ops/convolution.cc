@@ -58,6 +58,19 @@ absl::StatusOr<ElementType> InferWindowed(InputTypes in, const Window2D& window,
   return element;
 }
 
+absl::Status CheckTransposedLimits(Window2D window, const Shape& result) {
+  constexpr int64_t kMaxPhases = 4096;  // Each is compiled as a convolution of its own.
+  if (window.rows.stride * window.cols.stride > kMaxPhases) {
+    return Unsupported("the strides ", window.rows.stride, " and ", window.cols.stride,
+                       " multiply to more than the limit of ", kMaxPhases);
+  }
+  for (Padding* padding : {&window.rows.padding, &window.cols.padding}) {
+    *padding = {std::abs(padding->before), std::abs(padding->after)};
+  }
+  const absl::Status reach = window.OutputShape(result).status();
+  return absl::IsUnimplemented(reach) ? reach : absl::OkStatus();
+}
+
 absl::Status DepthMismatch(InputTypes in) {
   return Invalid("the channels of the input ", ToString(in[0].shape), " do not match the filter ",
                  ToString(in[1].shape));
@@ -326,9 +339,12 @@ absl::StatusOr<TensorType> TransposedConv2D::Infer(InputTypes in) const {
   AOTC_RETURN_IF_ERROR(window.cols.Check());
   const Shape& x = in[0].shape;
   if (x[kChannels] != in[1].shape[kChannels]) return DepthMismatch(in);
-  return TensorType{element,
-                    {x[kBatch], window.rows.TransposedExtent(x[kHeight]),
-                     window.cols.TransposedExtent(x[kWidth]), in[1].shape[0]}};
+  const TensorType result = {element,
+                             {x[kBatch], window.rows.TransposedExtent(x[kHeight]),
+                              window.cols.TransposedExtent(x[kWidth]), in[1].shape[0]}};
+  AOTC_RETURN_IF_ERROR(Validate(result));
+  AOTC_RETURN_IF_ERROR(CheckTransposedLimits(window, result.shape));
+  return result;
 }
 
 void TransposedConv2D::Evaluate(InputTensors in, Tensor& out) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/tensor.h"
 #include "compiler/ops/fixed_point.h"
 
 namespace aotc {
@@ -10,24 +11,25 @@ namespace {
 
 constexpr float kExpRange = 10;
 
-// Results have 15 fractional bits. Each entry is moved by half of the error at its piece's middle.
-PiecewiseTable Tabulate(float (*function)(float), float low, float high) {
+}  // namespace
+
+PiecewiseTable Tabulate(absl::FunctionRef<float(float)> function, float low, float high,
+                        float steps_per_unit) {
   constexpr int kPieces = 512;
-  const auto at = [&](float piece) {
-    return function(low + piece * (high - low) / kPieces) * 32768;
-  };
+  const float width = (high - low) / kPieces;
+  const auto at = [&](float x) { return function(x) * steps_per_unit; };
+  const auto knot = [&](int i) { return low + static_cast<float>(i) * width; };
+  const auto entry = [](float steps) { return static_cast<int16_t>(Saturate(steps, DType::kI16)); };
   PiecewiseTable table;
   for (int i = 0; i < kPieces; ++i) {
-    const auto piece = static_cast<float>(i);
-    const float start = std::round(at(piece));
-    const float error = std::round((start + at(piece + 1)) / 2) - std::round(at(piece + 0.5f));
-    table[i] = fixed_point::Saturate(std::lround(start - std::round(error / 2)));
+    const float start = std::round(at(knot(i)));
+    const float error =
+        std::round((start + at(knot(i + 1))) / 2) - std::round(at(knot(i) + width / 2));
+    table[i] = entry(std::isfinite(error) ? start - std::round(error / 2) : start);
   }
-  table[kPieces] = fixed_point::Saturate(std::lround(at(kPieces)));
+  table[kPieces] = entry(std::round(at(high)));
   return table;
 }
-
-}  // namespace
 
 WideSumScale WideSumScale::Of(float input, float filter, float output) {
   const auto scale = FixedPointScale::Of(std::min(double{input} * filter / output, 0x1p13));

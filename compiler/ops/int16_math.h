@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 
+#include "absl/functional/function_ref.h"
 #include "compiler/ir/types.h"
 
 namespace aotc {
@@ -22,6 +23,10 @@ struct WideSumScale {
 // A function from int16 to int16 in 512 straight pieces. With i = 256 + (x >> 7), its value is
 // table[i] + (((table[i + 1] - table[i]) * (x & 127) + 64) >> 7).
 using PiecewiseTable = std::array<int16_t, 513>;
+
+// Over [low, high]. Each entry is moved by half of the error at its piece's middle.
+PiecewiseTable Tabulate(absl::FunctionRef<float(float)> function, float low, float high,
+                        float steps_per_unit = 32768);
 
 // Softmax from i16 to i16(2^-15, 0), on each row, where sat is to int16:
 //   e[i]   = Exp(sat(InputScale(x[i] - max) + 32767)), InputScale being a FixedPointScale

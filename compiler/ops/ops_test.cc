@@ -6,6 +6,7 @@
 #include "compiler/ir/text.h"
 #include "compiler/ops/all_ops.h"
 #include "compiler/ops/builder.h"
+#include "compiler/ops/folding.h"
 #include "compiler/ops/quantized_math.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -241,7 +242,8 @@ TEST(BuilderTest, KeepsTheFirstError) {
 TEST(BuilderTest, FoldsConstantsUnlessTheyGrowTooMuch) {
   Graph graph;
   GraphBuilder b(graph);
-  b.FoldConstants();
+  FoldingBudget budget(0);
+  b.FoldConstants(&budget);
   const Value sum = b.Binary(BinaryKind::kAdd, b.Integers({1, 2}), b.Integers({10}));
   ASSERT_NE(sum.constant(), nullptr);
   EXPECT_THAT(sum.constant()->Integers(), testing::ElementsAre(11, 12));

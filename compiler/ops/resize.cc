@@ -81,6 +81,11 @@ void Resize::Fields(FieldVisitor& visit) {
 
 absl::StatusOr<TensorType> Resize::Infer(InputTypes in) const {
   AOTC_RETURN_IF_ERROR(CheckInputs(in, 1));
+  constexpr int64_t kMaxExtent = int64_t{1} << 22;  // Each row and column has a table entry.
+  if (std::max(height, width) > kMaxExtent) {
+    return Unsupported("a size of ", height, " by ", width, " is above the limit of ", kMaxExtent,
+                       " along one axis");
+  }
   const Shape& x = in[0].shape;
   if (x.size() != 4 || std::min({x[kHeight], x[kWidth], height, width}) < 1) {
     return Invalid("cannot resize ", ToString(x), " to an image of ", height, " by ", width);

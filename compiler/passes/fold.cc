@@ -4,16 +4,13 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/hash/hash.h"
 #include "compiler/ir/boundary.h"
+#include "compiler/ops/folding.h"
 #include "compiler/ops/movement.h"
 #include "compiler/passes/match.h"
 #include "compiler/passes/passes.h"
 
 namespace aotc {
 namespace {
-
-// Folding may add this many elements to the weights. Counting elements, not bytes, lets any
-// dequantized filter fold.
-constexpr int64_t kMaxGrowth = int64_t{1} << 16;
 
 bool IsEmpty(Value value) { return value.type().elements() == 0; }
 
@@ -23,7 +20,8 @@ Outcome FoldConstants(Node* node, Rewriter& rewriter) {
       !std::all_of(operands.begin(), operands.end(), [](Value x) { return x.constant(); })) {
     return NoMatch();
   }
-  int64_t growth = 0;
+  if (TooSlowToFold(*node)) return rewriter.Decline("it would take too long");
+  int64_t growth = 0;  // Counting elements, not bytes, lets any dequantized filter fold.
   for (const TensorType& type : node->types()) growth += type.elements();
   std::vector<Tensor> inputs;
   for (const Value operand : operands) {
@@ -31,7 +29,7 @@ Outcome FoldConstants(Node* node, Rewriter& rewriter) {
     growth -= operand.type().elements();
   }
   // An empty operand has to go, whatever that costs.
-  if (growth > kMaxGrowth && std::none_of(operands.begin(), operands.end(), IsEmpty)) {
+  if (growth > kSpareFoldedElements && std::none_of(operands.begin(), operands.end(), IsEmpty)) {
     return rewriter.Decline("the result is much larger than the operands");
   }
   const std::vector<Tensor> results = Compute(node->op(), inputs).value();

@@ -298,6 +298,8 @@ def fake_quantization():
             yield op(name, {"inputs": x}, min=low, max=high, **grid)
         ranges = {"min": [low, -1.1, -4.0], "max": [high, 1.0, 0.0]}
         yield op("FakeQuantWithMinMaxVarsPerChannel", {"inputs": x}, **ranges, **grid)
+    ties = np.arange(-128, 127, dtype=np.float32) / 16 + 1 / 32
+    yield op("FakeQuantWithMinMaxVars", {"inputs": ties}, min=-8.0, max=7.9375)
 
 
 FAMILIES = {

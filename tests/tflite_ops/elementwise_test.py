@@ -65,14 +65,23 @@ def test_16_bit_functions():
     c.check()
 
 
-def test_16_bit_curves_are_within_a_step_of_the_true_ones():
-    """LiteRT interpolates short tables here, which can put it further than that."""
-    c = Cases()
-    x = c.input((300,), Kind("int16", 2**-12), (-8, 8))
-    for code in ("LOGISTIC", "TANH"):
-        c.case(code, [x], result=Kind("int16", 2**-15))
-    real = c.inputs[x] * 2.0**-12
-    c.check([c.outputs[0].encode(y) for y in (1 / (1 + np.exp(-real)), np.tanh(real))])
+def test_16_bit_curves_on_every_input():
+    c = Cases(runs=1)
+
+    def every_value(scale, lowest=-32768):
+        x = c.input((32768 - lowest,), Kind("int16", scale))
+        c.inputs[x] = np.arange(lowest, 32768, dtype=np.int16)[None]
+        return x
+
+    for scale in (2**-12, 2**-11, 3.1e-5, 4.7e-4):
+        x = every_value(scale)
+        for code in ("LOGISTIC", "TANH"):
+            c.case(code, [x], result=Kind("int16", 2**-15))
+        c.case("EXP", [x], result=c.kind("int16", 50))
+        c.case("GELU", [x], options("Gelu", approximate=c.flip()), c.kind("int16", 4))
+        for code in ("LOG", "RSQRT"):
+            c.case(code, [every_value(scale, lowest=0)], result=c.kind("int16", 9))
+    c.check()
 
 
 @pytest.mark.parametrize("dtype", ["float32", *QUANTIZED])

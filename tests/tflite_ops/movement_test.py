@@ -187,3 +187,11 @@ def test_values_from_shapes():
         options("Concatenation", axis=1),
     )
     c.check()
+
+
+def test_a_dropped_axis_heeds_its_mask():
+    c = Cases()
+    bounds = [c.constant(values) for values in ([2, 0], [3, 4], [1, 1])]
+    table = options("StridedSlice", beginMask=1, shrinkAxisMask=1)
+    c.case("STRIDED_SLICE", [c.input((3, 4)), *bounds], table)
+    c.check()

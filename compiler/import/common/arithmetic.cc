@@ -103,12 +103,6 @@ Value FakeQuantize(GraphBuilder& b, Value x, absl::Span<const float> min,
     }
   }
 
-  if (bits == 8 && grids.size() == 1 && !x.constant()) {
-    const Grid& grid = grids[0];
-    if (narrow_range) x = b.Clamp(x, {.min = grid.low});
-    const int32_t zero_point = static_cast<int32_t>(grid.zero_point) - 128;
-    return b.Convert(b.Convert(x, ElementType::Quantized(DType::kI8, grid.scale, zero_point)), {});
-  }
   const auto apply = [&](BinaryKind kind, float Grid::*member) {
     std::vector<double> values;
     for (const Grid& grid : grids) values.push_back(grid.*member);

@@ -25,8 +25,7 @@ Value MatMul(GraphBuilder& b, Value left, Value right, bool transpose_left, bool
 Value LogSoftmax(GraphBuilder& b, Value x);  // f32, along the last axis.
 
 // Rounds f32 values to a grid of 2^bits points that holds zero. There is one range, or one for each
-// index of the last axis. One 8-bit range on a variable gives a pair of Converts, which round an
-// exact tie to even where TensorFlow rounds it up.
+// index of the last axis. A tie goes up.
 Value FakeQuantize(GraphBuilder& b, Value x, absl::Span<const float> min,
                    absl::Span<const float> max, int64_t bits, bool narrow_range);
 

@@ -22,7 +22,9 @@ Value Counting(GraphBuilder& b, DType dtype, double start, double delta, double 
     return b.Fail(
         Invalid("a sequence must have from 0 to ", kMaxSequenceLength, " elements, not ", count));
   }
-  Tensor values({{dtype}, {static_cast<int64_t>(count)}});
+  const TensorType type = {{dtype}, {static_cast<int64_t>(count)}};
+  if (!b.Spend(type.bytes())) return b.Fail(b.status());
+  Tensor values(type);
   for (int64_t i = 0; i < values.size(); ++i) {
     values.SetStored(i, start + static_cast<double>(i) * delta);
   }

@@ -213,6 +213,7 @@ NodeResults ImportMaxPoolWithArgmax(GraphBuilder& b, SourceNode& node) {
   for (int axis = kChannels; axis >= kBatch; --axis) {
     Shape along(4, 1), corners;
     along[axis] = largest.shape()[axis];
+    if (!b.Spend(along[axis] * 16)) return x;
     for (int64_t i = 0; i < along[axis]; ++i) {
       corners.push_back(axes[axis].InputIndex(i, 0) * strides[axis]);
     }

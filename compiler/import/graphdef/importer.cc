@@ -11,6 +11,7 @@
 #include "compiler/import/graphdef/tensorflow_op.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
+#include "compiler/ops/folding.h"
 
 namespace aotc {
 namespace {
@@ -21,6 +22,7 @@ constexpr int64_t kMaxRepeatedBytes = int64_t{256} << 20;
 
 // ImportOptions, with names resolved.
 struct Request {
+  int64_t file_bytes = 0;
   std::vector<TensorId> cuts;
   std::vector<TensorId> outputs;
   bool all_results = false;  // Each output stands for every result of its node.
@@ -43,8 +45,12 @@ absl::StatusOr<DType> DeclaredDType(const NodeDef& node) {
 class Importer {
  public:
   Importer(const SourceGraph& source, const Request& request)
-      : source_(source), request_(request), builder_(model_.graph), results_(source.size()) {
-    builder_.FoldConstants();
+      : source_(source),
+        request_(request),
+        budget_(request.file_bytes),
+        builder_(model_.graph),
+        results_(source.size()) {
+    builder_.FoldConstants(&budget_);
   }
 
   absl::Status Run() {
@@ -209,6 +215,7 @@ class Importer {
   const SourceGraph& source_;
   const Request& request_;
   ImportedModel model_;
+  FoldingBudget budget_;
   GraphBuilder builder_;
   std::map<TensorId, Value> inputs_;
   std::vector<std::optional<std::vector<Value>>> results_;  // By node.
@@ -233,7 +240,7 @@ absl::StatusOr<std::vector<TensorId>> FindAll(const SourceGraph& source, std::st
 
 // Imports what lies ahead of the cuts, to learn their types.
 absl::Status InferCutTypes(const SourceGraph& source, Request& request) {
-  Request ahead = {.shapes = request.shapes};
+  Request ahead = {.file_bytes = request.file_bytes, .shapes = request.shapes};
   for (const TensorId cut : request.cuts) {
     (HasDeclaredShape(source.node(cut.node)) ? ahead.cuts : ahead.outputs).push_back(cut);
   }
@@ -245,12 +252,13 @@ absl::Status InferCutTypes(const SourceGraph& source, Request& request) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Request> Resolve(const SourceGraph& source, const ImportOptions& options) {
+absl::StatusOr<Request> Resolve(const SourceGraph& source, int64_t file_bytes,
+                                const ImportOptions& options) {
   if (!options.signature.empty()) {
     return Invalid("a GraphDef has no signatures. Choose tensors with --inputs and --outputs");
   }
   if (!options.custom_ops.empty()) return Invalid("only a .tflite model can have custom ops");
-  Request request;
+  Request request = {file_bytes};
   AOTC_ASSIGN_OR_RETURN(request.cuts, FindAll(source, "--inputs", options.inputs));
   AOTC_ASSIGN_OR_RETURN(request.outputs, FindAll(source, "--outputs", options.outputs));
   const std::set<TensorId> cuts(request.cuts.begin(), request.cuts.end());
@@ -278,7 +286,7 @@ absl::StatusOr<Request> Resolve(const SourceGraph& source, const ImportOptions& 
 
 absl::StatusOr<ImportedModel> ImportGraphDef(std::string_view bytes, const ImportOptions& options) {
   AOTC_ASSIGN_OR_RETURN(const SourceGraph source, SourceGraph::Parse(bytes));
-  AOTC_ASSIGN_OR_RETURN(const Request request, Resolve(source, options));
+  AOTC_ASSIGN_OR_RETURN(const Request request, Resolve(source, std::ssize(bytes), options));
   Importer importer(source, request);
   AOTC_RETURN_IF_ERROR(importer.Run());
   return importer.Finish();

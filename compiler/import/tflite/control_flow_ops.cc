@@ -225,6 +225,7 @@ Results CallOnce(OpContext& op) {
     if (node.As<Broadcast>() == nullptr || node.type().bytes() > Variables::kMaxImpliedBytes) {
       return op.Fail(Unsupported("its subgraph is too costly to run at compile time"));
     }
+    if (!op.b().Spend(node.type().bytes())) return {};
   }
   const absl::StatusOr<std::vector<Tensor>> values = Evaluate(*graph, {});
   if (!values.ok()) return op.Fail(values.status());

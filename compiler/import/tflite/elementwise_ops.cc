@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/import/common/arithmetic.h"
+#include "compiler/import/tflite/int16_curves.h"
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/ops/checks.h"
 
@@ -13,7 +14,9 @@ using enum UnaryKind;
 
 Results AddUnary(OpContext& op, UnaryKind kind, float alpha = 0) {
   const Value x = op.Input(0);
-  return {op.b().Add(Unary{kind, alpha, op.Stage(x).type}, {x})};
+  const std::optional<ElementType> type = op.Stage(x).type;
+  const Value curve = type ? Int16Curve(op.b(), kind, x, *type) : Value{};
+  return {curve ? curve : op.b().Add(Unary{kind, alpha, type}, {x})};
 }
 
 template <UnaryKind kKind>
@@ -148,7 +151,6 @@ Results ComplexAbs(OpContext& op) {
 
 OpRules ElementwiseRules() {
   using Activation = tflite::ActivationFunctionType;
-  constexpr std::string_view kTrueCurve = "int16 follows the true curve, not LiteRT's table";
   return {
       {"ABS", Function<kAbs>},
       {"ADD", Arithmetic<kAdd, tflite::AddOptions>},
@@ -165,7 +167,7 @@ OpRules ElementwiseRules() {
       {"DIV", Arithmetic<kDiv, tflite::DivOptions>},
       {"ELU", Function<kElu>},
       {"EQUAL", Comparison<kEqual>},
-      {"EXP", Function<kExp>, kTrueCurve},
+      {"EXP", Function<kExp>},
       {"FAKE_QUANT", FakeQuant},
       {"FLOOR", Function<kFloor>},
       {"FLOOR_DIV", Operation<kFloorDiv>},
@@ -178,11 +180,11 @@ OpRules ElementwiseRules() {
       {"LEAKY_RELU", LeakyRelu},
       {"LESS", Comparison<kLess>},
       {"LESS_EQUAL", Comparison<kLessEqual>},
-      {"LOG", Function<kLog>, kTrueCurve},
+      {"LOG", Function<kLog>},
       {"LOGICAL_AND", Comparison<kLogicalAnd>},
       {"LOGICAL_NOT", Function<kLogicalNot>},
       {"LOGICAL_OR", Comparison<kLogicalOr>},
-      {"LOGISTIC", Function<kSigmoid>, kTrueCurve},
+      {"LOGISTIC", Function<kSigmoid>},
       {"MAXIMUM", Operation<kMax>},
       {"MINIMUM", Operation<kMin>},
       {"MUL", Arithmetic<kMul, tflite::MulOptions>},
@@ -198,7 +200,7 @@ OpRules ElementwiseRules() {
       {"RELU_N1_TO_1", Relu<Activation::RELU_N1_TO_1>},
       {"RIGHT_SHIFT", Operation<kShiftRight>},
       {"ROUND", Function<kRound>},
-      {"RSQRT", Function<kRsqrt>, kTrueCurve},
+      {"RSQRT", Function<kRsqrt>},
       {"SELECT", SelectV1},
       {"SELECT_V2", SelectV2},
       {"SIGN", Function<kSign>},
@@ -207,7 +209,7 @@ OpRules ElementwiseRules() {
       {"SQUARE", Function<kSquare>},
       {"SQUARED_DIFFERENCE", Operation<kSquaredDifference>},
       {"SUB", Arithmetic<kSub, tflite::SubOptions>},
-      {"TANH", Function<kTanh>, kTrueCurve},
+      {"TANH", Function<kTanh>},
   };
 }
 

@@ -112,6 +112,12 @@ Results ImportStridedSlice(OpContext& op) {
                            options.ellipsis_mask(),
                            options.new_axis_mask(),
                            options.shrink_axis_mask()};
+  // Unlike TensorFlow, LiteRT heeds the mask of an axis that it drops.
+  for (size_t i = 0; i < std::min<size_t>({spec.begin.size(), spec.strides.size(), 32}); ++i) {
+    if ((((spec.begin_mask & spec.shrink_axis_mask) >> i) & 1) != 0) {
+      spec.begin[i] = spec.strides[i] > 0 ? 0 : -1;
+    }
+  }
   if (options.offset()) {  // The ends count from the beginnings.
     if (spec.ellipsis_mask != 0 || spec.new_axis_mask != 0) {
       return op.Fail(Unsupported("offset cannot be combined with an ellipsis or a new axis"));

@@ -16,7 +16,7 @@ inline constexpr int64_t kMaxUnrolledTrips = 4;
 class NestedGraph {
  public:
   explicit NestedGraph(const GraphBuilder& outer) : builder_(*graph_, outer.name()) {
-    builder_.FoldConstants();
+    builder_.FoldConstants(outer.budget());
   }
 
   GraphBuilder& b() { return builder_; }

@@ -97,7 +97,9 @@ Results LocalResponseNormalization(OpContext& op) {
 
 // The complex Fourier transform of [..., rows, cols, 2] along the rows, as a matrix product.
 Value TransformRows(GraphBuilder& b, Value x, int64_t rows, int64_t cols) {
-  Tensor matrix({{}, {2 * rows, 2 * rows}});
+  const TensorType type = {{}, {2 * rows, 2 * rows}};
+  if (!b.Spend(type.bytes())) return x;
+  Tensor matrix(type);
   for (int64_t out = 0; out < 2 * rows; ++out) {
     for (int64_t in = 0; in < 2 * rows; ++in) {
       const int64_t frequency = out / 2, row = in / 2;  // Even indices are real parts.

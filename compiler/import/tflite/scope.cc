@@ -17,6 +17,8 @@ using tflite::Count;
 using tflite::Integers;
 using tflite::Text;
 
+constexpr int64_t kBytesPerUnitOfWork = 256;
+
 bool Fits(const Shape& shape, const tflite::Tensor& tensor) {
   const Shape extents = DeclaredExtents(tensor);
   if (extents.empty() && !tensor.has_rank()) return true;
@@ -170,6 +172,14 @@ void Scope::Import(const tflite::Operator& op) {
   if (name.empty())
     name = absl::StrCat(session_.file.OpName(op), outputs.empty() ? -1 : outputs[0]);
   builder_.set_name(name);
+
+  // Many nodes may share one tensor, and each copies its name and scales.
+  session_.work += std::ssize(name) / kBytesPerUnitOfWork;
+  for (const int64_t input : inputs) {
+    const auto* scales = input == tflite::kAbsent ? nullptr : tensor(input).quantization();
+    if (scales != nullptr)
+      session_.work += Count(scales->scale()) * int64_t{4} / kBytesPerUnitOfWork;
+  }
 
   OpContext context(*this, op);
   std::vector<Value> results = ImportOperator(context);

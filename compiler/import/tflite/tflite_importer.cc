@@ -10,6 +10,7 @@
 #include "compiler/import/tflite/tensors.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
+#include "compiler/ops/folding.h"
 
 namespace aotc {
 namespace tflite_import {
@@ -135,18 +136,41 @@ absl::Status AddInputs(Scope& scope, const std::vector<Port>& ports) {
                  List(names));
 }
 
+// Samsung ONE's tools append a binary-coded copy of the weights to the outputs, and put a constant
+// in front: {mark, version, the number of real outputs, ..., -mark}. The nodes keep float weights.
+void DropBinaryCodes(Scope& scope, std::vector<Port>& outputs) {
+  constexpr int64_t kMark = -1'999'999'973;
+  const tflite::ModelFile& file = scope.session().file;
+  if (outputs.empty() || scope.tensor(outputs[0].tensor).type() != tflite::TensorType::INT32 ||
+      file.Data(scope.tensor(outputs[0].tensor)).empty()) {
+    return;
+  }
+  const Tensor* first = scope.Get(outputs[0].tensor).constant();
+  if (first == nullptr || first->size() < 4 || first->Integer(0) != kMark ||
+      first->Integer(first->size() - 1) != -kMark || first->Integer(1) != 1 ||
+      first->Integer(2) < 1 || first->Integer(2) >= std::ssize(outputs)) {
+    return;
+  }
+  outputs.erase(outputs.begin());
+  outputs.resize(first->Integer(2));
+  scope.session().notes.insert(
+      "the outputs that hold binary-coded weights are left out; the float weights are used");
+}
+
 absl::Status BuildGraph(Session& session, Graph& graph) {
   AOTC_ASSIGN_OR_RETURN(const tflite::SignatureDef* signature, ChooseSignature(session));
   const bool named = signature != nullptr;
   GraphBuilder builder(graph);
-  builder.FoldConstants();
+  FoldingBudget budget(session.file.size());
+  builder.FoldConstants(&budget);
   Variables variables;
   Scope scope(session, builder, variables,
               named ? static_cast<int>(signature->subgraph_index()) : 0);
   const auto own_inputs =
       OwnPorts(scope, scope.subgraph().inputs(), named ? signature->inputs() : nullptr, "input_");
-  const auto own_outputs = OwnPorts(scope, scope.subgraph().outputs(),
-                                    named ? signature->outputs() : nullptr, "output_");
+  auto own_outputs = OwnPorts(scope, scope.subgraph().outputs(),
+                              named ? signature->outputs() : nullptr, "output_");
+  DropBinaryCodes(scope, own_outputs);
   AOTC_ASSIGN_OR_RETURN(const auto inputs, ChoosePorts(scope, own_inputs, session.options.inputs));
   AOTC_ASSIGN_OR_RETURN(const auto outputs,
                         ChoosePorts(scope, own_outputs, session.options.outputs));

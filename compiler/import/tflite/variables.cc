@@ -46,6 +46,7 @@ Value Variables::Read(GraphBuilder& b, const std::string& name, const TensorType
       return b.Fail(Unsupported("variable ", Quoted(name), " is larger than the limit of ",
                                 kMaxImpliedBytes, " bytes"));
     }
+    if (!b.Spend(declared.bytes())) return b.Fail(b.status());
     SetInitial(name, Tensor::Of(declared, {static_cast<double>(declared.element.zero_point())}));
   }
   const Value value = Current(b, name);
