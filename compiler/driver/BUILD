@@ -35,6 +35,7 @@ cc_library(
     name = "npy",
     srcs = ["npy.cc"],
     hdrs = ["npy.h"],
+    visibility = ["//tests/robustness:__pkg__"],
     deps = [
         "//compiler/ir",
         "@abseil-cpp//absl/status:statusor",

@@ -49,3 +49,9 @@ cc_test(
         "@googletest//:gtest_main",
     ],
 )
+
+filegroup(
+    name = "seed_cases",
+    srcs = glob(["testdata/*.txt"]),
+    visibility = ["//tests/robustness:__pkg__"],
+)

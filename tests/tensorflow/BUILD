@@ -16,3 +16,10 @@ aotc_py_test(
     tensorflow = True,
     deps = [":graphs"],
 )
+
+aotc_py_library(
+    name = "seed_cases",
+    srcs = ["ops_test.py"],
+    visibility = ["//tests/robustness:__pkg__"],
+    deps = [":graphs"],
+)

@@ -3,6 +3,7 @@ load("//third_party:python.bzl", "aotc_py_library", "aotc_py_test")
 aotc_py_library(
     name = "cases",
     srcs = ["cases.py"],
+    visibility = ["//tests/robustness:__pkg__"],
     deps = ["//tests/support"],
 )
 
@@ -15,5 +16,12 @@ aotc_py_test(
         "//docs:ops.md",
     ],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    deps = [":cases"],
+)
+
+aotc_py_library(
+    name = "seed_cases",
+    srcs = glob(["*_test.py"]),
+    visibility = ["//tests/robustness:__pkg__"],
     deps = [":cases"],
 )

@@ -1,0 +1,35 @@
+"""Damaged files of every format are compiled or refused; none stops the compiler."""
+
+import os
+import resource
+import subprocess
+from collections import Counter
+
+import pytest
+
+MUTATIONS = {"tflite": 20, "graphdef": 40, "ir": 20, "npy": 300}
+MOST_MEMORY = 2 << 30
+
+
+@pytest.fixture(scope="module")
+def seeds(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("seeds")
+    subprocess.run([os.environ["SEEDS"], folder], check=True)
+    return folder
+
+
+@pytest.mark.parametrize("kind", MUTATIONS)
+def test_mutations(kind, seeds):
+    result = subprocess.run(
+        [os.environ["MUTATE"], kind, str(MUTATIONS[kind]), seeds / kind],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY)),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    lines = [line.split() for line in result.stdout.splitlines()]
+    assert result.returncode == 0, f"seed and mutation {lines[-1]}: {result.stderr}"
+    originals = Counter(outcome for _, mutation, outcome in lines if mutation == "0")
+    mutants = Counter(outcome for _, mutation, outcome in lines if mutation != "0")
+    assert originals["accepted"] > originals["refused"]
+    assert min(mutants["accepted"], mutants["refused"]) > mutants.total() / 50

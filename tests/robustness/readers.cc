@@ -1,0 +1,84 @@
+#include "tests/robustness/readers.h"
+
+#include <numeric>
+
+#include "absl/log/check.h"
+#include "codegen/codegen.h"
+#include "compiler/driver/npy.h"
+#include "compiler/eval/evaluator.h"
+#include "compiler/import/graphdef/importer.h"
+#include "compiler/import/tflite/tflite_importer.h"
+#include "compiler/ir/status.h"
+#include "compiler/ir/text.h"
+#include "compiler/ops/all_ops.h"
+#include "compiler/ops/control_flow.h"
+#include "compiler/passes/pipeline.h"
+
+namespace aotc {
+namespace {
+
+// The file picks the options, so that it alone reproduces a finding.
+CodegenOptions OptionsFor(std::string_view bytes) {
+  const size_t sum = std::accumulate(bytes.begin(), bytes.end(), size_t{0});
+  const size_t rest = sum / AllTargets().size();
+  return {.name = "model",
+          .target = &AllTargets()[sum % AllTargets().size()],
+          .goal = static_cast<Goal>(rest % 3),
+          .threads = rest % 4 == 0 ? 3 : 1,
+          .prefer_xnnpack = rest % 5 == 0};
+}
+
+bool QuickToEvaluate(const Graph& graph) {
+  constexpr int64_t kMostWork = 1 << 16;
+  int64_t work = std::min(graph.Macs(), kMostWork);
+  for (const Node& node : graph.nodes()) {
+    if (node.As<Loop>() || node.As<If>()) return false;
+    for (const TensorType& type : node.types()) work += type.elements();
+  }
+  return work < kMostWork;
+}
+
+absl::Status Compile(Graph& graph, std::string_view bytes) {
+  CHECK_OK(Verify(graph));
+  if (QuickToEvaluate(graph)) {
+    std::vector<Tensor> inputs;
+    for (const Node* input : graph.inputs()) inputs.push_back(RandomTensor(input->type(), 1));
+    Evaluate(graph, inputs).IgnoreError();  // A custom op has no reference.
+  }
+  const absl::Status optimized = Optimize(graph, {}).status();
+  CHECK(!absl::IsInternal(optimized)) << optimized;
+  AOTC_RETURN_IF_ERROR(optimized);
+  return GenerateCode(graph, OptionsFor(bytes)).status();
+}
+
+absl::Status ImportAndCompile(decltype(ImportTflite) import, std::string_view bytes) {
+  AOTC_ASSIGN_OR_RETURN(ImportedModel model, import(bytes, {}));
+  if (!model.refusals.empty()) return Unsupported(model.refusals[0].reason);
+  return Compile(model.graph, bytes);
+}
+
+absl::Status ParseAndCompile(std::string_view text) {
+  AOTC_ASSIGN_OR_RETURN(Graph graph, ParseGraph(text, AllOps()));
+  if (QuickToEvaluate(graph)) CHECK_OK(ParseGraph(ToText(graph), AllOps()));
+  return Compile(graph, text);
+}
+
+absl::Status ReadNpy(std::string_view bytes) {
+  AOTC_ASSIGN_OR_RETURN(const NpyArray array, ParseNpy(bytes));
+  if (!array.data.empty()) array.Real(ElementCount(array.shape) - 1);
+  const absl::StatusOr<NpyArray> again = ParseNpy(SerializeNpy(array));
+  CHECK(again.ok() && again->shape == array.shape && again->data == array.data);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ReadAndCompile(std::string_view format, std::string_view bytes) {
+  if (format == "tflite") return ImportAndCompile(ImportTflite, bytes);
+  if (format == "graphdef") return ImportAndCompile(ImportGraphDef, bytes);
+  if (format == "ir") return ParseAndCompile(bytes);
+  CHECK(format == "npy") << "unknown format " << format;
+  return ReadNpy(bytes);
+}
+
+}  // namespace aotc

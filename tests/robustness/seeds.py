@@ -1,0 +1,99 @@
+"""Writes small valid files of each format, taken from the other tests' cases, to FOLDER/FORMAT."""
+
+import argparse
+import dataclasses
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from tests.support.graph import Tensor, pack
+from tests.support.model_folder import caller_path
+from tests.tensorflow import graphs, ops_test
+from tests.tflite_ops.cases import Cases
+
+_ROOT = Path(__file__).absolute().parents[2]
+_TFLITE_FAMILIES = ("convolution", "custom_op", "elementwise", "movement", "reduction", "state")
+_MOST_BYTES = 8192
+
+
+def _tflite_cases() -> list[Cases]:
+    """Runs each test up to the point where it has built its model."""
+    found = []
+
+    def keep(cases: Cases, *_: object, **__: object) -> None:
+        found.append(cases)
+        pytest.skip()
+
+    files = [str(_ROOT / f"tests/tflite_ops/{family}_test.py") for family in _TFLITE_FAMILIES]
+    flags = ["-qq", "--tb=no", "-rN", "-p", "no:cacheprovider", "--import-mode=importlib"]
+    with mock.patch.multiple(Cases, run=keep, expected=keep):
+        pytest.main([*flags, f"--confcutdir={_ROOT}", *files])
+    return found
+
+
+def _only(cases: Cases, output: Tensor) -> Cases:
+    needed: set[Tensor | None] = {output}
+    operators = []
+    for op in reversed(cases.operators):
+        if not op.outputs or needed.intersection(op.outputs):
+            needed.update(op.inputs, op.outputs, op.intermediates)
+            operators.append(op)
+    return dataclasses.replace(
+        cases,
+        inputs={tensor: x for tensor, x in cases.inputs.items() if tensor in needed},
+        outputs=[output],
+        operators=operators[::-1],
+        overrides={tensor: x for tensor, x in cases.overrides.items() if tensor in needed},
+    )
+
+
+def tflite() -> Iterator[bytes]:
+    parts = (_only(cases, output) for cases in _tflite_cases() for output in cases.outputs)
+    distinct = {
+        (*((op.code, len(op.inputs)) for op in part.operators), part.outputs[0].dtype): part
+        for part in parts
+    }
+    return (pack(part.model()) for part in distinct.values())
+
+
+def graphdef() -> Iterator[bytes]:
+    cases = {case.name.split()[0]: case for cases in ops_test.FAMILIES.values() for case in cases}
+    return (graphs.freeze([case]).graph.SerializeToString() for case in cases.values())
+
+
+def ir() -> Iterator[bytes]:
+    """The graph that each case of a pass starts from."""
+    for path in sorted(_ROOT.glob("compiler/passes/testdata/*.txt")):
+        shared, *cases = path.read_text().split("\ncase ")
+        for case in cases:
+            lines = [line[2:] for line in case.splitlines()[1:] if line.startswith(("-", " "))]
+            yield "\n".join([shared, *(line for line in lines if "declines:" not in line)]).encode()
+
+
+def npy() -> Iterator[bytes]:
+    for i, dtype in enumerate(["<f4", ">f8", "<f2", "i1", "u1", ">i2", "<i8", "?", "<c8"]):
+        array = np.arange(24).astype(dtype).reshape(2, 3, 4)
+        file = io.BytesIO()
+        version = (1 + i % 3, 0)
+        np.lib.format.write_array(file, array.T if i % 2 else array, version)  # type: ignore[no-untyped-call,unused-ignore]
+        yield file.getvalue()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=caller_path)
+    root = parser.parse_args().folder
+    for seeds in (tflite, graphdef, ir, npy):
+        folder = root / seeds.__name__
+        folder.mkdir(parents=True, exist_ok=True)
+        for i, content in enumerate(seeds()):
+            if len(content) <= _MOST_BYTES:
+                (folder / str(i)).write_bytes(content)
+
+
+if __name__ == "__main__":
+    main()
