@@ -151,6 +151,7 @@ absl::StatusOr<GeneratedModel> GenerateCode(const Graph& graph, const CodegenOpt
   model.state_bytes = program.state_bytes;
   model.splitting = DescribeSplitting(program, schedule);
   model.folded_outputs = schedule.folded_outputs;
+  model.custom_functions.assign(program.custom_functions.begin(), program.custom_functions.end());
   DescribePorts(graph, model);
   DescribeLayers(program, model);
   DescribeArena(program, schedule, model);

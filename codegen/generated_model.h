@@ -56,6 +56,7 @@ struct GeneratedModel {
   std::string source;   // NAME.cc; includes "NAME.h" and headers under "runtime/".
   std::string weights;  // What the C symbol NAME_weights must hold, aligned to 64 bytes.
   std::vector<XnnpackSource> xnnpack_sources;
+  std::vector<std::string> custom_functions;  // For the user to define.
 
   std::vector<Port> inputs;
   std::vector<Port> outputs;

@@ -21,3 +21,13 @@ cc_library(
         "//tests:__subpackages__",
     ],
 )
+
+# The compiler packs constant filters with the code that packs the others at run time.
+cc_library(
+    name = "pack_filter",
+    hdrs = [
+        "base.h",
+        "pack_filter.h",
+    ],
+    visibility = ["//codegen/lower:__pkg__"],
+)

@@ -47,6 +47,43 @@ typedef struct aotc_threads {
   void* pool;
 } aotc_threads;
 
+typedef enum aotc_dtype {
+  AOTC_F32,
+  AOTC_I8,
+  AOTC_U8,
+  AOTC_I16,
+  AOTC_I32,
+  AOTC_I64,
+  AOTC_BOOL, /* One byte: 0 or 1. */
+  AOTC_C64   /* Two floats. */
+} aotc_dtype;
+
+/* Dense and row-major. real value = scale * (stored - zero_point); the scale is 0 if the tensor is
+   not quantized. */
+typedef struct aotc_tensor {
+  void* data;
+  aotc_dtype dtype;
+  int32_t rank;
+  int32_t shape[8];
+  size_t elements;
+  float scale;
+  int32_t zero_point;
+} aotc_tensor;
+
+/* Valid only during the call. Outputs overlap nothing else. */
+typedef struct aotc_custom_call {
+  const aotc_tensor* inputs;
+  size_t input_count;
+  const aotc_tensor* outputs;
+  size_t output_count;
+  const uint8_t* options; /* The node's custom options, as the model file stores them. */
+  size_t options_bytes;
+} aotc_custom_call;
+
+/* Your function for --custom-op. It must leave the inputs as they are, fill every output and return
+   0. Anything else ends the run with AOTC_CUSTOM_OP_FAILED. */
+typedef int aotc_custom_op(const aotc_custom_call* call);
+
 /* A model built with -DAOTC_PROFILE calls these two, which you define, round each piece of a layer.
    `layer` indexes "layers" in report.json. A layer that runs in stripes has many pieces. */
 void aotc_layer_begin(int layer);

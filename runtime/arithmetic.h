@@ -1,5 +1,5 @@
-// Our elementwise kernels for Map. Unlike XNNPACK's they clamp as they go, are inlined into the
-// loop over runs, and never read past their inputs.
+// Our int8 elementwise kernels for Map. Unlike XNNPACK's they clamp as they go, are inlined into
+// the loop over runs, and never read past their inputs.
 #ifndef AOTC_RUNTIME_ARITHMETIC_H_
 #define AOTC_RUNTIME_ARITHMETIC_H_
 
@@ -9,62 +9,6 @@
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
-
-// Which operand, if any, has one value for the whole run.
-enum class Repeated { kNeither, kFirst, kSecond };
-
-enum class FloatOp { kAdd, kSub, kMul, kDiv, kMin, kMax, kSquaredDifference, kPrelu };
-
-template <FloatOp kOp>
-AOTC_INLINE F32 Compute(F32 a, F32 b) {
-  switch (kOp) {
-    case FloatOp::kAdd:
-      return a + b;
-    case FloatOp::kSub:
-      return a - b;
-    case FloatOp::kMul:
-      return a * b;
-    case FloatOp::kDiv:
-      return a / b;
-    case FloatOp::kMin:
-      return Min(a, b);
-    case FloatOp::kMax:
-      return Max(a, b);
-    case FloatOp::kSquaredDifference:
-      return (a - b) * (a - b);
-    case FloatOp::kPrelu:
-      return a < 0.0F ? a * b : a;
-  }
-  return a;
-}
-
-template <FloatOp kOp, Repeated kRepeated>
-struct FloatBinary {
-  using Input = float;
-  using Output = float;
-  FloatLimits limits;
-
-  AOTC_INLINE void Run(ptrdiff_t count, const float* a, const float* b, float* output) const {
-    const F32 repeated = Splat(kRepeated == Repeated::kFirst ? *a : *b);
-    ForEachVector<float>(count, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-      const F32 x = kRepeated == Repeated::kFirst ? repeated : ReadFloats(a + i, access);
-      const F32 y = kRepeated == Repeated::kSecond ? repeated : ReadFloats(b + i, access);
-      access.Write(output + i, limits.Apply(Compute<kOp>(x, y)));
-    });
-  }
-};
-
-struct FloatClamp {
-  using Input = float;
-  using Output = float;
-  FloatLimits limits;
-
-  AOTC_INLINE void Run(ptrdiff_t count, const float* input, float* output) const {
-    ForEachVector<float>(count, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-      access.Write(output + i, limits.Apply(ReadFloats(input + i, access)));
-    });
-  }
-};
 
 // Both int8 operations commute once their constants are swapped, so only b is ever repeated.
 template <bool kRepeated, typename Combine>

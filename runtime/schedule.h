@@ -12,6 +12,7 @@ struct Memory {
   char* arena;
   char* state;
   const void* const* ports;  // The inputs, then the outputs.
+  aotc_status* status;       // A layer that fails says so here, which ends the run.
   int part;                  // Which thread's scratch to use.
 };
 
@@ -51,10 +52,10 @@ inline aotc_status CheckMemory(const Memory& memory, size_t arena_bytes, size_t 
 
 template <Dispatch* kDispatch>
 AOTC_INLINE aotc_status RunPieces(const Memory& memory, const Piece* pieces, int first, int last) {
-  for (int i = first; i < last; ++i) {
+  for (int i = first; i < last && *memory.status == AOTC_OK; ++i) {
     kDispatch(memory, pieces[i].action, pieces[i].begin, pieces[i].end);
   }
-  return AOTC_OK;
+  return *memory.status;
 }
 
 // The cursor holds the piece and the step within it.
@@ -74,6 +75,10 @@ AOTC_INLINE aotc_status RunStep(const Memory& memory, const Piece* pieces, uint3
     return piece.begin + rows / steps * i + Lesser(rows % steps, i);
   };
   kDispatch(memory, piece.action, boundary(step), boundary(step + 1));
+  if (*memory.status != AOTC_OK) {
+    *cursor = 0;
+    return *memory.status;
+  }
   *cursor = step + 1 < steps ? *cursor + 1 : (index + 1) % count << kStepBits;
   return *cursor == 0 ? AOTC_OK : AOTC_MORE;
 }
@@ -99,7 +104,7 @@ AOTC_INLINE aotc_status RunPhases(const Memory& memory, const Piece* pieces, con
     RunPieces<kDispatch>(own, job.pieces, job.starts[part], job.starts[part + 1]);
   };
   if (!threads || !threads->parallel_for) return AOTC_NULL_POINTER;
-  for (int i = 0; i < count; ++i) {
+  for (int i = 0; i < count && *memory.status == AOTC_OK; ++i) {
     Job job = {memory, pieces, starts + phases[i].first};
     if (phases[i].parts == 1) {
       run_part(&job, 0);
@@ -107,7 +112,7 @@ AOTC_INLINE aotc_status RunPhases(const Memory& memory, const Piece* pieces, con
       threads->parallel_for(threads->pool, run_part, &job, phases[i].parts);
     }
   }
-  return AOTC_OK;
+  return *memory.status;
 }
 
 // Tells the profiling hooks when a layer starts and stops.

@@ -126,6 +126,9 @@ extern "C" {
     absl::StrAppend(&text, "\n/* Call before the first run, and to start a new sequence. */\nvoid ",
                     options.name, "_reset(void* state);\n");
   }
+  for (const std::string& function : model.custom_functions) {
+    absl::StrAppend(&text, "\n/* You define this custom op. */\naotc_custom_op ", function, ";\n");
+  }
   absl::StrAppend(&text, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
   return text;
 }

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "absl/strings/str_cat.h"
+
 namespace aotc::codegen {
 
 // Printable ASCII that cannot end or extend a comment of either kind.
@@ -28,6 +30,16 @@ std::string LayerIdentifier(int index, std::string_view name);
 
 // Breaks a long line of code after commas. Continuation lines get `indent` spaces.
 std::string Wrapped(std::string_view line, int indent);
+
+class LineWriter {
+ protected:
+  template <typename... Parts>
+  void Line(const Parts&... parts) {
+    absl::StrAppend(&text_, parts..., "\n");
+  }
+
+  std::string text_;
+};
 
 }  // namespace aotc::codegen
 

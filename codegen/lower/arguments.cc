@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "codegen/lower/lowering.h"
 #include "codegen/program/literals.h"
 #include "compiler/ir/status.h"
 
@@ -30,6 +31,11 @@ std::string Int8SumLiteral(const AddMultipliers& sum, const OutputStage& stage,
       {sum.bias, sum.a_multiplier, sum.b_multiplier, sum.shift, Int8LimitsLiteral(stage, element)});
 }
 
+std::string RoundingLiteral(const OutputStage& stage, const ElementType& element) {
+  const StoredRange limits = stage.Limits(element);
+  return Braces({element.zero_point(), limits.min, limits.max});
+}
+
 RowMap WindowRows(const WindowAxis& axis) {
   return [axis](Range rows) { return axis.InputRange(rows); };
 }
@@ -43,6 +49,15 @@ void RepeatOverBatch(Call& call, int axis) {
                                         : 0);
   }
   if (repeat.count > 1) call.repeats.push_back(repeat);
+}
+
+void AppendDenseOperands(const Node& node, Call& call, Lowering& lowering) {
+  for (const Value input : node.inputs()) {
+    call.operands.push_back(Operand::Read(lowering.Read(input, Layout::kDense)));
+  }
+  for (int i = 0; i < std::ssize(node.types()); ++i) {
+    call.operands.push_back(Operand::Write(lowering.Write(node.result(i), Layout::kDense)));
+  }
 }
 
 float SaturatingScale(float scale) { return std::min(scale, 512.0F); }

@@ -13,6 +13,8 @@
 
 namespace aotc::codegen {
 
+class Lowering;
+
 std::string AxisLiteral(const WindowAxis& axis, int64_t input, int64_t output);  // rt::Axis
 std::string StridesLiteral(const View& image);                                   // rt::Strides
 std::string FloatLimitsLiteral(const OutputStage& stage);                        // rt::FloatLimits
@@ -21,17 +23,26 @@ std::string Int8LimitsLiteral(const OutputStage& stage, const ElementType& eleme
 std::string Int8SumLiteral(const AddMultipliers& sum, const OutputStage& stage,
                            const ElementType& element);  // rt::Int8Sum
 
+std::string RoundingLiteral(const OutputStage& stage,
+                            const ElementType& element);  // rt::StepRounding
+
 // The input rows that a window reads.
 RowMap WindowRows(const WindowAxis& axis);
 
 // Runs a call once for each index of an axis that all of its operands but the weights share.
 void RepeatOverBatch(Call& call, int axis = kBatch);
 
+// Each input of the node and then each result, dense and whole.
+void AppendDenseOperands(const Node& node, Call& call, Lowering& lowering);
+
 // Any larger scale saturates every sum but zero, so this gives the same bits without overflowing.
 float SaturatingScale(float scale);
 
 inline bool IsInt8(const TensorType& type) {
   return type.dtype() == DType::kI8 && type.quantized();
+}
+inline bool IsQuantizedByte(const TensorType& type) {
+  return type.quantized() && ByteSize(type.dtype()) == 1;
 }
 inline bool IsFloat(const TensorType& type) { return type.dtype() == DType::kF32; }
 

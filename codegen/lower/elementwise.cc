@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/arguments.h"
-#include "codegen/lower/copy.h"
+#include "codegen/lower/formula.h"
 #include "codegen/lower/ops.h"
 #include "codegen/lower/walk.h"
 #include "codegen/program/literals.h"
@@ -37,11 +37,10 @@ Walk UnaryWalk(const Node& node, Lowering& lowering) {
   return Walk({std::move(input), lowering.Write(node.result(), Layout::kRuns)});
 }
 
-absl::Status AddXnnpackUnary(const Node& node, std::string_view family,
-                             std::string_view params_type, const std::string& params,
-                             Lowering& lowering) {
+bool AddXnnpackUnary(const Node& node, std::string_view family, std::string_view params_type,
+                     const std::string& params, Lowering& lowering) {
   const XnnpackKernel* kernel = FindXnnpackKernel(family, lowering.target());
-  if (!kernel) return NoKernelForTypes(node, family);
+  if (!kernel) return false;
   const View input = lowering.Read(node.input(), Layout::kRuns);
   const Kernel wrapped = {
       Runtime("XnnUnary", {kernel->Symbol(), !lowering.MayOverread(input), CType(input.dtype),
@@ -50,11 +49,7 @@ absl::Status AddXnnpackUnary(const Node& node, std::string_view family,
   Layer& layer = AddMap(UnaryWalk(node, lowering), "", kXnnpackHeader, wrapped, lowering);
   Lowering::Uses(layer, *kernel);
   layer.cycles *= 2;
-  return absl::OkStatus();
-}
-
-bool IsQuantizedByte(const TensorType& type) {
-  return type.quantized() && ByteSize(type.dtype()) == 1;
+  return true;
 }
 
 void AddInt8Convert(const Node& node, const OutputStage& stage, Lowering& lowering) {
@@ -72,31 +67,6 @@ void AddInt8Convert(const Node& node, const OutputStage& stage, Lowering& loweri
                   {"limits", Int8LimitsLiteral(stage, to)}}),
           {"int8_t", "int8_t"}},
          lowering);
-}
-
-// An operand that repeats from pixel to pixel makes runs as short as a pixel. Where that is a few
-// vectors or less, this lays it out over a whole row first.
-View BroadcastOperand(Value value, const Shape& shape, Lowering& lowering) {
-  constexpr int64_t kMostRowBytes = 16384;
-  constexpr int64_t kFewestRows = 8;
-  View view = lowering.Read(value, Layout::kRuns);
-  const int cols = view.rank() - 2;
-  if (cols >= 1 && view.elements() == shape.back() && view.shape.back() > 1 &&
-      lowering.may_grow()) {
-    const int64_t pixel_bytes = shape.back() * view.element_bytes();
-    const int64_t vector_bytes = int64_t{4} * lowering.target().simd.lanes;
-    const int64_t row_bytes = pixel_bytes * shape[cols];
-    if (pixel_bytes < 4 * vector_bytes && pixel_bytes % vector_bytes != 0 &&
-        row_bytes <= kMostRowBytes &&
-        ElementCount(shape) >= kFewestRows * shape[cols] * shape.back()) {
-      Shape row_shape = view.shape;
-      row_shape[cols] = shape[cols];
-      const View row = lowering.Temporary(view.dtype, row_shape);
-      Copy(view.BroadcastTo(row_shape), row, lowering);
-      view = row;
-    }
-  }
-  return view.BroadcastTo(shape);
 }
 
 // XNNPACK's kernels take long, plain runs of buffers that they may read past.
@@ -117,40 +87,14 @@ void AddXnnpackBinary(const XnnpackKernel& kernel, const std::vector<View>& view
   Lowering::Uses(AddMap(Walk(views), "", kXnnpackHeader, wrapped, lowering), kernel);
 }
 
-struct FloatBinaryKernel {
-  BinaryKind kind;
-  std::string_view own;
-  std::string_view family;
-};
-
-constexpr FloatBinaryKernel kFloatBinaries[] = {
-    {BinaryKind::kAdd, "kAdd", "f32-vadd"},
-    {BinaryKind::kSub, "kSub", "f32-vsub"},
-    {BinaryKind::kMul, "kMul", "f32-vmul"},
-    {BinaryKind::kDiv, "kDiv", ""},
-    {BinaryKind::kMin, "kMin", ""},
-    {BinaryKind::kMax, "kMax", ""},
-    {BinaryKind::kSquaredDifference, "kSquaredDifference", "f32-vsqrdiff"},
-    {BinaryKind::kPrelu, "kPrelu", ""},
-};
-
-void AddFloatBinary(const FloatBinaryKernel& row, const OutputStage& stage,
-                    const std::vector<View>& views, Lowering& lowering) {
-  if (const auto* kernel = XnnpackBinary(row.family, views, lowering); kernel && !stage.clamps()) {
-    return AddXnnpackBinary(*kernel, views, "XnnNoParams", "{}", lowering);
-  }
-  const Walk walk(views);
-  const std::string_view repeated = walk.step(0) == 0   ? "kFirst"
-                                    : walk.step(1) == 0 ? "kSecond"
-                                                        : "kNeither";
-  AddMap(walk, absl::StrCat(Name(row.kind), "_f32"), kOwnHeader,
-         {Runtime("FloatBinary", {absl::StrCat("rt::FloatOp::", row.own),
-                                  absl::StrCat("rt::Repeated::", repeated)}),
-          Braces({FloatLimitsLiteral(stage)})},
-         lowering);
+std::vector<View> BinaryViews(const Node& node, Lowering& lowering) {
+  return {BroadcastOperand(node.input(0), node.type().shape, lowering),
+          BroadcastOperand(node.input(1), node.type().shape, lowering),
+          lowering.Write(node.result(), Layout::kRuns)};
 }
 
-absl::Status AddInt8Binary(const Node& node, std::vector<View> views, Lowering& lowering) {
+absl::Status AddInt8Binary(const Node& node, Lowering& lowering) {
+  std::vector<View> views = BinaryViews(node, lowering);
   const Binary& binary = *node.As<Binary>();
   const ElementType* a = &node.input(0).type().element;
   const ElementType* b = &node.input(1).type().element;
@@ -192,19 +136,13 @@ absl::Status AddInt8Binary(const Node& node, std::vector<View> views, Lowering& 
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status LowerUnary(const Node& node, Lowering& lowering) {
+bool AddXnnpackFunction(const Node& node, const Unary& unary, Lowering& lowering) {
   constexpr std::pair<UnaryKind, std::string_view> kFamilies[] = {
       {UnaryKind::kAbs, "f32-vabs"},          {UnaryKind::kGelu, "f32-vgelu"},
       {UnaryKind::kHardSwish, "f32-vhswish"}, {UnaryKind::kNeg, "f32-vneg"},
       {UnaryKind::kSigmoid, "f32-vsigmoid"},  {UnaryKind::kSquare, "f32-vsqr"},
       {UnaryKind::kTanh, "f32-vtanh"},
   };
-  const Unary& unary = *node.As<Unary>();
-  if (!IsFloat(node.input().type()) || !IsFloat(node.type())) {
-    return NoKernelForTypes(node, Name(unary.kind));
-  }
   if (unary.kind == UnaryKind::kLeakyRelu) {
     return AddXnnpackUnary(node, "f32-vlrelu", "XnnLeakyReluParams", Braces({unary.alpha}),
                            lowering);
@@ -215,83 +153,97 @@ absl::Status LowerUnary(const Node& node, Lowering& lowering) {
   for (const auto& [kind, family] : kFamilies) {
     if (kind == unary.kind) return AddXnnpackUnary(node, family, "XnnNoParams", "{}", lowering);
   }
-  return NoKernelForTypes(node, Name(unary.kind));
+  return false;
 }
 
-absl::Status LowerClamp(const Node& node, Lowering& lowering) {
-  const OutputStage& stage = node.As<Clamp>()->output;
-  if (IsFloat(node.input().type()) && IsFloat(node.type())) {
-    AddMap(UnaryWalk(node, lowering), "clamp_f32", kOwnHeader,
-           {Runtime("FloatClamp"), Braces({FloatLimitsLiteral(stage)})}, lowering);
-  } else if (IsQuantizedByte(node.input().type()) && IsQuantizedByte(node.type())) {
-    AddInt8Convert(node, stage, lowering);
-  } else {
-    return NoKernelForTypes(node);
+bool AddXnnpackArithmetic(const Node& node, const Binary& binary, Lowering& lowering) {
+  constexpr std::pair<BinaryKind, std::string_view> kFamilies[] = {
+      {BinaryKind::kAdd, "f32-vadd"},
+      {BinaryKind::kSub, "f32-vsub"},
+      {BinaryKind::kMul, "f32-vmul"},
+      {BinaryKind::kSquaredDifference, "f32-vsqrdiff"},
+  };
+  if (binary.output.clamps() || node.input(0).shape() != node.input(1).shape()) return false;
+  for (const auto& [kind, family] : kFamilies) {
+    if (kind != binary.kind) continue;
+    const std::vector<View> views = BinaryViews(node, lowering);
+    const XnnpackKernel* kernel = XnnpackBinary(family, views, lowering);
+    if (kernel) AddXnnpackBinary(*kernel, views, "XnnNoParams", "{}", lowering);
+    return kernel != nullptr;
   }
-  return absl::OkStatus();
+  return false;
 }
 
-absl::Status LowerConvert(const Node& node, Lowering& lowering) {
+bool AddXnnpackConversion(const Node& node, Lowering& lowering) {
   const TensorType& from = node.input().type();
   const TensorType& to = node.type();
   const auto short_name = [](const TensorType& type) { return IsInt8(type) ? "qs8" : "qu8"; };
-  if (from.element.quantization.per_channel() || to.element.quantization.per_channel()) {
-    return NoKernelForTypes(node, "per-channel");
-  }
-  if (IsQuantizedByte(from) && IsQuantizedByte(to)) {
-    AddInt8Convert(node, {}, lowering);
-    return absl::OkStatus();
-  }
   if (IsFloat(from) && IsQuantizedByte(to)) {
     return AddXnnpackUnary(node, absl::StrCat("f32-", short_name(to), "-vcvt"), "XnnQuantizeParams",
                            Braces({1 / to.element.scale(), to.element.zero_point()}), lowering);
   }
-  if (IsQuantizedByte(from) && IsFloat(to)) {
-    return AddXnnpackUnary(node, absl::StrCat(short_name(from), "-f32-vcvt"), "XnnDequantizeParams",
-                           Braces({from.element.zero_point(), from.element.scale()}), lowering);
+  return IsQuantizedByte(from) && !from.element.quantization.per_channel() && IsFloat(to) &&
+         AddXnnpackUnary(node, absl::StrCat(short_name(from), "-f32-vcvt"), "XnnDequantizeParams",
+                         Braces({from.element.zero_point(), from.element.scale()}), lowering);
+}
+
+}  // namespace
+
+bool AddXnnpackElementwise(const Node& node, Lowering& lowering) {
+  if (node.As<Convert>()) return AddXnnpackConversion(node, lowering);
+  if (!IsFloat(node.type())) return false;
+  if (const Unary* unary = node.As<Unary>()) return AddXnnpackFunction(node, *unary, lowering);
+  const Binary* binary = node.As<Binary>();
+  return binary && AddXnnpackArithmetic(node, *binary, lowering);
+}
+
+absl::Status LowerElementwise(const Node& node, Lowering& lowering) {
+  if (IsFormula(node)) {
+    if (JoinsItsUser(node, lowering)) {
+      lowering.Defer(node);
+    } else {
+      AddFormula(node, lowering);
+    }
+    return absl::OkStatus();
+  }
+  if (const Binary* binary = node.As<Binary>()) {
+    const bool arithmetic = binary->kind == BinaryKind::kAdd || binary->kind == BinaryKind::kSub ||
+                            binary->kind == BinaryKind::kMul;
+    if (arithmetic && IsInt8(node.input(0).type()) && IsInt8(node.input(1).type()) &&
+        IsInt8(node.type())) {
+      return AddInt8Binary(node, lowering);
+    }
+  } else if (!node.As<Unary>()) {
+    const Clamp* clamp = node.As<Clamp>();
+    AddInt8Convert(node, clamp ? clamp->output : OutputStage{}, lowering);
+    return absl::OkStatus();
   }
   return NoKernelForTypes(node);
 }
 
 absl::Status LowerLookup(const Node& node, Lowering& lowering) {
-  const XnnpackKernel& kernel = *FindXnnpackKernel("x8-lut", lowering.target());
+  const bool permutes = lowering.target().Has(kAvx512) && !lowering.options().prefer_xnnpack;
+  const std::string_view entries = node.As<Lookup>()->table.bytes();
+  std::string bytes(entries);
+  for (size_t i = 0; permutes && i < bytes.size(); ++i) bytes[i] = entries[i / 2 + i % 2 * 128];
+
   const View input = lowering.Read(node.input(), Layout::kRuns);
   // To the walk, the table is an operand that never moves.
-  View table = lowering.Weights(node.As<Lookup>()->table.bytes());
+  View table = lowering.Weights(bytes);
   table.shape = input.shape;
   table.strides.assign(input.rank(), 0);
   const Walk walk({input, table, lowering.Write(node.result(), Layout::kRuns)});
-  Layer& layer = AddMap(walk, "", kXnnpackHeader,
-                        {Runtime("XnnLookup", {kernel.Symbol(), !lowering.MayOverread(input)}),
-                         "{}",
-                         {"uint8_t", "uint8_t", "uint8_t"}},
-                        lowering);
-  Lowering::Uses(layer, kernel);
+  Kernel kernel = {Runtime("PermuteLookup"), "{}", {"uint8_t", "uint8_t", "uint8_t"}};
+  if (permutes) {
+    AddMap(walk, "lookup_permute", "runtime/lookup.h", kernel, lowering).cycles *= 2;
+    return absl::OkStatus();
+  }
+  const XnnpackKernel& xnnpack = *FindXnnpackKernel("x8-lut", lowering.target());
+  kernel.type = Runtime("XnnLookup", {xnnpack.Symbol(), !lowering.MayOverread(input)});
+  Layer& layer = AddMap(walk, "", kXnnpackHeader, kernel, lowering);
+  Lowering::Uses(layer, xnnpack);
   layer.cycles *= 4;
   return absl::OkStatus();
-}
-
-absl::Status LowerBinary(const Node& node, Lowering& lowering) {
-  const Binary& binary = *node.As<Binary>();
-  const auto all = [&](bool (*test)(const TensorType&)) {
-    return test(node.input(0).type()) && test(node.input(1).type()) && test(node.type());
-  };
-  const auto views = [&] {
-    return std::vector<View>{BroadcastOperand(node.input(0), node.type().shape, lowering),
-                             BroadcastOperand(node.input(1), node.type().shape, lowering),
-                             lowering.Write(node.result(), Layout::kRuns)};
-  };
-  if (all(IsInt8) && (binary.kind == BinaryKind::kAdd || binary.kind == BinaryKind::kSub ||
-                      binary.kind == BinaryKind::kMul)) {
-    return AddInt8Binary(node, views(), lowering);
-  }
-  for (const FloatBinaryKernel& row : kFloatBinaries) {
-    if (row.kind == binary.kind && all(IsFloat)) {
-      AddFloatBinary(row, binary.output, views(), lowering);
-      return absl::OkStatus();
-    }
-  }
-  return NoKernelForTypes(node, Name(binary.kind));
 }
 
 }  // namespace aotc::codegen

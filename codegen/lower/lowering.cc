@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "codegen/lower/copy.h"
+#include "codegen/lower/formula.h"
 #include "codegen/lower/ops.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ir/names.h"
@@ -36,22 +37,33 @@ bool IsWorthWritingInPlace(const View& view) {
   return view.dense() || view.run() * view.element_bytes() >= 16;
 }
 
+bool IsUsuallyView(const Node& node) {
+  return node.As<Reshape>() || node.As<Transpose>() || node.As<Slice>() || node.As<Broadcast>();
+}
+
 }  // namespace
 
 Lowering::Lowering(const Graph& graph, const CodegenOptions& options)
     : graph_(graph), options_(options) {}
 
-absl::StatusOr<Program> Lowering::Run() && {
-  int64_t port = 0;
-  for (const Node* input : graph_.inputs()) {
-    const TensorType& type = input->type();
-    Define(input->result(), NewBuffer({input->name(), Storage::kInput, type.bytes(), port++},
-                                      type.dtype(), type.shape));
+absl::StatusOr<Program> Lowering::Run() && { return LowerGraph(0, 0); }
+
+absl::StatusOr<Program> Lowering::RunAsRoutine(size_t carried) && { return LowerGraph(1, carried); }
+
+absl::StatusOr<Program> Lowering::LowerGraph(int64_t first_port, size_t carried) {
+  auto new_port = [&, next = first_port](const Node* node, Storage storage,
+                                         const TensorType& type) mutable {
+    return NewBuffer({node->name(), storage, type.bytes(), next++}, type.dtype(), type.shape);
+  };
+  for (size_t i = 0; const Node* input : graph_.inputs()) {
+    Define(input->result(),
+           i < carried ? carried_[graph_.outputs()[i]] = NewVariable(input->name(), input->type())
+                       : new_port(input, Storage::kInput, input->type()));
+    ++i;
   }
   for (const Node* output : graph_.outputs()) {
-    const TensorType& type = output->input().type();
-    destinations_[output] = NewBuffer({output->name(), Storage::kOutput, type.bytes(), port++},
-                                      type.dtype(), type.shape);
+    if (carried_.contains(output)) continue;
+    destinations_[output] = new_port(output, Storage::kOutput, output->input().type());
   }
   ChooseDestinations();
 
@@ -91,7 +103,7 @@ void Lowering::ChooseDestinations() {
                      ? offered->second
                      : Temporary(node.type().dtype(), node.type().shape);
     };
-    if (node.As<Output>()) {
+    if (node.As<Output>() && !carried_.contains(&node)) {
       Offer(node.input(), destinations_[&node]);
     } else if (const auto* concat = node.As<Concat>()) {
       const View whole = gather();
@@ -113,8 +125,17 @@ void Lowering::Offer(Value value, const View& view) { offers_.try_emplace(value,
 absl::Status Lowering::LowerNode(const Node& node) {
   if (node.As<ReadState>()) DeclareVariable(node);
   if (node.As<Input>() || node.As<Constant>() || node.As<ReadState>() || node.As<WriteState>() ||
-      absorbed_.contains(node.id())) {
+      absorbed_.contains(node.id()) || carried_.contains(&node)) {
     return absl::OkStatus();
+  }
+  const auto is_empty = [](const TensorType& type) { return type.elements() == 0; };
+  if (!node.types().empty() && std::all_of(node.types().begin(), node.types().end(), is_empty)) {
+    for (int i = 0; i < std::ssize(node.types()); ++i) Write(node.result(i), Layout::kAny);
+    return absl::OkStatus();
+  }
+  // Waiting any longer would keep all their operands alive.
+  while (!deferred_.empty() && !IsFormula(node) && !IsUsuallyView(node)) {
+    ComputeDeferred(*deferred_.back());
   }
   LowerFunction* lower = FindLowering(node.op().name());
   if (!lower) return Unsupported("there is no kernel for this op");
@@ -125,20 +146,42 @@ absl::Status Lowering::LowerNode(const Node& node) {
   return absl::OkStatus();
 }
 
-void Lowering::DeclareVariable(const Node& node) {
-  const ReadState& read = *node.As<ReadState>();
-  const TensorType& type = node.type();
-  const View view = NewBuffer({read.variable, Storage::kState, type.bytes(), program_.state_bytes},
+void Lowering::Absorb(const Node& node) {
+  absorbed_.insert(node.id());
+  std::erase(deferred_, &node);
+}
+
+void Lowering::ComputeDeferred(const Node& node) {
+  std::erase(deferred_, &node);
+  const Node* current = std::exchange(node_, &node);
+  AddFormula(node, *this);
+  node_ = current;
+}
+
+std::string Lowering::AddRoutine(Routine routine) {
+  const std::set<std::string>& functions = routine.program->custom_functions;
+  program_.custom_functions.insert(functions.begin(), functions.end());
+  program_.routines.push_back(std::move(routine));
+  return Routine::Namespace(program_.routines.size() - 1) + "::Run";
+}
+
+View Lowering::NewVariable(const std::string& name, const TensorType& type) {
+  const View view = NewBuffer({name, Storage::kState, type.bytes(), program_.state_bytes},
                               type.dtype(), type.shape);
   program_.state_bytes += RoundUp(type.bytes(), target().alignment());
+  program_.variables.push_back({name, view.buffer});
+  return view;
+}
 
+void Lowering::DeclareVariable(const Node& node) {
+  const ReadState& read = *node.As<ReadState>();
+  const View view = NewVariable(read.variable, node.type());
   const std::string_view bytes = read.initial.bytes();
-  Variable variable = {read.variable, view.buffer};
+  Variable& variable = program_.variables.back();
   if (!bytes.empty()) variable.fill = static_cast<uint8_t>(bytes[0]);
   if (bytes.find_first_not_of(static_cast<char>(variable.fill)) != std::string_view::npos) {
     variable.initial = Weights(bytes).buffer;
   }
-  program_.variables.push_back(variable);
   variables_[read.variable] = view;
   Define(node.result(), view);
 }
@@ -153,11 +196,12 @@ void Lowering::WriteVariables() {
   std::vector<Update> updates;
   for (const Node& node : graph_.nodes()) {
     const auto* write = node.As<WriteState>();
-    if (!write || !variables_.contains(write->variable)) continue;
+    if (write ? !variables_.contains(write->variable) : !carried_.contains(&node)) continue;
     node_ = &node;
-    Update update = {&node, Read(node.input()), variables_[write->variable]};
+    Update update = {&node, Read(node.input()),
+                     write ? variables_[write->variable] : carried_[&node]};
     if (update.from == update.to) continue;
-    if (program_.buffers[update.from.buffer].storage == Storage::kState) {
+    if (storage(update.from) == Storage::kState) {
       const View copy = Temporary(update.from.dtype, update.from.shape);
       Copy(update.from, copy, *this);
       update.from = copy;
@@ -173,6 +217,7 @@ void Lowering::WriteVariables() {
 View Lowering::Read(Value value, Layout layout) { return Read(value, value.shape(), layout); }
 
 View Lowering::Read(Value value, const Shape& shape, Layout layout) {
+  if (!IsReady(value)) ComputeDeferred(*value.node);
   if (!views_.contains(value)) Define(value, Weights(*value.constant()));
   const View held = views_.at(value);
   if (held.elements() == 0) return View::Dense(held.buffer, held.dtype, shape);
@@ -234,8 +279,7 @@ View Lowering::Weights(const Tensor& tensor) {
 }
 
 bool Lowering::MayOverread(const View& view) const {
-  const Storage storage = program_.buffers[view.buffer].storage;
-  return storage != Storage::kInput && storage != Storage::kOutput;
+  return storage(view) != Storage::kInput && storage(view) != Storage::kOutput;
 }
 
 Layer& Lowering::AddLayer(std::string kernel, std::string_view header, Call call) {

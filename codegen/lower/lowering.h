@@ -34,6 +34,8 @@ class Lowering {
 
   // The error lists every node that has no kernel.
   absl::StatusOr<Program> Run() &&;
+  // For a Routine. The first `carried` inputs are variables, which the outputs then replace.
+  absl::StatusOr<Program> RunAsRoutine(size_t carried) &&;
 
   const CodegenOptions& options() const { return options_; }
   const Target& target() const { return *options_.target; }
@@ -58,6 +60,8 @@ class Lowering {
   // False for the caller's buffers, which may end at an unmapped page.
   bool MayOverread(const View& view) const;
 
+  Storage storage(const View& view) const { return program_.buffers[view.buffer].storage; }
+
   // Adds a layer named after the node being lowered, and returns it until the next is added.
   Layer& AddLayer(std::string kernel, std::string_view header, Call call);
   // Makes one layer of the last two, whose rows must correspond.
@@ -65,7 +69,14 @@ class Lowering {
   // Tells the layer about a microkernel that it calls, and names the layer's kernel after it.
   static void Uses(Layer& layer, const XnnpackKernel& kernel);
   // The node has been computed as part of the one being lowered.
-  void Absorb(const Node& node) { absorbed_.insert(node.id()); }
+  void Absorb(const Node& node);
+  // Leaves an elementwise node for its user to absorb. If other work comes first, or its value is
+  // read, it is computed after all.
+  void Defer(const Node& node) { deferred_.push_back(&node); }
+
+  // Returns the name of its function.
+  std::string AddRoutine(Routine routine);
+  void AddCustomFunction(std::string name) { program_.custom_functions.insert(std::move(name)); }
 
   // Kernels already instantiated, which cost no more code.
   std::set<std::string>& instantiated() { return instantiated_; }
@@ -75,6 +86,9 @@ class Lowering {
   void Offer(Value value, const View& view);
   View NewBuffer(Buffer buffer, DType dtype, Shape shape);
   absl::Status LowerNode(const Node& node);
+  absl::StatusOr<Program> LowerGraph(int64_t first_port, size_t carried);
+  void ComputeDeferred(const Node& node);
+  View NewVariable(const std::string& name, const TensorType& type);
   void DeclareVariable(const Node& node);
   void WriteVariables();
 
@@ -87,7 +101,9 @@ class Lowering {
   absl::flat_hash_map<const Node*, View> destinations_;
   std::multimap<size_t, int> weights_by_hash_;
   std::map<std::string, View> variables_;
+  absl::flat_hash_map<const Node*, View> carried_;  // By the output that replaces each.
   std::set<int> absorbed_;
+  std::vector<const Node*> deferred_;
   std::set<std::string> instantiated_;
 };
 

@@ -75,6 +75,26 @@ absl::Status LowerBroadcast(const Node& node, Lowering& lowering) {
   return absl::OkStatus();
 }
 
+absl::Status LowerBitcast(const Node& node, Lowering& lowering) {
+  if (!lowering.IsReady(node.input())) return LowerElementwise(node, lowering);
+  const DType dtype = node.type().dtype();
+  const bool same_size = ByteSize(dtype) == ByteSize(node.input().type().dtype());
+  View view = lowering.Read(node.input(), same_size ? Layout::kAny : Layout::kDense);
+  const auto alignment = [](DType type) { return type == DType::kC64 ? 4 : ByteSize(type); };
+  if (alignment(dtype) > alignment(view.dtype)) {
+    const View aligned = lowering.Temporary(view.dtype, view.shape);
+    Copy(view, aligned, lowering);
+    view = aligned;
+  }
+  view.dtype = dtype;
+  if (!same_size) {
+    view.shape = node.type().shape;
+    view.strides = DenseStrides(view.shape);
+  }
+  lowering.Define(node.result(), view);
+  return absl::OkStatus();
+}
+
 absl::Status LowerConcat(const Node& node, Lowering& lowering) {
   const View whole = lowering.Destination(node);
   for (size_t i = 0; const View& part : ConcatParts(node, whole, node.As<Concat>()->axis)) {

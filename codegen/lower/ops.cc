@@ -4,38 +4,62 @@
 #include <utility>
 
 #include "compiler/ir/boundary.h"
+#include "compiler/ops/control_flow.h"
 #include "compiler/ops/convolution.h"
+#include "compiler/ops/detection.h"
 #include "compiler/ops/elementwise.h"
+#include "compiler/ops/integer_lstm.h"
 #include "compiler/ops/movement.h"
 #include "compiler/ops/pooling.h"
 #include "compiler/ops/reduction.h"
 #include "compiler/ops/resize.h"
+#include "compiler/ops/sequence.h"
 
 namespace aotc::codegen {
 namespace {
 
+// A lowering that refuses a node has added nothing that harms another attempt.
+template <LowerFunction* kFastest, LowerFunction* kGeneral>
+absl::Status FirstThatTakesIt(const Node& node, Lowering& lowering) {
+  return kFastest(node, lowering).ok() ? absl::OkStatus() : kGeneral(node, lowering);
+}
+
 constexpr std::pair<std::string_view, LowerFunction*> kLowerings[] = {
+    {ArgMax::kName, LowerArgMax},
     {AveragePool::kName, LowerAveragePool},
-    {Binary::kName, LowerBinary},
+    {BatchMatMul::kName, LowerBatchMatMul},
+    {Binary::kName, LowerElementwise},
+    {Bitcast::kName, LowerBitcast},
     {Broadcast::kName, LowerBroadcast},
-    {Clamp::kName, LowerClamp},
+    {Clamp::kName, LowerElementwise},
     {Concat::kName, LowerConcat},
-    {Conv2D::kName, LowerConv2D},
-    {Convert::kName, LowerConvert},
-    {Dense::kName, LowerDense},
-    {DepthwiseConv2D::kName, LowerDepthwiseConv2D},
+    {Conv2D::kName, FirstThatTakesIt<LowerConv2D, LowerAnyConv2D>},
+    {Convert::kName, LowerElementwise},
+    {CumSum::kName, LowerCumSum},
+    {Dense::kName, FirstThatTakesIt<LowerDense, LowerAnyDense>},
+    {DepthwiseConv2D::kName, FirstThatTakesIt<LowerDepthwiseConv2D, LowerAnyDepthwiseConv2D>},
+    {DetectionPostProcess::kName, LowerDetection},
+    {DynamicUpdateSlice::kName, LowerDynamicUpdateSlice},
+    {ExternalCall::kName, LowerExternalCall},
+    {Gather::kName, LowerGather},
+    {If::kName, LowerIf},
+    {IntegerLstm::kName, LowerIntegerLstm},
     {Lookup::kName, LowerLookup},
+    {Loop::kName, LowerLoop},
     {MaxPool::kName, LowerMaxPool},
     {Output::kName, LowerOutput},
     {Pad::kName, LowerPad},
+    {RealFft::kName, LowerRealFft},
     {Reduce::kName, LowerReduce},
     {Reshape::kName, LowerReshape},
     {Resize::kName, LowerResize},
+    {Select::kName, LowerElementwise},
     {Slice::kName, LowerSlice},
     {Softmax::kName, LowerSoftmax},
+    {TopK::kName, LowerTopK},
     {Transpose::kName, LowerTranspose},
-    {TransposedConv2D::kName, LowerTransposedConv2D},
-    {Unary::kName, LowerUnary},
+    {TransposedConv2D::kName, FirstThatTakesIt<LowerTransposedConv2D, LowerAnyTransposedConv2D>},
+    {Unary::kName, LowerElementwise},
 };
 
 }  // namespace

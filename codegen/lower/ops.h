@@ -10,15 +10,28 @@ namespace aotc::codegen {
 
 using LowerFunction = absl::Status(const Node& node, Lowering& lowering);
 
-// convolution.cc
+// control_flow.cc
+LowerFunction LowerLoop, LowerIf, LowerExternalCall;
+// convolution.cc: f32 and int8 with constant filters.
 LowerFunction LowerConv2D, LowerDepthwiseConv2D, LowerTransposedConv2D, LowerDense;
 // elementwise.cc
-LowerFunction LowerUnary, LowerClamp, LowerBinary, LowerConvert, LowerLookup;
+LowerFunction LowerElementwise, LowerLookup;
+// indexing.cc
+LowerFunction LowerGather, LowerDynamicUpdateSlice, LowerArgMax, LowerTopK, LowerDetection;
+// integer_lstm.cc
+LowerFunction LowerIntegerLstm;
 // movement.cc
-LowerFunction LowerReshape, LowerTranspose, LowerSlice, LowerBroadcast, LowerConcat, LowerPad,
-    LowerOutput;
+LowerFunction LowerReshape, LowerTranspose, LowerSlice, LowerBroadcast, LowerBitcast, LowerConcat,
+    LowerPad, LowerOutput;
+// patch_ops.cc: any numeric kind and any filter.
+LowerFunction LowerAnyConv2D, LowerAnyDepthwiseConv2D, LowerAnyTransposedConv2D, LowerAnyDense,
+    LowerBatchMatMul;
 // reduction.cc
-LowerFunction LowerMaxPool, LowerAveragePool, LowerReduce, LowerSoftmax;
+LowerFunction LowerMaxPool, LowerAveragePool, LowerReduce;
+// sequence.cc
+LowerFunction LowerCumSum, LowerRealFft;
+// softmax.cc
+LowerFunction LowerSoftmax;
 // resize.cc
 LowerFunction LowerResize;
 

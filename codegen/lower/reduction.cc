@@ -1,5 +1,5 @@
-// Pools, reductions and softmax.
-#include "compiler/ops/reduction.h"
+// Pools and reductions.
+#include "codegen/lower/reduction.h"
 
 #include <algorithm>
 #include <string>
@@ -11,6 +11,7 @@
 #include "codegen/program/literals.h"
 #include "compiler/ir/status.h"
 #include "compiler/ops/pooling.h"
+#include "compiler/ops/reduction.h"
 
 namespace aotc::codegen {
 namespace {
@@ -23,11 +24,29 @@ struct Reducer {
   std::string name;
   std::string type;
   std::string value = "{}";
+  bool is_fold = false;  // Of runtime/folds.h instead.
 };
 
+// Vector code needs a fold to keep its type, and that to have at most 32 bits.
+Reducer Lanewise(const Reducer& fold) {
+  if (!fold.is_fold) return fold;
+  return {fold.name, Runtime("Lanewise", {fold.type}), Braces({fold.value}), true};
+}
+
+Layer& AddReducerLayer(std::string_view kernel, const Reducer& reducer, Call call,
+                       Lowering& lowering) {
+  Layer& layer =
+      lowering.AddLayer(absl::StrCat(kernel, "_", reducer.name), kHeader, std::move(call));
+  if (reducer.is_fold) layer.headers.insert("runtime/folds.h");
+  layer.cycles *= reducer.is_fold ? 8 : 2;
+  return layer;
+}
+
 Reducer Extreme(const TensorType& type, bool largest) {
+  const bool is_fold = !IsFloat(type) && type.dtype() != DType::kI8;
   return {absl::StrCat(largest ? "max_" : "min_", Name(type.dtype())),
-          Runtime("Extreme", {CType(type.dtype()), largest})};
+          Runtime(is_fold ? "ExtremeFold" : "Extreme", {CType(type.dtype()), largest}), "{}",
+          is_fold};
 }
 
 Reducer FloatTotal(bool mean) {
@@ -49,7 +68,8 @@ void AddImageReduction(const View& input, const View& output, const Reducer& red
   const int64_t channels = input.shape[kChannels];
   const int64_t batch = input.shape[kBatch];
   const int64_t step = int64_t{4} * lowering.target().simd.lanes / input.element_bytes();
-  const View partial = lowering.Temporary(DType::kI32, {batch, RoundUp(channels, step)});
+  const View partial = lowering.Temporary(reducer.is_fold ? DType::kI64 : DType::kI32,
+                                          {batch, RoundUp(channels, step)});
   Call call = {
       .function = Runtime("ReduceImage"),
       .params_type = Runtime("ReduceParams", {reducer.type}),
@@ -58,9 +78,7 @@ void AddImageReduction(const View& input, const View& output, const Reducer& red
       .operands = {Operand::Read(input, kHeight), Operand::Write(partial), Operand::Write(output)},
       .rows = input.shape[kHeight]};
   RepeatOverBatch(call);
-  Layer& layer = lowering.AddLayer(absl::StrCat("reduce_", reducer.name), kHeader, std::move(call));
-  layer.in_order = true;
-  layer.cycles *= 2;
+  AddReducerLayer("reduce", reducer, std::move(call), lowering).in_order = true;
 }
 
 void AddPool(const Node& node, const Window2D& window, const Reducer& reducer, Lowering& lowering) {
@@ -83,34 +101,43 @@ void AddPool(const Node& node, const Window2D& window, const Reducer& reducer, L
                             Operand::Write(output, kHeight)},
                .rows = output.shape[kHeight]};
   RepeatOverBatch(call);
-  lowering.AddLayer(absl::StrCat("pool_", reducer.name), kHeader, std::move(call)).cycles *= 2;
+  AddReducerLayer("pool", reducer, std::move(call), lowering);
 }
 
-absl::StatusOr<Reducer> ChooseReducer(const Node& node, int64_t count) {
+Reducer QuantizedTotal(const Node& node, std::string name, int64_t count, bool mean) {
+  const TensorType& type = node.input().type();
+  const ElementType& out = node.type().element;
+  const float scale = type.element.scale() / (out.scale() * static_cast<float>(mean ? count : 1));
+  if (IsInt8(type) && IsInt8(node.type()) &&
+      static_cast<double>(count) * std::max(scale, 1.0F) <= kMostInt8Terms) {
+    return {std::move(name), Runtime("Int8Total"),
+            Braces({"{}", type.element.zero_point(), scale, Int8LimitsLiteral({}, out)})};
+  }
+  return {std::move(name), Runtime("QuantizedFold", {CType(type.dtype()), CType(out.dtype)}),
+          Braces({"{}", type.element.zero_point(), scale, RoundingLiteral({}, out)}), true};
+}
+
+Reducer ChooseReducer(const Node& node, int64_t count) {
   const ReduceKind kind = node.As<Reduce>()->kind;
   const TensorType& type = node.input().type();
-  if ((!IsFloat(type) && !IsInt8(type)) || type.dtype() != node.type().dtype() ||
-      kind == ReduceKind::kProduct) {
-    return NoKernelForTypes(node, Name(kind));
-  }
+  const std::string name = absl::StrCat(Name(kind), "_", Name(type.dtype()));
+  const std::string_view element = CType(type.dtype());
+  const bool mean = kind == ReduceKind::kMean;
+  const bool product = kind == ReduceKind::kProduct;
   if (kind == ReduceKind::kMax || kind == ReduceKind::kMin) {
     return Extreme(type, kind == ReduceKind::kMax);
   }
-  const bool mean = kind == ReduceKind::kMean;
-  if (IsFloat(type)) return FloatTotal(mean);
-
-  const ElementType& out = node.type().element;
-  const float scale =
-      SaturatingScale(type.element.scale() / (out.scale() * static_cast<float>(mean ? count : 1)));
-  if (static_cast<double>(count) * std::max(scale, 1.0F) > kMostInt8Terms) {
-    return Unsupported("a sum of ", count, " values at this scale may overflow 32 bits");
-  }
-  return Reducer{mean ? "mean_i8" : "sum_i8", Runtime("Int8Total"),
-                 Braces({"{}", type.element.zero_point(), scale, Int8LimitsLiteral({}, out)})};
+  if (type.quantized()) return QuantizedTotal(node, name, count, mean);
+  if (IsFloat(type) && !product) return FloatTotal(mean);
+  if (mean) return {name, Runtime("IntegerMeanFold", {element}), "{}", true};
+  const std::string_view total = IsFloat(type)                 ? "float"
+                                 : type.dtype() == DType::kI64 ? "uint64_t"
+                                                               : "uint32_t";
+  return {name, Runtime("TotalFold", {element, total, product}), "{}", true};
 }
 
 // The input as [outer, rows, cols, inner], where rows and cols are reduced.
-View GroupReducedAxes(const Node& node, Lowering& lowering) {
+View GroupReducedAxes(const Node& node, Lowering& lowering, bool dense) {
   const std::vector<int64_t>& axes = node.As<Reduce>()->axes;
   const Shape& shape = node.input().shape();
   std::vector<int64_t> outer, reduced, inner;
@@ -134,7 +161,8 @@ View GroupReducedAxes(const Node& node, Lowering& lowering) {
   order.insert(order.end(), inner.begin(), inner.end());
   const View moved = lowering.Read(node.input()).Transposed(order);
   const auto view = moved.Reshaped(grouped);
-  if (view && view->strides[kChannels] == 1 && (count(inner) > 1 || view->strides[kWidth] == 1)) {
+  if (view && (!dense || view->dense()) && view->strides[kChannels] == 1 &&
+      (count(inner) > 1 || view->strides[kWidth] == 1)) {
     return *view;
   }
   const View copy = lowering.Temporary(moved.dtype, moved.shape);
@@ -142,92 +170,110 @@ View GroupReducedAxes(const Node& node, Lowering& lowering) {
   return *copy.Reshaped(grouped);
 }
 
+// Dense [outer, rows, cols, inner] to [outer, inner], one element at a time.
+void AddFold(const View& input, const View& output, const Reducer& fold, Lowering& lowering) {
+  lowering
+      .AddLayer(absl::StrCat("fold_", fold.name), "runtime/folds.h",
+                {.function = Runtime("FoldAxis"),
+                 .params_type = Runtime("FoldParams", {fold.type}),
+                 .params = Fixed(Fields({{"extent", input.shape[kHeight] * input.shape[kWidth]},
+                                         {"inner", input.shape[kChannels]},
+                                         {"fold", fold.value}})),
+                 .operands = {Operand::Read(input, kBatch), Operand::Write(output, 0)},
+                 .rows = input.shape[kBatch]})
+      .cycles = static_cast<double>(input.elements());
+}
+
+// [outer, 1, cols, 1] to [outer].
+void AddRowReduction(const View& input, const View& output, const Reducer& reducer,
+                     Lowering& lowering) {
+  const int64_t outer = input.shape[kBatch];
+  const int64_t cols = input.shape[kWidth];
+  Call call = {
+      .function = Runtime("ReduceRows"),
+      .params_type = Runtime("ReduceParams", {reducer.type}),
+      .params = Fixed(ReduceParams(outer, cols, 1, Braces({input.strides[kBatch], 1}), reducer)),
+      .operands = {Operand::Read(input, kBatch), Operand::Write(output, 0)},
+      .rows = outer};
+  if (!input.dense() || !AreShortRows(outer, cols, lowering)) {
+    AddReducerLayer("reduce_rows", reducer, std::move(call), lowering).cycles +=
+        10 * static_cast<double>(outer);
+    return;
+  }
+  call.function = Runtime("ReduceShortRows", {cols});
+  call.params_type = reducer.type;
+  call.params = Fixed(reducer.value);
+  Layer& layer = AddReducerLayer("reduce_short_rows", reducer, std::move(call), lowering);
+  layer.headers.insert("runtime/short_rows.h");
+  layer.grain = kShortRowsGrain;
+}
+
+// Few channels leave most lanes idle, unless whole rows of the image are combined first. That is
+// right for a reducer whose results can be reduced again.
+View WithRowsCombined(const View& input, const Reducer& reducer, Lowering& lowering) {
+  constexpr int64_t kMostRowBytes = 16384;
+  const int64_t vector_bytes = int64_t{4} * lowering.target().simd.lanes;
+  const int64_t pixel_bytes = input.shape[kChannels] * input.element_bytes();
+  const int64_t batch = input.shape[kBatch];
+  const int64_t row = input.shape[kWidth] * input.shape[kChannels];
+  const auto rows = input.Reshaped({batch, input.shape[kHeight], 1, row});
+  if (2 * pixel_bytes > vector_bytes || input.shape[kHeight] < 4 || input.shape[kWidth] < 4 ||
+      row * input.element_bytes() > kMostRowBytes || !rows || rows->strides[kChannels] != 1) {
+    return input;
+  }
+  const View combined = lowering.Temporary(input.dtype, {batch, 1, 1, row});
+  AddImageReduction(*rows, combined, reducer, lowering);
+  return *combined.Reshaped({batch, 1, input.shape[kWidth], input.shape[kChannels]});
+}
+
 }  // namespace
 
+bool AreShortRows(int64_t rows, int64_t length, const Lowering& lowering) {
+  constexpr int64_t kLongest = 8;
+  constexpr int64_t kFewest = 16;
+  return length >= 2 && length <= kLongest && rows >= kFewest && lowering.may_grow() &&
+         lowering.target().simd.lanes > 1;
+}
+
 absl::Status LowerMaxPool(const Node& node, Lowering& lowering) {
-  if (!IsFloat(node.type()) && node.type().dtype() != DType::kI8) return NoKernelForTypes(node);
-  AddPool(node, node.As<MaxPool>()->window, Extreme(node.type(), true), lowering);
+  AddPool(node, node.As<MaxPool>()->window, Lanewise(Extreme(node.type(), true)), lowering);
   return absl::OkStatus();
 }
 
 absl::Status LowerAveragePool(const Node& node, Lowering& lowering) {
   const AveragePool& pool = *node.As<AveragePool>();
-  if (IsFloat(node.type())) {
-    AddPool(node, pool.window, FloatTotal(true), lowering);
-  } else if (node.type().dtype() != DType::kI8) {
-    return NoKernelForTypes(node);
-  } else if (pool.window.taps() > kMostInt8Terms) {
-    return Unsupported("a window of ", pool.window.taps(), " values may overflow 32 bits");
-  } else {
-    AddPool(node, pool.window,
-            {"mean_i8", Runtime("Int8Average"), Braces({"{}", pool.ties_away_from})}, lowering);
-  }
+  const DType dtype = node.type().dtype();
+  const bool is_fold = dtype != DType::kI8 || pool.window.taps() > kMostInt8Terms;
+  const Reducer average = {
+      absl::StrCat("mean_", Name(dtype)),
+      is_fold ? Runtime("AverageFold", {CType(dtype)}) : Runtime("Int8Average"),
+      Braces({"{}", pool.ties_away_from}), is_fold};
+  AddPool(node, pool.window, dtype == DType::kF32 ? FloatTotal(true) : Lanewise(average), lowering);
   return absl::OkStatus();
 }
 
 absl::Status LowerReduce(const Node& node, Lowering& lowering) {
-  AOTC_ASSIGN_OR_RETURN(const Reducer reducer, ChooseReducer(node, node.input().type().elements() /
-                                                                       node.type().elements()));
-  const View input = GroupReducedAxes(node, lowering);
+  const TensorType& type = node.input().type();
+  const ReduceKind kind = node.As<Reduce>()->kind;
+  if (type.elements() == 0) return Unsupported("it reduces an empty axis");
+  const Reducer reducer = ChooseReducer(node, type.elements() / node.type().elements());
+  const bool vectorizes = type.dtype() == node.type().dtype() && type.dtype() != DType::kI64;
+  View input = GroupReducedAxes(node, lowering, /*dense=*/!vectorizes);
   const int64_t outer = input.shape[kBatch];
   const int64_t inner = input.shape[kChannels];
-  if (inner > 1) {
-    AddImageReduction(input, lowering.Write(node.result(), {outer, 1, 1, inner}, Layout::kChannels),
-                      reducer, lowering);
-    return absl::OkStatus();
+  const Shape pixels = {outer, 1, 1, inner};
+  if (!vectorizes) {
+    AddFold(input, lowering.Write(node.result(), pixels, Layout::kDense), reducer, lowering);
+  } else if (inner == 1) {
+    AddRowReduction(input, lowering.Write(node.result(), {outer}, Layout::kDense),
+                    Lanewise(reducer), lowering);
+  } else {
+    if (IsFloat(type) || kind == ReduceKind::kMax || kind == ReduceKind::kMin) {
+      input = WithRowsCombined(input, Lanewise(reducer), lowering);
+    }
+    AddImageReduction(input, lowering.Write(node.result(), pixels, Layout::kChannels),
+                      Lanewise(reducer), lowering);
   }
-  lowering.AddLayer(
-      absl::StrCat("reduce_rows_", reducer.name), kHeader,
-      {.function = Runtime("ReduceRows"),
-       .params_type = Runtime("ReduceParams", {reducer.type}),
-       .params = Fixed(ReduceParams(outer, input.shape[kWidth], 1,
-                                    Braces({input.strides[kBatch], 1}), reducer)),
-       .operands = {Operand::Read(input, kBatch),
-                    Operand::Write(lowering.Write(node.result(), {outer}, Layout::kDense), 0)},
-       .rows = outer});
-  return absl::OkStatus();
-}
-
-absl::Status LowerSoftmax(const Node& node, Lowering& lowering) {
-  const TensorType& type = node.input().type();
-  const bool is_float = IsFloat(type) && IsFloat(node.type());
-  if (!is_float && !(IsInt8(type) && IsInt8(node.type()))) return NoKernelForTypes(node);
-
-  const float beta = node.As<Softmax>()->beta;
-  if (beta < 0) return Unsupported("beta is negative");
-  const int64_t depth = type.shape.back();
-  const Shape shape = {type.elements() / depth, depth};
-  Operand input = Operand::Read(lowering.Read(node.input(), shape, Layout::kDense), 0);
-  input.elementwise = true;
-  const Operand output = Operand::Write(lowering.Write(node.result(), shape, Layout::kDense), 0);
-
-  if (is_float) {
-    const XnnpackKernel& exp = *FindXnnpackKernel("f32-raddstoreexpminusmax", lowering.target());
-    Layer& layer = lowering.AddLayer("", "runtime/softmax.h",
-                                     {.function = Runtime("FloatSoftmax", {exp.Symbol()}),
-                                      .params_type = Runtime("FloatSoftmaxParams"),
-                                      .params = Fixed(Fields({{"depth", depth}, {"beta", beta}})),
-                                      .operands = {input, output},
-                                      .rows = shape[0]});
-    Lowering::Uses(layer, exp);
-    layer.cycles = 10 * static_cast<double>(shape[0]) + 8 * layer.cycles;
-    return absl::OkStatus();
-  }
-  std::string table;
-  for (const int32_t entry : SoftmaxTable(type.element.scale(), beta, depth)) {
-    AppendBytes(table, entry);
-  }
-  const ElementType& out = node.type().element;
-  lowering
-      .AddLayer("softmax_i8", "runtime/softmax.h",
-                {.function = Runtime("Int8Softmax"),
-                 .params_type = Runtime("Int8SoftmaxParams"),
-                 .params = Fixed(Fields({{"depth", depth},
-                                         {"output_scale", out.scale()},
-                                         {"limits", Int8LimitsLiteral({}, out)}})),
-                 .operands = {input, Operand::Read(lowering.Weights(table)), output},
-                 .rows = shape[0]})
-      .cycles = static_cast<double>(20 * shape[0] + 3 * type.elements());
   return absl::OkStatus();
 }
 

@@ -52,7 +52,9 @@ Call Walk::Map(const std::string& kernel_type, const std::string& kernel,
     operand.elementwise = elementwise_;
     if (!pointees.empty()) operand.pointee = pointees[i];
     call.operands.push_back(std::move(operand));
-    strides.emplace_back(Braces({view.strides[axes_[0]], has_runs ? view.strides[run_axis] : 0}));
+    const int64_t unit = in_bytes_ ? view.element_bytes() : 1;
+    strides.emplace_back(
+        Braces({view.strides[axes_[0]] * unit, has_runs ? view.strides[run_axis] * unit : 0}));
   }
   for (size_t i = 1; i + 2 < axes_.size(); ++i) {
     Repeat& repeat = call.repeats.emplace_back(Repeat{shape[axes_[i]], {}});

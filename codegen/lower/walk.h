@@ -24,6 +24,9 @@ class Walk {
   int64_t run_length() const { return views_[0].shape[axes_.back()]; }
   int64_t grain() const { return grain_; }
 
+  // From now on, Map gives strides in bytes.
+  void CountInBytes() { in_bytes_ = true; }
+
   // Calls rt::Map with a kernel of this type and value. `pointees` overrides the operands' types.
   Call Map(const std::string& kernel_type, const std::string& kernel,
            const std::vector<std::string_view>& pointees = {}) const;
@@ -33,6 +36,7 @@ class Walk {
   std::vector<int> axes_;  // Outermost first. The first counts the rows.
   int64_t grain_ = 1;
   bool elementwise_ = false;
+  bool in_bytes_ = false;
 };
 
 }  // namespace aotc::codegen

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
@@ -32,7 +33,7 @@ using RowMap = std::function<Range(Range)>;
 
 // One pointer argument of a kernel.
 struct Operand {
-  enum class Kind { kRead, kWrite, kScratch, kNull };
+  enum class Kind { kRead, kWrite, kScratch, kMemory, kNull };
   static constexpr int kWhole = -1;
 
   Kind kind = Kind::kNull;
@@ -46,6 +47,7 @@ struct Operand {
   static Operand Read(View view, int axis = kWhole, RowMap map = nullptr);
   static Operand Write(View view, int axis = kWhole, RowMap map = nullptr);
   static Operand Scratch() { return {Kind::kScratch}; }
+  static Operand Memory() { return {Kind::kMemory}; }  // The run's rt::Memory.
 
   bool has_buffer() const { return kind == Kind::kRead || kind == Kind::kWrite; }
   // The bytes of the buffer that these rows may touch; empty if none.
@@ -132,10 +134,23 @@ struct Variable {
   uint8_t fill = 0;
 };
 
+struct Program;
+struct Schedule;
+
+// A nested graph, compiled on its own: an rt::Routine. Its ports start with its weights.
+struct Routine {
+  std::shared_ptr<const Program> program;
+  std::shared_ptr<const Schedule> schedule;
+
+  static std::string Namespace(size_t index) { return "routine" + std::to_string(index); }
+};
+
 struct Program {
   std::vector<Buffer> buffers;
   std::vector<Layer> layers;  // In an order in which they can run whole.
   std::vector<Variable> variables;
+  std::vector<Routine> routines;
+  std::set<std::string> custom_functions;  // The user's, those of the routines included.
   std::string weights;
   int64_t state_bytes = 0;
 };

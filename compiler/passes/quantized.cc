@@ -5,9 +5,11 @@
 #include <variant>
 
 #include "absl/container/flat_hash_map.h"
+#include "compiler/ops/int16_math.h"
 #include "compiler/ops/movement.h"
 #include "compiler/ops/pooling.h"
 #include "compiler/ops/reduction.h"
+#include "compiler/ops/resize.h"
 #include "compiler/passes/match.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/probe.h"
@@ -215,8 +217,13 @@ std::optional<Op> FloatDefinition(const Node& node) {
     return Binary{kind};
   }
   if (const Softmax* softmax = node.As<Softmax>();
-      softmax != nullptr && !IsByte(inputs[0].type())) {
+      softmax != nullptr && !IsByte(inputs[0].type()) &&
+      !Softmax16Bit::Applies(inputs[0].type(), node.type().element)) {
     return Softmax{softmax->beta};
+  }
+  if (const Resize* resize = node.As<Resize>();
+      resize != nullptr && resize->method == ResizeMethod::kBilinear && !bytes) {
+    return *resize;
   }
   if (const Reduce* reduce = node.As<Reduce>();
       reduce != nullptr && reduce->kind == ReduceKind::kProduct) {
@@ -226,7 +233,7 @@ std::optional<Op> FloatDefinition(const Node& node) {
 }
 
 Outcome ComputeInFloat(Node* node, Rewriter& rewriter) {
-  if (!IsAnyOf<Unary, Binary, Softmax, Reduce>(node)) return NoMatch();
+  if (!IsAnyOf<Unary, Binary, Softmax, Reduce, Resize>(node)) return NoMatch();
   if (!node->input().type().quantized()) return NoMatch();
   const std::optional<Op> op = FloatDefinition(*node);
   if (!op) return NoMatch();

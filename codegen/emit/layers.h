@@ -1,0 +1,17 @@
+// Writes the functions of a program's layers, and the table of pieces that runs them.
+#ifndef AOTC_CODEGEN_EMIT_LAYERS_H_
+#define AOTC_CODEGEN_EMIT_LAYERS_H_
+
+#include <string>
+
+#include "codegen/program/program.h"
+#include "codegen/schedule/schedule.h"
+
+namespace aotc::codegen {
+
+// Defines Dispatch, kPieces and kPieceCount. `name` is the model's.
+std::string EmitLayers(const std::string& name, const Program& program, const Schedule& schedule);
+
+}  // namespace aotc::codegen
+
+#endif  // AOTC_CODEGEN_EMIT_LAYERS_H_

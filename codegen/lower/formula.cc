@@ -1,0 +1,156 @@
+#include "codegen/lower/formula.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "codegen/lower/arguments.h"
+#include "codegen/lower/copy.h"
+#include "codegen/lower/terms.h"
+#include "codegen/lower/walk.h"
+#include "codegen/program/literals.h"
+#include "compiler/ops/elementwise.h"
+#include "compiler/ops/movement.h"
+
+namespace aotc::codegen {
+namespace {
+
+constexpr int kMostDeferredNodes = 8;  // Larger trees run out of registers, and are seldom shared.
+
+// The node, and those that wait for it.
+int PendingNodes(const Node& node, const Lowering& lowering) {
+  int count = 1;
+  for (const Value input : node.inputs()) {
+    if (!lowering.IsReady(input)) count += PendingNodes(*input.node, lowering);
+  }
+  return count;
+}
+
+// The distance between neighbours along the last axis whose extent is not 1.
+int64_t InnerStep(const View& view) {
+  for (int axis = view.rank() - 1; axis >= 0; --axis) {
+    if (view.shape[axis] > 1) return view.strides[axis];
+  }
+  return 1;
+}
+
+class FormulaBuilder {
+ public:
+  FormulaBuilder(const Node& root, Lowering& lowering) : root_(root), lowering_(lowering) {}
+
+  void AddLayer() && {
+    const Term term = Expand(root_);
+    views_.push_back(lowering_.Write(root_.result(), Layout::kRuns));
+    Walk walk(views_);
+    walk.CountInBytes();
+    Call call = walk.Map(term.type, term.value);
+    call.function = Runtime("Formula", {LaneType(root_.type().dtype())});
+    Layer& layer = lowering_.AddLayer(
+        absl::StrCat(absl::StrJoin(names_, "+"), "_", Name(root_.type().dtype())),
+        "runtime/formula.h", std::move(call));
+    layer.grain = walk.grain();
+    layer.cycles += static_cast<double>(
+        term.cycles * CeilDiv(root_.type().elements(), lowering_.target().simd.lanes));
+  }
+
+ private:
+  Term Expand(const Node& node) {
+    std::vector<Term> inputs;
+    for (const Value input : node.inputs()) inputs.push_back(TermOf(input));
+    const Unary* unary = node.As<Unary>();
+    const Binary* binary = node.As<Binary>();
+    names_.push_back(unary ? Name(unary->kind) : binary ? Name(binary->kind) : node.op().name());
+
+    const Quantization& quantization = node.input().type().element.quantization;
+    if (quantization.per_channel()) {
+      Shape shape(node.type().rank(), 1);
+      shape[quantization.axis] = std::ssize(quantization.scales);
+      const Tensor scales = Tensor::Of(
+          {{}, shape}, std::vector<double>(quantization.scales.begin(), quantization.scales.end()));
+      inputs.push_back(Read(lowering_.Weights(scales).BroadcastTo(node.type().shape)));
+    }
+    // An integer result must be the same on every target, whether or not it can fuse.
+    return NodeTerm(node, inputs, /*may_fuse=*/IsFloat(root_.type()));
+  }
+
+  Term TermOf(Value value) {
+    if (!lowering_.IsReady(value)) {
+      lowering_.Absorb(*value.node);
+      return Expand(*value.node);
+    }
+    const Tensor* constant = value.constant();
+    if (constant && constant->IsSplat() && value.type().dtype() != DType::kC64) {
+      return NumberTerm(*constant);
+    }
+    return Read(BroadcastOperand(value, root_.type().shape, lowering_));
+  }
+
+  Term Read(const View& view) {
+    const auto index = std::find(views_.begin(), views_.end(), view) - views_.begin();
+    if (index == std::ssize(views_)) views_.push_back(view);
+    return {Runtime("Operand", {LaneType(view.dtype), index, InnerStep(view) == 0}), "{}",
+            view.dtype};
+  }
+
+  const Node& root_;
+  Lowering& lowering_;
+  std::vector<View> views_;
+  std::vector<std::string_view> names_;
+};
+
+}  // namespace
+
+bool IsFormula(const Node& node) {
+  if (node.As<Select>()) return true;
+  if (node.As<Unary>() || node.As<Binary>()) return !node.input().type().quantized();
+  if (node.As<Bitcast>()) {
+    const Quantization& quantization = node.input().type().element.quantization;
+    return node.type().dtype() == node.input().type().dtype() && !quantization.per_channel();
+  }
+  return (node.As<Convert>() || node.As<Clamp>()) &&
+         !(IsQuantizedByte(node.input().type()) && IsQuantizedByte(node.type()));
+}
+
+bool JoinsItsUser(const Node& node, const Lowering& lowering) {
+  const Node* user = node.result().SoleUser();
+  return user && IsFormula(*user) && user->type().shape == node.type().shape &&
+         PendingNodes(node, lowering) <= kMostDeferredNodes;
+}
+
+void AddFormula(const Node& node, Lowering& lowering) {
+  if (PendingNodes(node, lowering) == 1 && AddXnnpackElementwise(node, lowering)) return;
+  FormulaBuilder(node, lowering).AddLayer();
+}
+
+// An operand that repeats from pixel to pixel makes runs as short as a pixel. Where that is a few
+// vectors or less, this lays it out over a whole row first.
+View BroadcastOperand(Value value, const Shape& shape, Lowering& lowering) {
+  constexpr int64_t kMostRowBytes = 16384;
+  constexpr int64_t kFewestRows = 8;
+  View view = lowering.Read(value);
+  if (InnerStep(view) != 0) view = lowering.Read(value, Layout::kRuns);
+  const int cols = view.rank() - 2;
+  if (cols >= 1 && view.elements() == shape.back() && view.shape.back() > 1 && view.dense() &&
+      lowering.may_grow()) {
+    const int64_t pixel_bytes = shape.back() * view.element_bytes();
+    const int64_t vector_bytes = int64_t{4} * lowering.target().simd.lanes;
+    const int64_t row_bytes = pixel_bytes * shape[cols];
+    if (pixel_bytes < 4 * vector_bytes && pixel_bytes % vector_bytes != 0 &&
+        row_bytes <= kMostRowBytes &&
+        ElementCount(shape) >= kFewestRows * shape[cols] * shape.back()) {
+      Shape row_shape = view.shape;
+      row_shape[cols] = shape[cols];
+      const View row = lowering.Temporary(view.dtype, row_shape);
+      Copy(view.BroadcastTo(row_shape), row, lowering);
+      view = row;
+    }
+  }
+  return view.BroadcastTo(shape);
+}
+
+}  // namespace aotc::codegen

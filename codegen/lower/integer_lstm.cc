@@ -1,0 +1,107 @@
+#include "compiler/ops/integer_lstm.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "codegen/lower/arguments.h"
+#include "codegen/lower/ops.h"
+#include "codegen/lower/patch_product.h"
+#include "codegen/program/literals.h"
+#include "compiler/ir/status.h"
+
+namespace aotc::codegen {
+namespace {
+
+enum Input { kX, kInputFilter, kRecurrentFilter, kBias, kHidden, kCell };
+
+struct GateProduct {
+  View filter;
+  std::string params;
+};
+
+// One row of `operand` by a filter.
+GateProduct MakeProduct(Value operand, Value filter, const PatchTile& tile, Lowering& lowering) {
+  const int64_t rows = filter.shape()[0];
+  const int64_t depth = filter.shape()[1];
+  Numerics numerics = Numerics::OfInt8(lowering.target().simd);
+  numerics.input_zero_point = operand.type().element.zero_point();
+  const PackedFilter packed = PackedFilter::Of(
+      filter, FilterView(filter, {1, rows, 1, 1, depth}, lowering), numerics, tile, lowering);
+  const PatchProduct product = {.input = View::Dense(-1, DType::kI8, {1, 1, depth}),
+                                .output = View::Dense(-1, DType::kI32, {1, 1, rows}),
+                                .filter = packed.bytes,
+                                .panel_bytes = packed.panel_bytes};
+  return {packed.bytes, Braces({product.ShapeLiteral(numerics), "{}"})};
+}
+
+std::string GateScales(const Node& node, int64_t rows) {
+  std::string bytes;
+  for (int64_t row = 0; row < rows; ++row) {
+    for (const auto& [operand, filter] :
+         {std::pair(kX, kInputFilter), std::pair(kHidden, kRecurrentFilter)}) {
+      const FixedPointScale scale = IntegerLstm::GateScale(node.input(operand).type().element,
+                                                           node.input(filter).type().element, row);
+      AppendBytes(bytes, scale.multiplier);
+      AppendBytes(bytes, int32_t{scale.shift});
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+absl::Status LowerIntegerLstm(const Node& node, Lowering& lowering) {
+  const auto element = [&](Input input) -> const ElementType& {
+    return node.input(input).type().element;
+  };
+  const auto read = [&](Input input, int axis = Operand::kWhole) {
+    return Operand::Read(lowering.Read(node.input(input), Layout::kDense), axis);
+  };
+  const auto write = [&](int result, int axis = Operand::kWhole) {
+    return Operand::Write(lowering.Write(node.result(result), Layout::kDense), axis);
+  };
+  const Shape& shape = node.input(kX).shape();
+  if (ElementCount(shape) == 0) return Unsupported("its input is empty");
+  const SimdShape& simd = lowering.target().simd;
+  const Numerics numerics = Numerics::OfInt8(simd);
+  const int64_t gate_rows = node.input(kBias).type().elements();
+  const PatchTile tile = PatchTile::Choose(numerics, 1, gate_rows, lowering);
+  const GateProduct input = MakeProduct(node.input(kX), node.input(kInputFilter), tile, lowering);
+  const GateProduct recurrent =
+      MakeProduct(node.input(kHidden), node.input(kRecurrentFilter), tile, lowering);
+  const bool per_row = element(kInputFilter).quantization.per_channel() ||
+                       element(kRecurrentFilter).quantization.per_channel();
+  const int64_t limit = node.As<IntegerLstm>()->cell_limit;
+  const FixedPointScale hidden_scale = IntegerLstm::HiddenScale(element(kHidden));
+  const int64_t sums_bytes = RoundUp(4 * gate_rows, lowering.target().alignment());
+  const int64_t longest = std::max(shape[2], node.input(kHidden).shape()[1]);
+
+  Layer& layer = lowering.AddLayer(
+      "integer_lstm", "runtime/integer_lstm.h",
+      {.function = Runtime("IntegerLstm", {tile.vectors}),
+       .params_type = Runtime("IntegerLstmParams"),
+       .params =
+           Fixed(Fields({{"input_product", input.params},
+                         {"recurrent_product", recurrent.params},
+                         {"batch", shape[1]},
+                         {"cell_exponent", IntegerLstm::CellExponent(element(kCell))},
+                         {"cell_min", limit > 0 ? -limit : LowestInteger(DType::kI16)},
+                         {"cell_max", limit > 0 ? limit : HighestInteger(DType::kI16)},
+                         {"hidden_scale", Braces({hidden_scale.multiplier, hidden_scale.shift})},
+                         {"scale_per_gate_row", per_row},
+                         {"sums_bytes", sums_bytes}})),
+       .operands = {read(kX, 0), Operand::Read(input.filter), Operand::Read(recurrent.filter),
+                    read(kBias),
+                    Operand::Read(lowering.Weights(GateScales(node, per_row ? gate_rows : 1))),
+                    read(kHidden), read(kCell), write(0, 0), write(1), write(2),
+                    Operand::Scratch()},
+       .rows = shape[0],
+       .least_scratch = 2 * sums_bytes + tile.Scratch(numerics, longest, false, simd)});
+  layer.in_order = true;
+  layer.cycles = static_cast<double>(node.Macs() / (simd.lanes * simd.dot_depth) +
+                                     shape[0] * shape[1] * gate_rows * (8 + 150 / simd.lanes));
+  return absl::OkStatus();
+}
+
+}  // namespace aotc::codegen

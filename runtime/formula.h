@@ -1,0 +1,104 @@
+// A tree of elementwise operations, evaluated in one pass with nothing stored on the way.
+//
+// A term has `At(pointers, index, access)`, which gives its lanes. runtime/operations.h has the
+// operations.
+#ifndef AOTC_RUNTIME_FORMULA_H_
+#define AOTC_RUNTIME_FORMULA_H_
+
+#include "runtime/elementwise.h"
+#include "runtime/lanes.h"
+#include "runtime/operations.h"
+#include "runtime/pointer_list.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+// One of the call's inputs. If kRepeated, it has one value for the whole run.
+template <typename T, int kIndex, bool kRepeated>
+struct Operand {
+  template <typename Access>
+  AOTC_INLINE Lanes<T> At(const void* const* pointers, ptrdiff_t index, Access access) const {
+    const auto* run = static_cast<const T*>(pointers[kIndex]);
+    return kRepeated ? SplatLanes(Load<T>(run)) : LoadLanes(run + index, access);
+  }
+};
+
+template <typename T>
+struct Number {
+  T value;
+
+  template <typename... Where>
+  AOTC_INLINE Lanes<T> At(Where... /*where*/) const {
+    return SplatLanes(value);
+  }
+};
+
+template <typename Operation, typename... Terms>
+struct Of;
+
+template <typename Operation, typename A>
+struct Of<Operation, A> {
+  Operation operation;
+  A a;
+
+  template <typename... Where>
+  AOTC_INLINE auto At(Where... where) const {
+    return operation(a.At(where...));
+  }
+};
+
+template <typename Operation, typename A, typename B>
+struct Of<Operation, A, B> {
+  Operation operation;
+  A a;
+  B b;
+
+  template <typename... Where>
+  AOTC_INLINE auto At(Where... where) const {
+    return operation(a.At(where...), b.At(where...));
+  }
+};
+
+template <typename Operation, typename A, typename B, typename C>
+struct Of<Operation, A, B, C> {
+  Operation operation;
+  A a;
+  B b;
+  C c;
+
+  template <typename... Where>
+  AOTC_INLINE auto At(Where... where) const {
+    return operation(a.At(where...), b.At(where...), c.At(where...));
+  }
+};
+
+// The walk's strides are in bytes, since the operands differ in type.
+template <typename Output, typename Term, int kOperands>
+AOTC_NOINLINE void RunFormula(const MapParams<Term, kOperands>& shared,
+                              const PointerList<kOperands>& list) {
+  const auto params = shared;  // A local copy, which no store can alias.
+  ForEachRun(
+      params.walk, list.begin, list.end, [&](int row, int run, ptrdiff_t count) AOTC_INLINE_LAMBDA {
+        const void* pointers[kOperands];
+        AOTC_UNROLL
+        for (int i = 0; i < kOperands; ++i) {
+          pointers[i] =
+              params.walk.strides[i].At(static_cast<const char*>(list.pointers[i]), row, run);
+        }
+        auto* output = static_cast<Output*>(const_cast<void*>(pointers[kOperands - 1]));
+        ForEachVector<float>(count, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+          StoreLanes(output + i, params.kernel.At(+pointers, i, access), access);
+        });
+      });
+}
+
+// (params, inputs..., output, begin, end)
+template <typename Output, typename Term, int kOperands, typename... Arguments>
+AOTC_INLINE void Formula(const MapParams<Term, kOperands>& params, Arguments... arguments) {
+  RunFormula<Output>(params, PointerList<kOperands>{arguments...});
+}
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_FORMULA_H_

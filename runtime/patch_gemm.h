@@ -1,0 +1,292 @@
+// Matrix products and convolutions for what runtime/gemm.h does not take: operands that are not
+// constants, dynamic range and int16. The inputs under each window, its patch, are gathered into
+// one run and multiplied by a filter from runtime/pack_filter.h.
+//
+// A Products type has:
+//
+//   Input, Element, Weight    what the image, a staged patch and the filter hold
+//   Sum                       an accumulator
+//   kPlanes                   how many runs of Elements a patch becomes; 0 to use it as it is
+//   kStep                     the Elements in one multiplication
+//   Stage(patch, size, planes, distance between planes)
+//   Weights(from), Multiply(sum, elements, weights)
+//   Total(a Sum for each plane, the channels' sums of weights, offsets)
+#ifndef AOTC_RUNTIME_PATCH_GEMM_H_
+#define AOTC_RUNTIME_PATCH_GEMM_H_
+
+#include "runtime/copy.h"
+#include "runtime/patch_stages.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+// What separates the sum of stored values' products from that of centered ones.
+struct PatchOffsets {
+  int32_t input_zero_point;
+  int64_t filter_term;  // The filter's zero point times the sum of the centered patch.
+};
+
+struct FloatProducts {
+  using Input = float;
+  using Element = float;
+  using Weight = float;
+  using Sum = F32;
+  static constexpr int kPlanes = 0;
+  static constexpr int kStep = 1;
+
+  static AOTC_INLINE F32 Weights(const float* from) { return Load<F32>(from); }
+  static AOTC_INLINE F32 Multiply(F32 sum, const float* at, F32 weights) {
+    return MulAdd(Splat(*at), weights, sum);
+  }
+  static AOTC_INLINE F32 Total(const F32* sums, const char* /*weight_sums*/,
+                               PatchOffsets /*offsets*/) {
+    return sums[0];
+  }
+};
+
+struct DotProducts {
+  using Element = Staged;
+  using Weight = int8_t;
+  using Sum = I32;
+  static constexpr int kStep = kDotDepth;
+  static constexpr int32_t kStagingOffset = kDotUnsigned ? 128 : 0;
+
+  static AOTC_INLINE I32 Weights(const int8_t* from) { return LoadWeights(from); }
+  static AOTC_INLINE I32 Multiply(I32 sum, const Staged* at, I32 weights) {
+    return Dot(sum, BroadcastStaged(at), weights);
+  }
+  // The sum as if each staged value had been less by `offset`.
+  static AOTC_INLINE I32 Less(I32 sum, const char* weight_sums, int32_t offset) {
+    return WrappingDifference(
+        sum, WrappingProduct(Load<I32>(weight_sums), Splat(int32_t{offset + kStagingOffset})));
+  }
+};
+
+struct Int8Products : DotProducts {
+  using Input = int8_t;
+  static constexpr int kPlanes = 1;
+
+  static AOTC_INLINE void Stage(const int8_t* patch, int size, Staged* to, ptrdiff_t /*plane*/) {
+    ForEachVector<int8_t>(size, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+      StoreStaged(to + i, access.template Read<Bytes>(patch + i));
+    });
+  }
+  static AOTC_INLINE I32 Total(const I32* sums, const char* weight_sums, PatchOffsets offsets) {
+    return WrappingDifference(Less(sums[0], weight_sums, offsets.input_zero_point),
+                              Splat(static_cast<int32_t>(offsets.filter_term)));
+  }
+};
+
+// x = 256 * high + low + 128 with both parts in int8, so that Dot does the work and 2^17 products
+// cannot overflow.
+struct Int16Products : DotProducts {
+  using Input = int16_t;
+  static constexpr int kPlanes = 2;
+
+  static AOTC_INLINE void Stage(const int16_t* patch, int size, Staged* to, ptrdiff_t plane) {
+    const auto put = [&](ptrdiff_t i, I32 a, I32 b, I32 c, I32 d) AOTC_INLINE_LAMBDA {
+      StoreStaged(to + i, Narrow(a >> 8, b >> 8, c >> 8, d >> 8, 0));
+      StoreStaged(to + plane + i, Narrow(a & 255, b & 255, c & 255, d & 255, -128));
+    };
+    for (ptrdiff_t i = 0; i < size; i += kVectorBytes) {
+      const auto quarter = [&](ptrdiff_t index) AOTC_INLINE_LAMBDA {
+        const int left = static_cast<int>(size - i - index * kLanes);
+        const int16_t* from = patch + i + index * kLanes;
+        if (left >= kLanes) return LoadLanes(from, WholeVector{});
+        return left > 0 ? LoadLanes(from, PartVector{4 * left}) : I32{};
+      };
+      put(i, quarter(0), quarter(1), quarter(2), quarter(3));
+    }
+  }
+  static AOTC_INLINE Longs Total(const I32* sums, const char* weight_sums, PatchOffsets offsets) {
+    const auto join = [offsets](int32_t high, int32_t low, int32_t weights) {
+      return int64_t{high} * 256 + low + int64_t{weights} * (128 - offsets.input_zero_point) -
+             offsets.filter_term;
+    };
+    return EachLane(join, Less(sums[0], weight_sums, 0), Less(sums[1], weight_sums, 0),
+                    Load<I32>(weight_sums));
+  }
+};
+
+// For any other pair of integer types.
+template <typename In, typename W>
+struct LongProducts {
+  using Input = In;
+  using Element = In;
+  using Weight = W;
+  using Sum = Longs;
+  static constexpr int kPlanes = 0;
+  static constexpr int kStep = 1;
+
+  static AOTC_INLINE I32 Weights(const W* from) { return LoadLanes(from, WholeVector{}); }
+  static AOTC_INLINE Longs Multiply(const Longs& sum, const In* at, I32 weights) {
+    return EachLane([](int64_t a, int32_t b) { return a + b; }, sum, weights * int32_t{*at});
+  }
+  static AOTC_INLINE Longs Total(const Longs* sums, const char* weight_sums, PatchOffsets offsets) {
+    const auto center = [offsets](int64_t sum, int32_t weights) {
+      return sum - int64_t{weights} * offsets.input_zero_point - offsets.filter_term;
+    };
+    return EachLane(center, sums[0], Load<I32>(weight_sums));
+  }
+};
+
+// Returns the patch of output (y, x): in the image if it is one run there, and otherwise in `copy`.
+template <typename T>
+AOTC_INLINE const T* GatherPatch(const PatchShape& shape, const T* image, int y, int x, T padding,
+                                 T* copy) {
+  const Axis& cols = shape.cols;
+  const int left = cols.Start(x);
+  const bool one_run =
+      (cols.size == 1 || (cols.dilation == 1 && shape.input.pixel == shape.depth)) &&
+      cols.Holds(left) && cols.Holds(left + cols.size - 1);
+  const int runs = one_run ? 1 : cols.size;
+  const ptrdiff_t length = one_run ? cols.size * shape.depth : shape.depth;
+  T* to = copy;
+  for (int row = 0; row < shape.rows.size; ++row) {
+    const int from_y = shape.rows.Start(y) + row * shape.rows.dilation;
+    for (int col = 0; col < runs; ++col, to += length) {
+      const int from_x = left + col * cols.dilation;
+      if (shape.rows.Holds(from_y) && cols.Holds(from_x)) {
+        const T* from = shape.input.At(image, from_y, from_x);
+        if (shape.rows.size * runs == 1) return from;
+        CopyBytes(to, from, length * sizeof(T));
+      } else {
+        ForEachVector<float>(length, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+          StoreLanes(to + i, SplatLanes(padding), access);
+        });
+      }
+    }
+  }
+  return copy;
+}
+
+template <typename T>
+AOTC_NOINLINE int64_t SumOfPatch(const T* patch, int size) {
+  constexpr int kMostInInt32 = 1 << 15;
+  int64_t total = 0;
+  for (int first = 0; first < size; first += kMostInInt32) {
+    I32 sum = {};
+    ForEachVector<float>(Lesser(kMostInInt32, size - first),
+                         [&](ptrdiff_t i, auto access)
+                             AOTC_INLINE_LAMBDA { sum += LoadLanes(patch + first + i, access); });
+    total += SumLanes<int32_t>(sum);
+  }
+  return total;
+}
+
+// Multiplies runs of `size` elements by a panel's weights. sums[v][run] is for vector v.
+template <typename Products, int kRuns, int kVectors>
+AOTC_NOINLINE void MultiplyPanel(const typename Products::Element* const (&runs)[kRuns], int size,
+                                 const typename Products::Weight* weights,
+                                 typename Products::Sum (&results)[kVectors][kRuns]) {
+  constexpr int kVectorWeights = kLanes * Products::kStep;
+  typename Products::Sum sums[kVectors][kRuns];
+  const typename Products::Element* starts[kRuns];
+  AOTC_UNROLL
+  for (int m = 0; m < kRuns; ++m) {
+    starts[m] = runs[m];
+    AOTC_UNROLL
+    for (int v = 0; v < kVectors; ++v) sums[v][m] = typename Products::Sum{};
+  }
+  ptrdiff_t i = 0;
+  AOTC_NO_UNROLL
+  do {
+    decltype(Products::Weights(weights)) columns[kVectors];
+    AOTC_UNROLL
+    for (int v = 0; v < kVectors; ++v) columns[v] = Products::Weights(weights + v * kVectorWeights);
+    weights += kVectors * kVectorWeights;
+    AOTC_UNROLL
+    for (int m = 0; m < kRuns; ++m) {
+      AOTC_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        sums[v][m] = Products::Multiply(sums[v][m], starts[m] + i, columns[v]);
+      }
+    }
+    i += Products::kStep;
+  } while (i < size);
+  AOTC_UNROLL
+  for (int m = 0; m < kRuns; ++m) {
+    AOTC_UNROLL
+    for (int v = 0; v < kVectors; ++v) results[v][m] = sums[v][m];
+  }
+}
+
+// Computes output rows [begin, end), kPixels at a time. Scratch holds the staged planes of that
+// many patches, each rounded up to kVectorBytes elements, and then their copies if there are
+// several taps or any padding.
+template <typename Products, int kPixels, int kVectors, typename Stage>
+AOTC_NOINLINE void PatchGemm(const PatchParams<Stage>& shared,
+                             const typename Products::Input* input, const void* ranges,
+                             const void* filter, const void* bias, const void* scales,
+                             typename Stage::Output* output, void* scratch, int begin, int end) {
+  using Input = typename Products::Input;
+  using Element = typename Products::Element;
+  constexpr int kPlanes = Greater(Products::kPlanes, 1);
+  constexpr int kWidth = kVectors * kLanes;
+  constexpr int kHeaderBytes = kSame<Input, float> ? 0 : 4 * kWidth;
+  const auto params = shared;  // A local copy, which no store can alias.
+  const PatchShape& shape = params.shape;
+  const int size = shape.rows.size * shape.cols.size * shape.depth;
+  const ptrdiff_t plane = RoundUp(size, kVectorBytes);
+  auto* const staged = static_cast<Element*>(scratch);
+  auto* const copies = reinterpret_cast<Input*>(staged + kPixels * Products::kPlanes * plane);
+
+  for (int y = begin, x = 0; y < end;) {
+    const char* panel =
+        Advance(static_cast<const char*>(filter), ptrdiff_t{y} * shape.filter_bytes_per_row);
+    const Element* runs[kPixels * kPlanes];
+    typename Stage::Output* targets[kPixels];
+    PatchOffsets offsets[kPixels];
+    float item_scales[kPixels];
+    int count = 0;
+    do {
+      const ItemRange range = shape.RangeOfRow(ranges, y);
+      const Input* patch = GatherPatch(shape, input, y, x, static_cast<Input>(range.zero_point),
+                                       copies + ptrdiff_t{count} * size);
+      if constexpr (Products::kPlanes == 0) {
+        runs[count] = patch;
+      } else {
+        Element* planes = staged + count * kPlanes * plane;
+        Products::Stage(patch, size, planes, plane);
+        for (int p = 0; p < kPlanes; ++p) runs[count * kPlanes + p] = planes + p * plane;
+      }
+      offsets[count] = {range.zero_point, 0};
+      if constexpr (!kSame<Input, float>) {
+        if (shape.filter_zero_point != 0) {
+          offsets[count].filter_term =
+              (SumOfPatch(patch, size) - int64_t{size} * range.zero_point) *
+              shape.filter_zero_point;
+        }
+      }
+      item_scales[count] = range.scale;
+      targets[count++] = shape.output.At(output, y, x);
+      if (++x < shape.cols.output) continue;
+      x = 0;
+      if (++y == end || shape.filter_bytes_per_row != 0) break;
+    } while (count < kPixels);
+    for (int m = count * kPlanes; m < kPixels * kPlanes; ++m) runs[m] = runs[0];
+
+    for (int first = 0; first < shape.channels; first += kWidth, panel += shape.panel_bytes) {
+      typename Products::Sum sums[kVectors][kPixels * kPlanes];
+      MultiplyPanel<Products>(
+          runs, size, reinterpret_cast<const typename Products::Weight*>(panel + kHeaderBytes),
+          sums);
+      ForEachVector<float>(Lesser<int>(kWidth, shape.channels - first),
+                           [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+                             for (int m = 0; m < count; ++m) {
+                               const auto total = Products::Total(&sums[i / kLanes][m * kPlanes],
+                                                                  panel + 4 * i, offsets[m]);
+                               StoreLanes(targets[m] + first + i,
+                                          params.stage.Apply(total, {bias, scales, item_scales[m]},
+                                                             first + i, access),
+                                          access);
+                             }
+                           });
+    }
+  }
+}
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_PATCH_GEMM_H_

@@ -1,0 +1,168 @@
+// Finds the largest elements. Of equals the earlier wins, and NaN leads to no index out of range.
+#ifndef AOTC_RUNTIME_RANKING_H_
+#define AOTC_RUNTIME_RANKING_H_
+
+#include "runtime/lanes.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+// Dense [rows, extent, inner].
+struct ArgMaxParams {
+  int32_t extent;
+  int32_t inner;
+};
+
+template <bool kSmallest, typename V>
+AOTC_INLINE auto Beats(V a, V b) {
+  return kSmallest ? a < b : a > b;
+}
+
+// Each lane's best value so far, and its index.
+template <bool kSmallest, typename V>
+struct Leaders {
+  V value;
+  I32 index;
+
+  AOTC_INLINE void Meet(V other, I32 other_index) {
+    index = Beats<kSmallest>(other, value) ? other_index : index;
+    value = Beats<kSmallest>(other, value) ? other : value;
+  }
+};
+
+// For a row of at least kLanes adjacent values.
+template <bool kSmallest, typename T>
+AOTC_INLINE int32_t ArgMaxOfRow(const T* row, int32_t extent) {
+  static constexpr int32_t kOrder[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  Leaders<kSmallest, Lanes<T>> leaders = {SplatLanes(row[0]), {}};
+  for (int32_t next = 0; next < extent; next += kLanes) {
+    const int32_t first = Lesser<int32_t>(next, extent - kLanes);
+    leaders.Meet(LoadLanes(row + first, WholeVector{}), Load<I32>(kOrder) + first);
+  }
+  const auto best = CombineLanes<decltype(Lane(leaders.value, 0))>(
+      leaders.value,
+      [](auto a, auto b) AOTC_INLINE_LAMBDA { return Beats<kSmallest>(a, b) ? a : b; });
+  return -LargestLane(Beats<kSmallest>(Splat(best), leaders.value) ? Splat(-extent)
+                                                                   : -leaders.index);
+}
+
+template <bool kSmallest, typename T>
+AOTC_NOINLINE void ArgMax(const ArgMaxParams& params, const T* input, int32_t* output, int begin,
+                          int end) {
+  const int32_t extent = params.extent;
+  const ptrdiff_t inner = params.inner;
+  for (ptrdiff_t row = begin; row < end; ++row) {
+    const T* from = Advance(input, row * extent * inner);
+    int32_t* to = Advance(output, row * inner);
+    if constexpr (sizeof(T) <= 4 && kLanes > 1) {
+      if (inner > 1) {
+        ForEachVector<float>(inner, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+          Leaders<kSmallest, Lanes<T>> leaders = {LoadLanes(from + i, access), {}};
+          for (int32_t j = 1; j < extent; ++j) {
+            leaders.Meet(LoadLanes(from + j * inner + i, access), Splat(j));
+          }
+          access.Write(to + i, leaders.index);
+        });
+        continue;
+      }
+      if (extent >= kLanes) {
+        *to = ArgMaxOfRow<kSmallest>(from, extent);
+        continue;
+      }
+    }
+    for (ptrdiff_t i = 0; i < inner; ++i) {
+      T best = from[i];
+      int32_t index = 0;
+      for (int32_t j = 1; j < extent; ++j) {
+        const T value = from[j * inner + i];
+        index +=
+            (j - index) & -int32_t{Beats<kSmallest>(value, best)};  // A branch would be a guess.
+        best = Beats<kSmallest>(value, best) ? value : best;
+      }
+      to[i] = index;
+    }
+  }
+}
+
+template <typename T>
+struct Ranked {
+  T value;
+  int32_t index;
+
+  AOTC_INLINE bool Outranks(const Ranked& other) const {
+    return (value > other.value) | ((value == other.value) & (index < other.index));
+  }
+};
+
+// A binary heap in the caller's memory, with the best entry on top or else the worst.
+template <typename T, bool kBestOnTop>
+class Heap {
+ public:
+  Heap(Ranked<T>* entries, int size) : entries_(entries), size_(size) {
+    for (int i = size / 2 - 1; i >= 0; --i) Sink(i, entries[i]);
+  }
+
+  bool empty() const { return size_ == 0; }
+  const Ranked<T>& top() const { return entries_[0]; }
+  void ReplaceTop(Ranked<T> entry) { Sink(0, entry); }
+
+  Ranked<T> Pop() {
+    const Ranked<T> popped = top();
+    --size_;
+    Sink(0, entries_[size_]);
+    return popped;
+  }
+
+ private:
+  static AOTC_INLINE bool Above(const Ranked<T>& a, const Ranked<T>& b) {
+    return kBestOnTop ? a.Outranks(b) : b.Outranks(a);
+  }
+
+  void Sink(int at, Ranked<T> entry) {
+    while (at < size_ / 2) {
+      int child = 2 * at + 1;
+      if (child + 1 < size_) child += Above(entries_[child + 1], entries_[child]) ? 1 : 0;
+      if (!Above(entries_[child], entry)) break;
+      entries_[at] = entries_[child];
+      at = child;
+    }
+    entries_[at] = entry;
+  }
+
+  Ranked<T>* entries_;
+  int size_;
+};
+
+struct TopKParams {
+  int32_t extent;
+  int32_t k;
+};
+
+// Scratch holds k entries.
+template <typename T>
+AOTC_NOINLINE void TopK(const TopKParams& shared, const T* input, T* values, int32_t* indices,
+                        void* scratch, int begin, int end) {
+  const TopKParams params = shared;  // A local copy, which no store can alias.
+  auto* entries = static_cast<Ranked<T>*>(scratch);
+  for (ptrdiff_t y = begin; y < end; ++y) {
+    const T* row = Advance(input, y * params.extent);
+    for (int32_t i = 0; i < params.k; ++i) entries[i] = {row[i], i};
+    Heap<T, false> heap(entries, params.k);
+    T worst = heap.top().value;
+    for (int32_t i = params.k; i < params.extent; ++i) {
+      if (row[i] <= worst) continue;
+      heap.ReplaceTop({row[i], i});
+      worst = heap.top().value;
+    }
+    for (int i = params.k - 1; i >= 0; --i) {
+      const Ranked<T> entry = heap.Pop();
+      *Advance(values, y * params.k + i) = entry.value;
+      *Advance(indices, y * params.k + i) = entry.index;
+    }
+  }
+}
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_RANKING_H_
