@@ -50,3 +50,30 @@ aotc_py_test(
     env = AOTC_ENV,
     deps = [":real_models"],
 )
+
+aotc_py_test(
+    name = "robustness_test",
+    timeout = "long",
+    srcs = [
+        "extremes_test.py",
+        "pitfalls_test.py",
+    ],
+    data = ["//compiler:aotc"],
+    env = AOTC_ENV,
+    deps = ["//tests/tflite_ops:cases"],
+)
+
+aotc_py_library(
+    name = "random_graphs",
+    srcs = ["random_graphs.py"],
+    deps = ["//tests/tflite_ops:cases"],
+)
+
+aotc_py_test(
+    name = "differential_test",
+    timeout = "long",
+    srcs = ["differential_test.py"],
+    data = ["//compiler:aotc"],
+    env = AOTC_ENV,
+    deps = [":random_graphs"],
+)

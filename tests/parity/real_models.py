@@ -6,10 +6,10 @@ import os
 import re
 import shlex
 import sys
+import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
@@ -18,21 +18,13 @@ import numpy as np
 from tests.parity import argmax_ties
 from tests.support import aotc, litert
 from tests.support.graph import Array
+from tests.support.library import Instance, Library
 from tests.support.model_file import ModelFile
 from tests.support.model_folder import Entry, caller_path, list_models
 from tests.support.numeric_rule import Expectation, Verdict
 from tests.support.sample_inputs import sample_inputs
 
-# aotc may refuse other models as unsupported. Whatever it compiles must match.
-REQUIRED = (
-    "mlperf_*_fp32",
-    "mlperf_*_int8",
-    "mobilenet_*",
-    "unet_prisma_*",
-    "mp_palm_detect_tconv_int8",
-)
-
-# Small models have few outputs and may have state, so they get many runs.
+# Small models have few outputs, so they get many runs. So does any model with state.
 _COST_BUDGET = 1_000_000_000
 _FEWEST_RUNS, _MOST_RUNS = 2, 50
 
@@ -45,7 +37,6 @@ _TRANSPARENT_OPS = ("DEQUANTIZE", "QUANTIZE", "RESHAPE", "SQUEEZE", "TRANSPOSE")
 class Status(enum.Enum):
     MATCHES = "matches"
     REFUSED = "refused"
-    UNSUPPORTED = "unsupported"
     FAILED = "FAILED"
 
 
@@ -59,39 +50,43 @@ def check(entry: Entry, flags: Sequence[str] = (), reference: bool = False) -> R
     """With `reference`, aotc's reference evaluator runs the model in place of generated code."""
     flags = [*flags, "--reference"] if reference else flags
     try:
-        if (reason := _refusal(entry.path, flags, reference)) is not None:
-            return Result(_status_of_refusal(entry), reason)
         if entry.must_be_refused:
-            return Result(Status.FAILED, "the manifest expects a refusal, but aotc accepts it")
-        return _compare(entry.path, flags)
+            return _check_refusal(entry.path)
+        return _compare(entry.path, flags, reference)
     except aotc.AotcError as error:
         return Result(Status.FAILED, str(error))
     except litert.ERRORS as error:
         return Result(Status.FAILED, f"LiteRT gives nothing to compare with: {error}")
 
 
-def _refusal(path: Path, flags: Sequence[str], reference: bool) -> str | None:
-    """Asks apart from the comparison, so that code that fails to build is never "unsupported"."""
+def _check_refusal(path: Path) -> Result:
     try:
-        if reference:
-            aotc.run(path, sample_inputs(ModelFile(path.read_bytes()), runs=1), flags)
-        else:
-            aotc.compile_model(path, flags)
+        aotc.compile_model(path)
     except aotc.RefusedError as error:
-        return str(error)
-    return None
+        message = str(error)
+        names_the_op = any(op in message for op in ModelFile(path.read_bytes()).custom_ops())
+        says_what_to_do = "--custom-op" in message or "Vela" in message
+        return Result(
+            Status.REFUSED if names_the_op and says_what_to_do else Status.FAILED, message
+        )
+    return Result(Status.FAILED, "the manifest expects a refusal, but aotc accepts it")
 
 
-def _status_of_refusal(entry: Entry) -> Status:
-    if entry.must_be_refused:
-        return Status.REFUSED
-    required = any(fnmatch(entry.name, pattern) for pattern in REQUIRED)
-    return Status.FAILED if required else Status.UNSUPPORTED
+def _run_after_a_reset(
+    path: Path, inputs: Sequence[Array], like: Sequence[Array], flags: Sequence[str]
+) -> list[Array]:
+    with tempfile.TemporaryDirectory() as folder:
+        library = Library(path.read_bytes(), Path(folder, "model"), flags)
+    instance = Instance(library, [values[0] for values in like])
+    instance.run(inputs)
+    instance.reset()
+    return instance.run(inputs)
 
 
-def _compare(path: Path, flags: Sequence[str]) -> Result:
+def _compare(path: Path, flags: Sequence[str], reference: bool) -> Result:
     model = ModelFile(path.read_bytes())
     runs = min(max(_COST_BUDGET // max(model.rough_cost(), 1), _FEWEST_RUNS), _MOST_RUNS)
+    runs = _MOST_RUNS if model.has_state() else runs
     inputs = sample_inputs(model, runs)
     if model.argmax_pools():
         return _result(argmax_ties.verdicts(model, inputs, flags), runs)
@@ -103,6 +98,10 @@ def _compare(path: Path, flags: Sequence[str]) -> Result:
         actuals = aotc.run(subject, inputs, flags)
         if len(actuals) != len(outputs):
             raise aotc.AotcError(f"aotc wrote {len(actuals)} of {len(outputs)} outputs")
+        if subject is path and model.has_state() and not reference and "--target" not in flags:
+            again = _run_after_a_reset(path, inputs, actuals, flags)
+            if not all(map(np.array_equal, actuals, again)):
+                raise aotc.AotcError("the results after a reset are not the first ones")
         peers = litert.run(model.with_outputs(outputs), inputs, litert.Kernels.XNNPACK)
         return [
             (f"{label} {i}", Expectation(references[y], peers[i], model.step(y)).judge(actuals[i]))

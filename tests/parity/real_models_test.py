@@ -19,6 +19,4 @@ def test_example():
 @pytest.mark.parametrize("entry", list_models(Path(FOLDER)) if FOLDER else [], ids=lambda e: e.name)
 def test_model(entry):
     result = check(entry)
-    if result.status is Status.UNSUPPORTED:
-        pytest.skip(result.detail)
     assert result.status is not Status.FAILED, result.detail

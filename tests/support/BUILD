@@ -6,7 +6,10 @@ aotc_py_library(
         ["*.py"],
         exclude = ["*_test.py"],
     ),
-    visibility = ["//tests:__subpackages__"],
+    visibility = [
+        "//examples/custom_op:__pkg__",
+        "//tests:__subpackages__",
+    ],
 )
 
 aotc_py_test(

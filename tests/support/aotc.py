@@ -44,7 +44,11 @@ def missing_cpu_flags(target: str) -> set[str]:
 def compile_model(model: Path, flags: Sequence[str] = ()) -> None:
     """Compiles into a temporary folder, to learn whether aotc accepts the model."""
     with tempfile.TemporaryDirectory() as folder:
-        _call([model, "-o", Path(folder, "out"), *flags])
+        compile_into(model, Path(folder, "out"), flags)
+
+
+def compile_into(model: Path, folder: Path, flags: Sequence[str] = ()) -> None:
+    _call([model, "-o", folder, *flags])
 
 
 def run(model: Path | bytes, inputs: Sequence[Array], flags: Sequence[str] = ()) -> list[Array]:

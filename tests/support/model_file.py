@@ -98,6 +98,13 @@ class ModelFile:
                 return self.step(source)
         return None
 
+    def has_state(self) -> bool:
+        variables = any(tensor.isVariable for tensor in self._graph.tensors)
+        return variables or any(self._name(op) == "VAR_HANDLE" for op in self._graph.operators)
+
+    def custom_ops(self) -> set[str]:
+        return {code.customCode.decode() for code in self._model.operatorCodes if code.customCode}
+
     def is_quantized(self) -> bool:
         """Returns whether most multiplications have integer weights."""
         macs = self._macs_by_filter()
@@ -119,3 +126,28 @@ class ModelFile:
     def _name(self, op: schema.OperatorT) -> str:
         code = self._model.operatorCodes[op.opcodeIndex]
         return str(_OP_NAMES.get(max(code.builtinCode, code.deprecatedBuiltinCode)))
+
+
+def side_by_side(contents: Sequence[bytes]) -> bytes:
+    """Joins models of one subgraph each, so that one build serves them all."""
+    whole = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
+    joined = schema.ModelT(version=3, operatorCodes=[], subgraphs=[whole], buffers=[])
+
+    def moved(tensors: Sequence[int]) -> list[int]:
+        return [tensor + len(whole.tensors) if tensor >= 0 else tensor for tensor in tensors]
+
+    for content in contents:
+        model = schema.ModelT.InitFromPackedBuf(content, 0)
+        [graph] = model.subgraphs
+        for op in graph.operators:
+            op.opcodeIndex += len(joined.operatorCodes)
+            op.inputs, op.outputs = moved(op.inputs), moved(op.outputs)
+        for tensor in graph.tensors:
+            tensor.buffer += len(joined.buffers)
+        whole.inputs += moved(graph.inputs)
+        whole.outputs += moved(graph.outputs)
+        whole.operators += graph.operators
+        whole.tensors += graph.tensors
+        joined.operatorCodes += model.operatorCodes
+        joined.buffers += model.buffers
+    return pack(joined)

@@ -3,13 +3,16 @@ load("//third_party:python.bzl", "aotc_py_library", "aotc_py_test")
 aotc_py_library(
     name = "cases",
     srcs = ["cases.py"],
-    visibility = ["//tests/robustness:__pkg__"],
+    visibility = [
+        "//examples/custom_op:__pkg__",
+        "//tests:__subpackages__",
+    ],
     deps = ["//tests/support"],
 )
 
-# --test_env=AOTC_GENERATED_CODE=1 runs the same cases on generated code.
 aotc_py_test(
     name = "tflite_ops_test",
+    timeout = "long",
     srcs = glob(["*_test.py"]),
     data = [
         "//compiler:aotc",

@@ -1,6 +1,6 @@
 """Builds one model out of many independent cases, and compares aotc's results with LiteRT's.
 
-The cases run on the reference evaluator, or on generated code when AOTC_GENERATED_CODE is 1.
+The cases run on the reference evaluator and as generated code.
 AOTC_SEED draws another set of cases.
 """
 
@@ -17,7 +17,7 @@ from tests.support import aotc, litert
 from tests.support.graph import Array, Graph, Quantization, Shape, Tensor, pack
 from tests.support.numeric_rule import Expectation
 
-FLAGS = [] if os.environ.get("AOTC_GENERATED_CODE") == "1" else ["--reference"]
+ENGINES = {"evaluator": ["--reference"], "generated": []}
 QUANTIZED = ("int8", "uint8", "int16")
 
 
@@ -172,24 +172,32 @@ class Cases:
         model.subgraphs = [graph._table(model) for graph in (self, *self.children)]
         return model
 
-    def run(self, model: bytes | None = None, flags: Sequence[str] = ()) -> list[Array]:
-        return aotc.run(model or pack(self.model()), list(self.inputs.values()), [*FLAGS, *flags])
+    def run(
+        self, model: bytes | None = None, flags: Sequence[str] = (), engine: str = "generated"
+    ) -> list[Array]:
+        inputs = list(self.inputs.values())
+        return aotc.run(model or pack(self.model()), inputs, [*ENGINES[engine], *flags])
 
-    def expected(self, kernels: litert.Kernels = litert.Kernels.REFERENCE) -> list[Array]:
-        return litert.run(pack(self.model()), list(self.inputs.values()), kernels)
+    def expected(
+        self, kernels: litert.Kernels = litert.Kernels.REFERENCE, model: bytes | None = None
+    ) -> list[Array]:
+        return litert.run(model or pack(self.model()), list(self.inputs.values()), kernels)
 
     def check(self, expected: Sequence[Array] | None = None, with_peer: bool = False) -> None:
         """Applies the numeric rule: for single ops, or `with_peer` as for whole models."""
         assert self.outputs
-        expected = expected or self.expected()
+        model = pack(self.model())
+        expected = expected or self.expected(model=model)
         peers = self.expected(litert.Kernels.XNNPACK) if with_peer else [None] * len(expected)
         failures = []
-        for tensor, ours, theirs, peer in zip(
-            self.outputs, self.run(), expected, peers, strict=True
-        ):
-            verdict = Expectation(theirs, peer, 1 if tensor.quantization else None).judge(ours)
-            if not verdict.passed:
-                failures.append(f"{self._describe(tensor)}: {verdict}")
+        for engine in ENGINES:
+            results = self.run(model, engine=engine)
+            for tensor, ours, theirs, peer in zip(
+                self.outputs, results, expected, peers, strict=True
+            ):
+                verdict = Expectation(theirs, peer, 1 if tensor.quantization else None).judge(ours)
+                if not verdict.passed:
+                    failures.append(f"{engine}: {self._describe(tensor)}: {verdict}")
         assert not failures, "\n".join(failures)
 
     def _describe(self, result: Tensor) -> str:

@@ -9,7 +9,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from tests.support import aotc
 from tests.support.graph import options, pack
-from tests.tflite_ops.cases import FLAGS, FLOAT, INT32, Cases, Kind
+from tests.tflite_ops.cases import FLOAT, INT32, Cases, Kind
 
 
 @pytest.fixture
@@ -27,9 +27,13 @@ def inspect(tmp_path):
     return call
 
 
+def evaluate(c, model=None, flags=()):
+    return c.run(model, flags, "evaluator")
+
+
 def refusal(c, model=None, flags=()):
     with pytest.raises(aotc.RefusedError) as error:
-        c.run(pack(model or c.model()), flags)
+        evaluate(c, pack(model or c.model()), flags)
     return str(error.value)
 
 
@@ -57,8 +61,8 @@ def test_signatures_name_the_ports_and_choose_the_subgraph(inspect):
         for index, key in enumerate(("less", "times"))
     ]
     a, b = c.inputs.values()
-    np.testing.assert_array_equal(c.run(pack(model))[0], a - b)
-    np.testing.assert_array_equal(c.run(pack(model), ["--signature", "times"])[0], a * b)
+    np.testing.assert_array_equal(evaluate(c, pack(model))[0], a - b)
+    np.testing.assert_array_equal(evaluate(c, pack(model), ["--signature", "times"])[0], a * b)
     report = inspect(model)
     assert report.index("base") < report.index("amount") < report.index("answer")
     assert "--signature" in report
@@ -69,7 +73,7 @@ def test_cutting_leaves_out_what_is_unsupported():
     c = Cases()
     x = c.input((5,))
     c.case("Last", [c.op("NEG", [c.op("First", [x], b"", c.tensor((5,)))])], b"")
-    [y] = c.run(flags=["--inputs", "t1", "--outputs", "t2"])
+    [y] = evaluate(c, flags=["--inputs", "t1", "--outputs", "t2"])
     np.testing.assert_array_equal(y, -c.inputs[x])
     assert 'no tensor "t9"' in refusal(c, flags=["--outputs", "t9"])
     assert '"t0" is read' in refusal(chain(), flags=["--inputs", "t1"])
@@ -85,7 +89,7 @@ def test_input_shapes(inspect):
     assert "--input-shape" in refusal(c)
     assert '"y", but the inputs are "t0"' in refusal(chain(), flags=["--input-shape", "y=1,4"])
     values = c.rng.random((2, 3, 4), np.float32)
-    [y] = aotc.run(pack(c.model()), [values], [*FLAGS, "--input-shape", "t0=3,4"])
+    [y] = aotc.run(pack(c.model()), [values], ["--reference", "--input-shape", "t0=3,4"])
     np.testing.assert_array_equal(y, -values)
 
 
@@ -95,9 +99,9 @@ def test_buffers_after_the_flatbuffer_and_appended_metadata():
     data = model.buffers[1].data.tobytes()
     model.buffers[1] = schema.BufferT(offset=offset, size=len(data))
     content = pack(model).ljust(offset, b"\0") + data
-    np.testing.assert_array_equal(c.run(content + b"PK\3\4 labels.txt")[0], c.run()[0])
+    np.testing.assert_array_equal(evaluate(c, content + b"PK\3\4 labels.txt")[0], evaluate(c)[0])
     with pytest.raises(aotc.RefusedError, match="truncated"):
-        c.run(content[:-1])
+        evaluate(c, content[:-1])
 
 
 def test_every_refusal_is_listed_with_a_way_forward():
