@@ -74,7 +74,7 @@ AOTC_NOINLINE void RealFft(int size, const float* input, const void* table, floa
   for (ptrdiff_t top = begin; top < end; top += kRows) {
     const int rows = Lesser<int>(kRows, end - top);
     for (int i = 0, reversed = 0; i < size; ++i) {
-      if (rows < kRows) values[reversed] = {};
+      if (rows < kRows) values[reversed] = {V{}, V{}};
       for (int row = 0; row < rows; ++row) {
         const float* pair = Advance(input, 2 * ((top + row) * size + i));
         Store(lane(reversed, 0, row), pair[0]);
