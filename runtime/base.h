@@ -55,6 +55,14 @@ constexpr T Greater(T a, T b) {
   return a > b ? a : b;
 }
 
+// On Cortex-M, int32_t is long although int has the same size.
+// NOLINTBEGIN(google-runtime-int)
+constexpr long Lesser(int a, long b) { return Lesser<long>(a, b); }
+constexpr long Lesser(long a, int b) { return Lesser<long>(a, b); }
+constexpr long Greater(int a, long b) { return Greater<long>(a, b); }
+constexpr long Greater(long a, int b) { return Greater<long>(a, b); }
+// NOLINTEND(google-runtime-int)
+
 constexpr int RoundUp(int value, int multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
@@ -79,11 +87,19 @@ AOTC_INLINE void Store(void* to, V value) {
   __builtin_memcpy(to, &value, sizeof value);
 }
 
+// gcc 12 warns about sizes that CopyFew never passes.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#endif
 template <int kBytes>
 AOTC_INLINE void CopyEnds(char* to, const char* from, int bytes) {
   __builtin_memcpy(to, from, kBytes);
   __builtin_memcpy(to + bytes - kBytes, from + bytes - kBytes, kBytes);
 }
+#pragma GCC diagnostic pop
 
 // From 1 to kLimit bytes, at most 32, with no call.
 template <int kLimit>

@@ -53,8 +53,9 @@ AOTC_INLINE void AddLastTap(I32 (&sums)[4], uint32_t tap, const Pair*& weights) 
                    : "r12");
 }
 
-// kSize is the side of a square window, or 0 for any window. It may read 3 bytes past a pixel.
-template <int kSize>
+// kSize is the side of a square window, or 0 for any window. With kRagged, the channels are no
+// multiple of four, and it reads up to 3 bytes past a pixel.
+template <int kSize, bool kRagged>
 struct DspDepthwise {
   using Stager = CopyStager<int8_t>;
   using Output = int8_t;
@@ -64,22 +65,27 @@ struct DspDepthwise {
                                 const Stage& stage, void* /*scratch*/) {
     const Int8Limits limits = stage;
     const Taps taps = block.taps;
+    const int channels = block.channels;
     for (int line = 0; line < block.lines; ++line) {
       for (int pixel = 0; pixel < block.pixels; ++pixel) {
         const int8_t* input = block.input_strides.At(block.input, line, pixel);
         int8_t* output = block.output_strides.At(block.output, line, pixel);
         const auto* group = static_cast<const Pair*>(weights);
-        for (int left = block.channels; left > 0; left -= 4, input += 4, output += 4) {
+        const auto four = [&]() AOTC_INLINE_LAMBDA {
           I32 sums[4];
           AOTC_UNROLL
           for (I32& sum : sums) sum = static_cast<I32>(*group++);
           SumTaps(input, taps, group, sums);
-          const Bytes result = limits.Apply([&](int v) AOTC_INLINE_LAMBDA {
-            return Requantize(sums[v], reinterpret_cast<const float*>(group)[v]);
-          });
+          input += 4;
           group += 4;
-          StoreFirst<4>(output, result, Lesser(left, 4));
+          return limits.Apply([&](int v) AOTC_INLINE_LAMBDA {
+            return Requantize(sums[v], reinterpret_cast<const float*>(group)[v - 4]);
+          });
+        };
+        for (int8_t* stop = output + (channels & ~3); output != stop; output += 4) {
+          Store(output, four());
         }
+        if constexpr (kRagged) StoreFirst<4>(output, four(), channels & 3);
       }
     }
   }

@@ -8,8 +8,8 @@
 #ifndef AOTC_RUNTIME_DSP_GEMM_H_
 #define AOTC_RUNTIME_DSP_GEMM_H_
 
+#include "runtime/arm_stage.h"
 #include "runtime/conv.h"
-#include "runtime/output_stage.h"
 #include "runtime/simd.h"
 
 namespace aotc::rt {
@@ -18,81 +18,53 @@ inline namespace AOTC_SIMD_NAMESPACE {
 inline constexpr int kDspPixels = 3;
 inline constexpr int kDspUnrolledSteps = 4;
 
-// Both functions multiply the steps from `first` to `last` by each pair of channels, and write its
-// two sums for each pixel until they reach `sums_end`. They return the next pair's weights. They
-// are assembly because the loops need all 14 registers.
-#define AOTC_DSP_PARAMETERS                                                                \
-  const void* /*weights*/, const Pair* /*first*/, const Pair* /*last*/, int32_t* /*sums*/, \
-      const int32_t* /*sums_end*/
+// These multiply the steps from `first` to `last` by each pair of channels, and write its two sums
+// for each pixel until they reach `sums_end`. They return the next pair's weights. They are
+// assembly because the loops need all 14 registers: r0 and r1 walk the weights and the steps, and
+// the sums start at r3.
+using MultiplyPixels = const void*(const void* weights, const Pair* first, const Pair* last,
+                                   int32_t* sums, const int32_t* sums_end);
 
-inline __attribute__((naked, noinline)) const void* MultiplyThreePixels(AOTC_DSP_PARAMETERS) {
-  __asm__(R"(
-    push {r1, r3, r4-r11, lr}
-1:  ldm r0!, {r3, r4}
-    mov r5, r3
-    mov r6, r4
-    mov r7, r3
-    mov r8, r4
-2:
-    .rept 4
-    ldr lr, [r0], #4
-    ldm r1!, {r9-r11}
-    sxtb16 r12, lr
-    sxtb16 lr, lr, ror #8
-    smlad r3, r9, r12, r3
-    smlad r4, r9, lr, r4
-    smlad r5, r10, r12, r5
-    smlad r6, r10, lr, r6
-    smlad r7, r11, r12, r7
-    smlad r8, r11, lr, r8
-    .endr
-    cmp r1, r2
-    bne 2b
-    ldrd r1, r9, [sp]
-    ldr r10, [sp, #44]
-    stm r9!, {r3-r8}
-    str r9, [sp, #4]
-    cmp r9, r10
-    bne 1b
-    pop {r1, r3, r4-r11, pc}
-  )");
-}
+// clang-format off
+#define AOTC_DSP_MULTIPLY(Name, sums, copy_biases, four_steps)                                   \
+  inline __attribute__((naked, noinline)) const void* Name(                                      \
+      const void*, const Pair*, const Pair*, int32_t*, const int32_t*) {                         \
+    __asm__("push {r1, r3, r4-r11, lr}\n"                                                        \
+            "1: ldm r0!, {r3, r4}\n" copy_biases                                                 \
+            "2:\n" four_steps                                                                    \
+            "cmp r1, r2\n bne 2b\n"                                                              \
+            "ldrd r1, r9, [sp]\n ldr r10, [sp, #44]\n stm r9!, {" sums "}\n str r9, [sp, #4]\n"  \
+            "cmp r9, r10\n bne 1b\n"                                                             \
+            "pop {r1, r3, r4-r11, pc}");                                                         \
+  }
+// Splits a word of weights into lr and itself.
+#define AOTC_DSP_SPLIT(word) "sxtb16 lr, " #word "\n sxtb16 " #word ", " #word ", ror #8\n"
+#define AOTC_DSP_ADD(a, b, inputs, word)                                                         \
+  "smlad " #a ", " #inputs ", lr, " #a "\n smlad " #b ", " #inputs ", " #word ", " #b "\n"
 
-inline __attribute__((naked, noinline)) const void* MultiplyOnePixel(AOTC_DSP_PARAMETERS) {
-  __asm__(R"(
-    push {r1, r3, r4-r11, lr}
-1:  ldm r0!, {r3, r4}
-2:  ldm r0!, {r5-r8}
-    ldm r1!, {r9-r12}
-    sxtb16 lr, r5
-    sxtb16 r5, r5, ror #8
-    smlad r3, r9, lr, r3
-    smlad r4, r9, r5, r4
-    sxtb16 lr, r6
-    sxtb16 r6, r6, ror #8
-    smlad r3, r10, lr, r3
-    smlad r4, r10, r6, r4
-    sxtb16 lr, r7
-    sxtb16 r7, r7, ror #8
-    smlad r3, r11, lr, r3
-    smlad r4, r11, r7, r4
-    sxtb16 lr, r8
-    sxtb16 r8, r8, ror #8
-    smlad r3, r12, lr, r3
-    smlad r4, r12, r8, r4
-    cmp r1, r2
-    bne 2b
-    ldrd r1, r9, [sp]
-    ldr r10, [sp, #44]
-    stm r9!, {r3, r4}
-    str r9, [sp, #4]
-    cmp r9, r10
-    bne 1b
-    pop {r1, r3, r4-r11, pc}
-  )");
-}
+AOTC_DSP_MULTIPLY(MultiplyThreePixels, "r3-r8", "mov r5, r3\n mov r6, r4\n mov r7, r3\n mov r8, r4\n",
+    ".rept 4\n ldr r12, [r0], #4\n ldm r1!, {r9-r11}\n"
+    AOTC_DSP_SPLIT(r12)
+    AOTC_DSP_ADD(r3, r4, r9, r12) AOTC_DSP_ADD(r5, r6, r10, r12) AOTC_DSP_ADD(r7, r8, r11, r12)
+    ".endr\n")
 
-#undef AOTC_DSP_PARAMETERS
+AOTC_DSP_MULTIPLY(MultiplyTwoPixels, "r3-r6", "mov r5, r3\n mov r6, r4\n",
+    ".rept 2\n ldm r0!, {r7, r8}\n ldm r1!, {r9-r12}\n"
+    AOTC_DSP_SPLIT(r7) AOTC_DSP_ADD(r3, r4, r9, r7) AOTC_DSP_ADD(r5, r6, r10, r7)
+    AOTC_DSP_SPLIT(r8) AOTC_DSP_ADD(r3, r4, r11, r8) AOTC_DSP_ADD(r5, r6, r12, r8)
+    ".endr\n")
+
+AOTC_DSP_MULTIPLY(MultiplyOnePixel, "r3, r4", "",
+    "ldm r0!, {r5-r8}\n ldm r1!, {r9-r12}\n"
+    AOTC_DSP_SPLIT(r5) AOTC_DSP_ADD(r3, r4, r9, r5)
+    AOTC_DSP_SPLIT(r6) AOTC_DSP_ADD(r3, r4, r10, r6)
+    AOTC_DSP_SPLIT(r7) AOTC_DSP_ADD(r3, r4, r11, r7)
+    AOTC_DSP_SPLIT(r8) AOTC_DSP_ADD(r3, r4, r12, r8))
+
+#undef AOTC_DSP_ADD
+#undef AOTC_DSP_SPLIT
+#undef AOTC_DSP_MULTIPLY
+// clang-format on
 
 // Returns the end of the steps, which zeros fill to a whole turn of the loop.
 template <int kPixels>
@@ -129,25 +101,18 @@ AOTC_NOINLINE const Pair* WidenPixels(const int8_t* const* pixels, const Taps& t
       }
     }
   }
-  // Three is odd, so the words are a multiple of four when the steps are.
-  while ((to - first) % kDspUnrolledSteps != 0) {
+  while ((to - first) % (kDspUnrolledSteps * kPixels) != 0) {
     each_pixel([&](int /*m*/, ptrdiff_t /*offset*/) AOTC_INLINE_LAMBDA { *to++ = 0; });
   }
   return to;
 }
 
-struct DspStage {
-  Int8Limits limits;
-  int8_t filter_zero_point;
-  Int8Sum residual;  // a is this layer's result; b is the residual.
-};
-
-// Scratch starts with room for the steps of kDspPixels pixels, or of one if that is all there are.
+// Scratch starts with room for the steps of kDspPixels pixels, or of all if there are fewer.
 template <bool kResidual, bool kFilterZeroPoint>
 struct DspGemm {
   using Stager = CopyStager<int8_t>;
   using Output = int8_t;
-  using Stage = DspStage;
+  using Stage = ArmStage;
 
   // Tiles run on from one line to the next, so short lines waste nothing.
   static AOTC_NOINLINE void Run(const Block<int8_t, int8_t>& block, const void* weights,
@@ -155,7 +120,7 @@ struct DspGemm {
     Tile tile = {};
     for (int line = 0, pixel = 0, left = block.lines * block.pixels; left > 0;
          left -= tile.pixels) {
-      tile.pixels = left >= kDspPixels ? kDspPixels : 1;
+      tile.pixels = Lesser(left, kDspPixels);
       for (int m = 0; m < tile.pixels; ++m) {
         tile.inputs[m] = block.input_strides.At(block.input, line, pixel);
         tile.outputs[m] = block.output_strides.At(block.output, line, pixel);
@@ -179,9 +144,11 @@ struct DspGemm {
 
   static AOTC_INLINE void Multiply(Tile& tile, const Block<int8_t, int8_t>& block,
                                    const void* weights, const Stage& stage, Pair* steps) {
-    const bool whole = tile.pixels == kDspPixels;
-    const Pair* last =
-        (whole ? WidenPixels<kDspPixels> : WidenPixels<1>)(tile.inputs, block.taps, steps);
+    static constexpr decltype(WidenPixels<1>)* kWiden[] = {WidenPixels<1>, WidenPixels<2>,
+                                                           WidenPixels<3>};
+    static constexpr MultiplyPixels* kMultiply[] = {MultiplyOnePixel, MultiplyTwoPixels,
+                                                    MultiplyThreePixels};
+    const Pair* last = kWiden[tile.pixels - 1](tile.inputs, block.taps, steps);
     for (int m = 0; kFilterZeroPoint && m < tile.pixels; ++m) {
       I32 sum = 0;
       for (const Pair* step = steps; step != last; step += tile.pixels) {
@@ -195,8 +162,8 @@ struct DspGemm {
     int32_t sums[kChannelsAtOnce * kDspPixels];
     for (int first = 0; first < block.channels; first += kChannelsAtOnce) {
       const int channels = Lesser(kChannelsAtOnce, block.channels - first);
-      weights = (whole ? MultiplyThreePixels : MultiplyOnePixel)(
-          weights, steps, last, sums, sums + RoundUp(channels, 2) * tile.pixels);
+      weights = kMultiply[tile.pixels - 1](weights, steps, last, sums,
+                                           sums + RoundUp(channels, 2) * tile.pixels);
       for (int m = 0; m < tile.pixels; ++m) {
         Finish(sums + 2 * m, 2 * tile.pixels, tile.corrections[m], scales + first,
                Advance(tile.residuals[m], first), tile.outputs[m] + first, channels, stage);
@@ -208,20 +175,13 @@ struct DspGemm {
   static AOTC_NOINLINE void Finish(const int32_t* sums, ptrdiff_t pair_step, int32_t correction,
                                    const float* scales, const int8_t* residual, int8_t* output,
                                    int channels, const Stage& stage) {
-    const Int8Limits limits = stage.limits;
-    const Int8Sum addition = stage.residual;
+    const Stage finisher = stage;  // A local copy, which no store can alias.
     const auto four = [&](int count) AOTC_INLINE_LAMBDA {
-      Bytes result = limits.Apply([&](int v) AOTC_INLINE_LAMBDA {
-        const I32 sum = v < 2 || count > 2 ? sums[v / 2 * pair_step + v % 2] : 0;
-        return Requantize(kFilterZeroPoint ? sum + correction : sum, scales[v]);
-      });
-      if constexpr (kResidual) {
-        result = addition.limits.Apply([&](int v) AOTC_INLINE_LAMBDA {
-          return addition.Add(static_cast<int8_t>(result.word >> 8 * v),
-                              v < count ? residual[v] : 0);
-        });
-      }
-      StoreFirst<4>(output, result, count);
+      const auto sum = [&](int v) AOTC_INLINE_LAMBDA -> I32 {
+        if (v >= 2 && count <= 2) return 0;
+        return sums[v / 2 * pair_step + v % 2] + (kFilterZeroPoint ? correction : 0);
+      };
+      finisher.Finish<4, kResidual>(sum, scales, residual, output, count);
     };
     for (const int8_t* stop = output + (channels & ~3); output != stop; output += 4) {
       four(4);

@@ -4,9 +4,10 @@
 #include <cmath>
 #include <utility>
 
-#include "codegen/lower/dsp_conv.h"
+#include "codegen/lower/arm_conv.h"
 #include "codegen/lower/own_depthwise.h"
 #include "codegen/lower/own_gemm.h"
+#include "codegen/lower/winograd.h"
 #include "codegen/lower/xnnpack_conv.h"
 #include "compiler/ir/status.h"
 
@@ -29,13 +30,44 @@ absl::Status OverflowError() {
   return Unsupported("its output scale is so small that sums could overflow when requantized");
 }
 
-bool SuitsDsp(const ConvProblem& problem, const Lowering& lowering) {
-  return problem.quantized() && lowering.target().Has(kArmDsp);
+// Which of our engines suit the problem. Those over runtime/simd.h need a quick dot product.
+enum class Family { kSimd, kDsp, kWideningNeon };
+
+Family FamilyOf(const ConvProblem& problem, const Target& target) {
+  if (!problem.quantized()) return Family::kSimd;
+  if (target.Has(kArmDsp)) return Family::kDsp;
+  return target.Has(kNeon) && !target.Has(kNeonDot) ? Family::kWideningNeon : Family::kSimd;
 }
 
-bool PrefersOwnKernels(const ConvProblem& problem, const Lowering& lowering) {
+// On Cortex-A, XNNPACK's assembly is scheduled for each core and ours is not clearly quicker.
+bool PrefersOwnGemm(const ConvProblem& problem, const Lowering& lowering) {
+  const Target& target = lowering.target();
   if (lowering.options().prefer_xnnpack) return false;
-  return lowering.target().Has(kSse2) || SuitsDsp(problem, lowering);
+  return target.Has(kSse2) || FamilyOf(problem, target) == Family::kDsp;
+}
+
+bool PrefersOwnDepthwise(const ConvProblem& problem, const Lowering& lowering) {
+  const Target& target = lowering.target();
+  if (lowering.options().prefer_xnnpack || target.features == 0) return false;
+  return FamilyOf(problem, target) != Family::kWideningNeon || FitsNeonDepthwise(problem.window);
+}
+
+Layer& AddXnnpackGemm(const ConvProblem& problem, Lowering& lowering) {
+  return AddConvLayer(problem, XnnpackGemmEngine(problem, lowering), lowering);
+}
+
+// Winograd's estimates are for a core that does two vector multiplications in a cycle, as XNNPACK's
+// assembly nearly does. On in-order cores our loops fall further short of that than it does.
+void AddXnnpackOrWinograd(const ConvProblem& problem, Lowering& lowering) {
+  const Target& target = lowering.target();
+  const bool in_order = target.Has(kCortexA53) || target.Has(kCortexA55);
+  const double cycles =
+      static_cast<double>(problem.output.elements() * problem.window.taps() * problem.depth()) /
+      (in_order ? 3 : 2) / target.simd.lanes;
+  Candidates candidates = {
+      {"xnnpack", cycles, [&]() -> Layer& { return AddXnnpackGemm(problem, lowering); }}};
+  AddWinogradCandidates(problem, cycles, lowering, candidates);
+  AddBestCandidate(problem, std::move(candidates), lowering);
 }
 
 // A one-tap axis needs no stride: the view can skip the pixels instead.
@@ -52,29 +84,38 @@ void FoldStridesIntoView(ConvProblem& problem) {
 
 absl::StatusOr<bool> UsesOwnGemm(const ConvProblem& problem, const Lowering& lowering) {
   const bool only_ours = problem.filter_zero_point() != 0;
-  if (!MayOverflowWhenScaled(problem)) return only_ours || PrefersOwnKernels(problem, lowering);
+  if (!MayOverflowWhenScaled(problem)) return only_ours || PrefersOwnGemm(problem, lowering);
   if (only_ours) return OverflowError();
   return false;
 }
 
 void AddGemm(ConvProblem problem, bool own, Lowering& lowering) {
   FoldStridesIntoView(problem);
-  if (own && SuitsDsp(problem, lowering)) return AddDspGemm(problem, lowering);
+  const Target& target = lowering.target();
+  const Family family = FamilyOf(problem, target);
+  if (own && family == Family::kDsp) return AddDspGemm(problem, lowering);
+  if (own && family == Family::kWideningNeon) return AddNeonGemm(problem, lowering);
   if (own) return AddOwnGemm(problem, lowering);
-  AddConvLayer(problem, XnnpackGemmEngine(problem, lowering), lowering);
+  if (target.Has(kAarch64) && !problem.quantized() && !lowering.options().prefer_xnnpack) {
+    return AddXnnpackOrWinograd(problem, lowering);
+  }
+  AddXnnpackGemm(problem, lowering);
 }
 
 absl::Status AddDepthwise(const ConvProblem& problem, Lowering& lowering) {
   const bool overflows = MayOverflowWhenScaled(problem);
-  if (overflows || !PrefersOwnKernels(problem, lowering)) {
+  if (overflows || !PrefersOwnDepthwise(problem, lowering)) {
     if (const auto engine = XnnpackDepthwiseEngine(problem, lowering)) {
       AddConvLayer(problem, *engine, lowering);
       return absl::OkStatus();
     }
     if (overflows) return OverflowError();
   }
-  if (SuitsDsp(problem, lowering)) {
+  const Family family = FamilyOf(problem, lowering.target());
+  if (family == Family::kDsp) {
     AddDspDepthwise(problem, lowering);
+  } else if (family == Family::kWideningNeon && FitsNeonDepthwise(problem.window)) {
+    AddNeonDepthwise(problem, lowering);
   } else {
     (problem.quantized() ? AddInt8Depthwise : AddFloatDepthwise)(problem, lowering);
   }
