@@ -30,6 +30,13 @@ constexpr char kPrologue[] = R"(#ifndef NDEBUG
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #pragma GCC diagnostic ignored "-Wuninitialized"
+#if __GNUC__ >= 11
+#pragma GCC diagnostic ignored "-Warray-parameter"
+#endif
+#if defined(__ARM_FEATURE_SIMD32) && !defined(__ARM_NEON)
+/* Fusing a kernel's scaling with its rounding would change integer results. */
+#pragma GCC optimize("fp-contract=off")
+#endif
 #endif
 )";
 

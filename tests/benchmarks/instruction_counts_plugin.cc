@@ -30,7 +30,9 @@ unsigned qemu_plugin_mem_size_shift(uint32_t info);
 namespace {
 
 constexpr int kLoadsAndStores = 3;
-constexpr uint64_t kStackWindow = 64 << 10;  // Stores this near the first one are to the stack.
+// The first store is to the stack, and so is any that is this near it.
+constexpr uint64_t kStackBelow = 64 << 10;
+constexpr uint64_t kStackAbove = 256;
 
 struct Block {
   uint64_t* counter;  // One for each function.
@@ -43,6 +45,7 @@ std::deque<Block> blocks;
 const uint64_t* const kEntry = &counts["counted_run"];
 const uint64_t* caller = nullptr;
 enum { kWaiting, kCounting, kDone } phase = kWaiting;
+uint64_t first_store = 0;
 uint64_t stack_low = 0;
 uint64_t stack_high = 0;
 
@@ -67,10 +70,10 @@ void OnBlock(unsigned /*cpu*/, void* data) {
 }
 
 void OnAccess(unsigned /*cpu*/, uint32_t info, uint64_t address, void* /*data*/) {
-  if (phase != kCounting) return;
-  if (stack_high != 0 && address - stack_high + kStackWindow > 2 * kStackWindow) return;
-  if (!qemu_plugin_mem_is_store(info)) return;
-  stack_low = stack_high == 0 ? address : std::min(stack_low, address);
+  if (phase != kCounting || !qemu_plugin_mem_is_store(info)) return;
+  if (first_store == 0) first_store = stack_low = address;
+  if (address + kStackBelow < first_store || address > first_store + kStackAbove) return;
+  stack_low = std::min(stack_low, address);
   stack_high = std::max(stack_high, address + (1U << qemu_plugin_mem_size_shift(info)));
 }
 
