@@ -2,6 +2,11 @@
 // reference evaluator gave. Exits with 0 if all are within the default tolerance of aotc validate.
 #include "harness.h"
 
+// Define it as 0 to demand the evaluator's exact bits.
+#ifndef AOTC_HARNESS_STEPS
+#define AOTC_HARNESS_STEPS kSteps
+#endif
+
 extern "C" const unsigned char aotc_harness_expected[];
 
 namespace aotc_harness {
@@ -29,7 +34,7 @@ bool StepsMatch(const T* found, const unsigned char* expected, size_t count) {
   for (size_t i = 0; i < count; ++i) {
     T wanted;
     memcpy(&wanted, expected + i * sizeof wanted, sizeof wanted);
-    if (abs(found[i] - wanted) > kSteps) return false;
+    if (abs(found[i] - wanted) > AOTC_HARNESS_STEPS) return false;
   }
   return true;
 }

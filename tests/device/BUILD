@@ -1,0 +1,180 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//compiler/integration:aotc_library.bzl", "aotc_library")
+load("//third_party:python.bzl", "aotc_py_binary", "aotc_py_test")
+load(":kernel_tests.bzl", "kernel_test")
+
+# Between them, these targets use every row of the kernel table.
+CPU_OF_TARGET = {
+    "aarch64": "aarch64",
+    "aarch64-dotprod": "aarch64",
+    "aarch64-i8mm": "aarch64",
+    "armv7-neon": "armv7",
+    "cortex-a53": "aarch64",
+    "cortex-a55": "aarch64",
+    "cortex-m4": "armv7e-mf",
+    "scalar": "x86_64",
+    "x86-64": "x86_64",
+    "x86-64-avx2": "x86_64",
+    "x86-64-avx512": "x86_64",
+    "x86-64-avx512vnni": "x86_64",
+    "x86-64-avxvnni": "x86_64",
+}
+
+# For the tests that need no device, so that cross builds leave them out.
+HOST_ONLY = ["@platforms//cpu:x86_64"]
+
+aotc_py_binary(
+    name = "make_models",
+    srcs = ["make_models.py"],
+    deps = ["//tests/support"],
+)
+
+genrule(
+    name = "models",
+    outs = [
+        "classifier.tflite",
+        "own_kernels.tflite",
+        "xnnpack_kernels.tflite",
+    ],
+    cmd = "$(location :make_models) $(RULEDIR)",
+    tools = [":make_models"],
+)
+
+[kernel_test(
+    name = "xnnpack_on_" + target.replace("-", "_"),
+    cpu = cpu,
+    flags = ["--kernels=xnnpack"],
+    model = "xnnpack_kernels.tflite",
+    target = target,
+) for target, cpu in CPU_OF_TARGET.items()]
+
+# One target for each ARM backend of the runtime. tests/parity has the others.
+[kernel_test(
+    name = "own_on_" + target.replace("-", "_"),
+    cpu = CPU_OF_TARGET[target],
+    model = "own_kernels.tflite",
+    target = target,
+) for target in [
+    "aarch64",
+    "aarch64-dotprod",
+    "armv7-neon",
+    "cortex-m4",
+]]
+
+genrule(
+    name = "declared_kernels",
+    srcs = ["xnnpack_kernels.tflite"],
+    outs = ["declared_kernels.txt"],
+    cmd = """
+        for target in {}; do
+            $(location //compiler:aotc) $< --target $$target --kernels xnnpack -o $@.folder >/dev/null
+            grep ' xnn_.*;' $@.folder/xnnpack_kernels.cc
+            rm -r $@.folder
+        done >$@
+    """.format(" ".join(CPU_OF_TARGET)),
+    target_compatible_with = HOST_ONLY,
+    tools = ["//compiler:aotc"],
+)
+
+cc_test(
+    name = "coverage_test",
+    size = "small",
+    srcs = ["coverage_test.cc"],
+    copts = ["-O0"],
+    data = [":declared_kernels"],
+    deps = [
+        "//codegen:kernel_table",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "packing_test",
+    size = "small",
+    srcs = ["packing_test.cc"],
+    copts = ["-O0"],
+    target_compatible_with = HOST_ONLY,
+    deps = [
+        "//codegen",
+        "//codegen:kernel_table",
+        "//compiler/eval",
+        "//compiler/ir",
+        "//compiler/ops",
+        "@abseil-cpp//absl/log:check",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "xnnpack_abi_test",
+    size = "small",
+    srcs = [
+        "expect.h",
+        "xnnpack_abi_test.cc",
+        "@xnnpack//:src/microparams-init.c",
+    ],
+    deps = [
+        "//runtime",
+        "@xnnpack//:headers",
+    ],
+)
+
+aotc_library(
+    name = "whole",
+    flags = ["--kernels=xnnpack"],
+    harness = False,
+    model = "classifier.tflite",
+)
+
+aotc_library(
+    name = "striped",
+    copts = ["-DAOTC_PROFILE"],
+    harness = False,
+    model = "classifier.tflite",
+    ram_limit = "16K",
+)
+
+# It calls some of the same XNNPACK kernels as `whole`.
+aotc_library(
+    name = "digits",
+    flags = ["--kernels=xnnpack"],
+    harness = False,
+    model = "//examples:digits.tflite",
+)
+
+cc_test(
+    name = "firmware_test",
+    size = "small",
+    srcs = [
+        "expect.h",
+        "firmware_test.cc",
+    ],
+    deps = [
+        ":digits",
+        ":striped",
+        ":whole",
+    ],
+)
+
+test_suite(
+    name = "examples",
+    tests = ["//examples/cortex_m4:firmware"],
+)
+
+aotc_py_test(
+    name = "toolchains_test",
+    srcs = ["toolchains_test.py"],
+    data = [
+        "run_on_board.sh",
+        "//compiler:aotc",
+        "//examples:classify.cc",
+        "//examples:digits.tflite",
+        "//examples:seven.txt",
+        "//examples/cortex_m4:sources",
+        "//examples/linux_aarch64:Makefile",
+    ],
+    env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    target_compatible_with = HOST_ONLY,
+)
