@@ -27,7 +27,9 @@ _GENERATOR_ATTRS = {
 def _generate(ctx, kept, aotc_flags = [], archive = None, build_arguments = [], tools = []):
     """Runs generate.sh. Returns the files kept from the folder, by their paths in it."""
     files = {path: ctx.actions.declare_file(ctx.label.name + ".aotc/" + path) for path in kept}
-    aotc_command = [ctx.executable.aotc.path, "compile", ctx.file.model.path]
+
+    # Without "./", a file in the root package would be sought on PATH, or read as a flag.
+    aotc_command = ["./" + ctx.executable.aotc.path, "compile", "./" + ctx.file.model.path]
     aotc_command += ["--name", ctx.attr.model_name, "--target", ctx.attr.target]
     aotc_command += ["--threads", str(ctx.attr.threads)] + ctx.attr.flags + aotc_flags
     aotc_command += ["--tuning=" + file.path for file in ctx.files.tuning]
