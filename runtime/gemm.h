@@ -68,19 +68,49 @@ struct LineCursor {
   int channels;
   int pixel;  // Counted through the block.
   int left;
+  int before_wrap;  // Pixels until the input goes on to its next line.
 };
 
 template <typename Math>
 AOTC_INLINE LineCursor<Math> StartLine(
     const Block<typename Math::Element, typename Math::Output>& block, const void* panel, int line,
-    int channel, int channels) {
+    int lines, int channel, int channels) {
   return {block.input_strides.At(block.input, line),
           Advance(block.residual_strides.At(block.residual, line), channel),
           Advance(block.output_strides.At(block.output, line), channel),
           static_cast<const float*>(panel),
           channels,
           line * block.pixels,
+          lines * block.pixels,
           block.pixels};
+}
+
+template <typename In, typename Out>
+AOTC_INLINE ptrdiff_t LineGap(const Block<In, Out>& block) {
+  return block.input_strides.row - ptrdiff_t{block.pixels} * block.input_strides.pixel;
+}
+
+// Moves the input on by a tile.
+template <int kPixels, typename Math>
+AOTC_INLINE void NextTile(const Block<typename Math::Element, typename Math::Output>& block,
+                          LineCursor<Math>& cursor) {
+  cursor.input = block.input_strides.At(cursor.input, 0, kPixels);
+  cursor.pixel += kPixels;
+  cursor.left -= kPixels;
+  if ((cursor.before_wrap -= kPixels) <= 0) {
+    cursor.input = Advance(cursor.input, LineGap(block));
+    cursor.before_wrap += block.pixels;
+  }
+}
+
+// How many lines to take as one. Where the output has no gaps, tiles run on from line to line, so
+// only the last is partly empty.
+template <int kPixels, typename In, typename Out>
+AOTC_INLINE int LinesAtOnce(const Block<In, Out>& block) {
+  const auto gapless = [&](Strides strides) { return strides.row == block.pixels * strides.pixel; };
+  return block.pixels >= kPixels && gapless(block.output_strides) && gapless(block.residual_strides)
+             ? block.lines
+             : 1;
 }
 
 // The biases and products for the tile at the cursor.
@@ -98,9 +128,12 @@ AOTC_INLINE void SumTile(const Block<typename Math::Element, typename Math::Outp
       sums[m][v] = math.Start(Load<Sum>(cursor.headers + v * kLanes), cursor.pixel + m);
     }
   }
-  if (__builtin_expect(cursor.left < kPixels, 0)) {  // Spare rows repeat the first pixel.
+  if (__builtin_expect(cursor.before_wrap < kPixels, 0)) {
     AOTC_UNROLL
-    for (int m = 1; m < kPixels; ++m) offsets[m] = m < cursor.left ? offsets[m] : 0;
+    for (int m = 1; m < kPixels; ++m) {
+      if (m >= cursor.before_wrap) offsets[m] += LineGap(block);
+      if (m >= cursor.left) offsets[m] = 0;  // Spare rows repeat the first pixel.
+    }
   }
   Accumulate<Math, kFold>(
       cursor.input, offsets, block.taps,
@@ -143,11 +176,9 @@ AOTC_INLINE void MultiplyTile(const Block<typename Math::Element, typename Math:
     __asm__("" : "+r"(count));  // Keeps the loop rolled.
     for (int m = 0; m < count; ++m) finish(spilled[m], channels);
   }
-  cursor.input = block.input_strides.At(cursor.input, 0, kPixels);
   cursor.residual = residual;
   cursor.output = output;
-  cursor.pixel += kPixels;
-  cursor.left = left - kPixels;
+  NextTile<kPixels>(block, cursor);
 }
 
 template <typename Math, int kPixels, int kVectors>
@@ -169,9 +200,10 @@ AOTC_INLINE void MultiplyBlock(const Block<typename Math::Element, typename Math
       kChannels * (Math::kHeaders * sizeof(float) + sizeof(typename Math::Weight) *
                                                         block.taps.rows * block.taps.cols *
                                                         RoundUp(block.taps.depth, Math::kDepth));
+  const int lines = LinesAtOnce<kPixels>(block);
   for (int channel = 0; channel < block.channels; channel += kChannels) {
-    for (int line = 0; line < block.lines; ++line) {
-      LineCursor<Math> cursor = StartLine<Math>(block, weights, line, channel,
+    for (int line = 0; line < block.lines; line += lines) {
+      LineCursor<Math> cursor = StartLine<Math>(block, weights, line, lines, channel,
                                                 Lesser(kChannels, block.channels - channel));
       MultiplyLine<Math, kPixels, kVectors>(block, math, cursor);
     }

@@ -74,10 +74,9 @@ AOTC_INLINE void MultiplyNarrowTile(
     for (int group = 0; group * kGroup < count; ++group)
       finish(spilled[group], group * kGroup, count);
   }
-  cursor.input = block.input_strides.At(cursor.input, 0, kPixels);
   cursor.residual = Advance(residual, kResults);
   cursor.output = Advance(output, kResults);
-  cursor.left = left - kPixels;
+  NextTile<kPixels>(block, cursor);
 }
 
 template <typename Math, int kPixels, int kVectors, int kFold>
@@ -101,8 +100,9 @@ struct NarrowTile {
                               const void* weights, const Stage& stage, void* /*scratch*/) {
     using Math = FoldedMath<Base, kFold>;
     const Math math = {{stage}};
-    for (int line = 0; line < block.lines; ++line) {
-      LineCursor<Math> cursor = StartLine<Math>(block, weights, line, 0, block.channels);
+    const int lines = LinesAtOnce<kPixels>(block);
+    for (int line = 0; line < block.lines; line += lines) {
+      LineCursor<Math> cursor = StartLine<Math>(block, weights, line, lines, 0, block.channels);
       MultiplyNarrowLine<Math, kPixels, kVectors, kFold>(block, math, cursor);
     }
   }

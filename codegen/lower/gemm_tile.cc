@@ -44,11 +44,15 @@ void AddQuickest(const ConvProblem& problem, GemmTile tile, Lowering& lowering,
       IsFlat(problem) ? shape[kHeight] * shape[kWidth] : shape[tile.vertical ? kHeight : kWidth];
   const int64_t lines = problem.output.elements() / problem.channels() / line;
   const int64_t panels = tile.fold > 0 ? 1 : CeilDiv(problem.channels(), tile.vectors * simd.lanes);
+  const bool wraps = !IsFlat(problem) && !tile.vertical &&
+                     problem.output.strides[kHeight] == line * problem.output.strides[kWidth];
   GemmTile best = {.pixels = 0, .cycles = std::numeric_limits<double>::infinity()};
   for (tile.pixels = 1; tile.pixels <= kMostPixels; ++tile.pixels) {
     if ((tile.pixels + 1) * tile.vectors + spare_registers > simd.registers) break;
-    tile.cycles = static_cast<double>(lines * CeilDiv(line, tile.pixels) * panels) *
-                  TileCycles(problem, tile, simd);
+    // Tiles run on from row to row, but a stripe or a block may hold only a few rows.
+    const int64_t joined = wraps && line >= tile.pixels ? std::min<int64_t>(shape[kHeight], 4) : 1;
+    tile.cycles = static_cast<double>(lines * CeilDiv(joined * line, tile.pixels) * panels) /
+                  static_cast<double>(joined) * TileCycles(problem, tile, simd);
     if (tile.cycles < best.cycles && !lowering.instantiated().contains(TileType(problem, tile))) {
       tile.cycles *= new_code_penalty;
     }

@@ -43,6 +43,21 @@ std::string ColsLiteral(const ConvProblem& problem) {
                      problem.output.shape[kWidth]);
 }
 
+// The kernels work along rows, so a long sequence held in one column is turned on its side.
+ConvProblem AlongRows(ConvProblem problem, const Lowering& lowering) {
+  constexpr int64_t kLongSequence = 8;
+  const CodegenOptions& options = lowering.options();
+  if (problem.input.shape[kWidth] == 1 && problem.window.cols == WindowAxis{} &&
+      problem.output.shape[kHeight] >= kLongSequence && options.goal != Goal::kRam &&
+      !options.ram_limit) {
+    for (View* image : {&problem.input, &problem.output}) {
+      *image = image->Transposed({kBatch, kWidth, kHeight, kChannels});
+    }
+    std::swap(problem.window.rows, problem.window.cols);
+  }
+  return problem;
+}
+
 // What one pass of the int8 kernel's inner loop produces.
 struct Group {
   int64_t vectors;
@@ -129,7 +144,8 @@ void AppendInt8Set(const ConvProblem& problem, const Group& group, int64_t first
 
 }  // namespace
 
-void AddFloatDepthwise(const ConvProblem& problem, Lowering& lowering) {
+void AddFloatDepthwise(const ConvProblem& given, Lowering& lowering) {
+  const ConvProblem problem = AlongRows(given, lowering);
   const Window2D& window = problem.window;
   const int64_t channels = problem.channels();
   const int64_t lanes = lowering.target().simd.lanes;
@@ -177,7 +193,8 @@ void AddFloatDepthwise(const ConvProblem& problem, Lowering& lowering) {
       .cycles = cycles;
 }
 
-void AddInt8Depthwise(const ConvProblem& problem, Lowering& lowering) {
+void AddInt8Depthwise(const ConvProblem& given, Lowering& lowering) {
+  const ConvProblem problem = AlongRows(given, lowering);
   const SimdShape& simd = lowering.target().simd;
   const Window2D& window = problem.window;
   const int64_t channels = problem.channels();
