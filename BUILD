@@ -1,1 +1,4 @@
-exports_files([".clang-tidy"])
+exports_files([
+    ".clang-tidy",
+    "README.md",
+])

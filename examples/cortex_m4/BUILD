@@ -43,5 +43,5 @@ filegroup(
         "main.c",
         "startup.c",
     ],
-    visibility = ["//tests/device:__pkg__"],
+    visibility = ["//tests:__subpackages__"],
 )

@@ -22,7 +22,22 @@ aotc_py_library(
     srcs = [source],
     data = ["//compiler/integration:release"] if source == "release_test.py" else [],
     deps = [":fixtures"],
-) for source in glob(["*_test.py"])]
+) for source in glob(
+    ["*_test.py"],
+    exclude = ["readme_test.py"],
+)]
+
+aotc_py_test(
+    name = "readme_test",
+    srcs = ["readme_test.py"],
+    data = [
+        "//:README.md",
+        "//compiler/integration:release",
+        "//examples/cortex_m4:sources",
+    ],
+    tensorflow = True,
+    deps = [":fixtures"],
+)
 
 # Defines digits_test, which checks the rule's library against the reference evaluator.
 aotc_library(
