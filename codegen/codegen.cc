@@ -11,6 +11,7 @@
 #include "codegen/emit/source.h"
 #include "codegen/emit/text.h"
 #include "codegen/lower/lowering.h"
+#include "codegen/lower/split.h"
 #include "codegen/schedule/order.h"
 #include "codegen/schedule/schedule.h"
 #include "compiler/ir/boundary.h"
@@ -45,6 +46,7 @@ absl::StatusOr<std::pair<Program, Schedule>> Plan(const Graph& graph, const Code
                                                   GeneratedModel& model) {
   for (CodegenOptions kernels = options;; kernels.goal = Goal::kRam) {
     AOTC_ASSIGN_OR_RETURN(Program program, Lowering(graph, kernels).Run());
+    AOTC_RETURN_IF_ERROR(ForceRowSplits(options, program));
     if (options.reorder_layers) model.reordered_layers = ReorderLayers(program);
     absl::StatusOr<Schedule> schedule = MakeSchedule(program, options, model.peak_live_bytes);
     if (schedule.ok()) return std::pair(std::move(program), *std::move(schedule));
@@ -109,10 +111,13 @@ void DescribeArena(const Program& program, const Schedule& schedule, GeneratedMo
   }
 }
 
-SplittingReport DescribeSplitting(const Program& program, const Schedule& schedule) {
-  SplittingReport report;
+void DescribeSplitting(const Program& program, const Schedule& schedule, GeneratedModel& model) {
+  SplittingReport& report = model.splitting;
   std::vector<int64_t> rows(program.layers.size());
   for (const Task& task : schedule.tasks) {
+    for (int layer = task.first_layer; layer <= task.last_layer; ++layer) {
+      model.layers[layer].parts = std::ssize(task.parts);
+    }
     report.chains += task.slides.empty() ? 0 : 1;
     for (const Slide& slide : task.slides) report.moved_bytes += slide.bytes.size();
     for (const std::vector<Piece>& part : task.parts) {
@@ -130,7 +135,7 @@ SplittingReport DescribeSplitting(const Program& program, const Schedule& schedu
   if (schedule.fewest_cycles > 0) {
     report.extra_work = std::round(1000 * (schedule.cycles / schedule.fewest_cycles - 1)) / 1000;
   }
-  return report;
+  model.folded_outputs = schedule.folded_outputs;
 }
 
 }  // namespace
@@ -149,12 +154,11 @@ absl::StatusOr<GeneratedModel> GenerateCode(const Graph& graph, const CodegenOpt
   }
   model.arena_bytes = schedule.arena_bytes;
   model.state_bytes = program.state_bytes;
-  model.splitting = DescribeSplitting(program, schedule);
-  model.folded_outputs = schedule.folded_outputs;
   model.custom_functions.assign(program.custom_functions.begin(), program.custom_functions.end());
   DescribePorts(graph, model);
   DescribeLayers(program, model);
   DescribeArena(program, schedule, model);
+  DescribeSplitting(program, schedule, model);
   model.header = EmitHeader(model, options);
   model.source = EmitSource(model, program, schedule, options);
   model.weights = std::move(program.weights);

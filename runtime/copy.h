@@ -106,21 +106,24 @@ struct PlanarRun {
   }
 };
 
-// Element i of a run is input column i and output row i; each has `rows` values.
-template <TransposeKernel* kKernel, typename T>
+// Element i of a run is input column i and output row i, or the other way round with kByInputRow.
+// Each has `length` values.
+template <TransposeKernel* kKernel, typename T, bool kByInputRow>
 struct TransposeRun {
   using Input = T;
   using Output = T;
-  int32_t rows;
+  int32_t length;
   int32_t input_stride;
   int32_t output_stride;
 
   void Run(ptrdiff_t count, const T* input, T* output) const {
     constexpr ptrdiff_t kTile = 64;  // Both sides of a tile stay in the first-level cache.
-    for (ptrdiff_t col = 0; col < count; col += kTile) {
+    const ptrdiff_t rows = kByInputRow ? count : length;
+    const ptrdiff_t cols = kByInputRow ? length : count;
+    for (ptrdiff_t col = 0; col < cols; col += kTile) {
       for (ptrdiff_t row = 0; row < rows; row += kTile) {
         kKernel(input + row * input_stride + col, output + col * output_stride + row,
-                input_stride * sizeof(T), output_stride * sizeof(T), Lesser(kTile, count - col),
+                input_stride * sizeof(T), output_stride * sizeof(T), Lesser(kTile, cols - col),
                 Lesser(kTile, rows - row));
       }
     }

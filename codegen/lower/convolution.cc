@@ -11,6 +11,7 @@
 #include "codegen/lower/copy.h"
 #include "codegen/lower/engine_choice.h"
 #include "codegen/lower/ops.h"
+#include "codegen/lower/split.h"
 #include "compiler/ir/status.h"
 #include "compiler/ops/elementwise.h"
 
@@ -49,7 +50,8 @@ Value AbsorbResidual(const Node& node, const Shape& shape, ConvProblem& problem,
                      Lowering& lowering) {
   const Node* user = node.result().SoleUser();
   const Binary* add = user ? user->As<Binary>() : nullptr;
-  if (!add || add->kind != BinaryKind::kAdd) return node.result();
+  if (!add || add->kind != BinaryKind::kAdd || SplitsInputChannels(node, lowering))
+    return node.result();
   const Value other = user->input(user->input(0) == node.result() ? 1 : 0);
   if (!lowering.IsReady(other) || other.shape() != node.type().shape ||
       other.type().dtype() != node.type().dtype() || user->type().dtype() != node.type().dtype()) {
@@ -76,8 +78,10 @@ absl::Status LowerGemm(const Node& node, ConvProblem problem, const Shape& input
   problem.input = lowering.Read(node.input(), input_shape, Layout::kChannels);
   const Value result = own ? AbsorbResidual(node, output_shape, problem, lowering) : node.result();
   problem.output = lowering.Write(result, output_shape, Layout::kChannels);
-  AddGemm(std::move(problem), own, lowering);
-  return absl::OkStatus();
+  return AddInParts(node, std::move(problem), lowering, [&](ConvProblem part) {
+    AddGemm(std::move(part), own, lowering);
+    return absl::OkStatus();
+  });
 }
 
 // The outputs of a transposed convolution whose index is `phase` modulo the stride come from an
@@ -123,40 +127,9 @@ WindowAxis CoveringWindow(const std::vector<PhaseAxis>& phases, int64_t input) {
           .padding = {-reach.begin, reach.end + phases[0].outputs - 1 - input}};
 }
 
-}  // namespace
-
-absl::Status LowerConv2D(const Node& node, Lowering& lowering) {
-  const Conv2D& conv = *node.As<Conv2D>();
-  AOTC_ASSIGN_OR_RETURN(ConvProblem problem, StartProblem(node, conv.window, conv.output));
-  problem.groups = conv.groups;
-  Shape input = node.input().shape();
-  Shape output = node.type().shape;
-  if (conv.window.pointwise()) {  // Images of a batch are then just more rows.
-    for (Shape* shape : {&input, &output}) {
-      (*shape)[kHeight] *= std::exchange((*shape)[kBatch], 1);
-    }
-  }
-  return LowerGemm(node, std::move(problem), input, output, lowering);
-}
-
-absl::Status LowerDense(const Node& node, Lowering& lowering) {
-  AOTC_ASSIGN_OR_RETURN(ConvProblem problem, StartProblem(node, {}, node.As<Dense>()->output));
-  const int64_t channels = node.type().shape.back();
-  const int64_t rows = node.type().elements() / channels;
-  return LowerGemm(node, std::move(problem), {1, rows, 1, node.input().shape().back()},
-                   {1, rows, 1, channels}, lowering);
-}
-
-absl::Status LowerTransposedConv2D(const Node& node, Lowering& lowering) {
-  const TransposedConv2D& conv = *node.As<TransposedConv2D>();
-  const Window2D& window = conv.window;
-  AOTC_ASSIGN_OR_RETURN(ConvProblem whole, StartProblem(node, window, conv.output));
-  AOTC_ASSIGN_OR_RETURN(const bool own, UsesOwnGemm(whole, lowering));
-  whole.input = lowering.Read(node.input(), Layout::kChannels);
-  const Shape& shape = node.type().shape;
-  const Value result = own ? AbsorbResidual(node, shape, whole, lowering) : node.result();
-  whole.output = lowering.Write(result, Layout::kChannels);
-
+void AddPhases(ConvProblem whole, bool own, Lowering& lowering) {
+  const Window2D window = whole.window;
+  const Shape shape = whole.output.shape;
   // Each call covers one phase of rows, and one or all phases of columns.
   std::vector<PhaseAxis> col_phases;
   for (int64_t x = 0; x < std::min(window.cols.stride, shape[kWidth]); ++x) {
@@ -196,7 +169,46 @@ absl::Status LowerTransposedConv2D(const Node& node, Lowering& lowering) {
       if (x > 0 || y > 0) lowering.JoinLastLayers();
     }
   }
-  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status LowerConv2D(const Node& node, Lowering& lowering) {
+  const Conv2D& conv = *node.As<Conv2D>();
+  AOTC_ASSIGN_OR_RETURN(ConvProblem problem, StartProblem(node, conv.window, conv.output));
+  problem.groups = conv.groups;
+  Shape input = node.input().shape();
+  Shape output = node.type().shape;
+  if (conv.window.pointwise()) {  // Images of a batch are then just more rows.
+    for (Shape* shape : {&input, &output}) {
+      (*shape)[kHeight] *= std::exchange((*shape)[kBatch], 1);
+    }
+  }
+  return LowerGemm(node, std::move(problem), input, output, lowering);
+}
+
+absl::Status LowerDense(const Node& node, Lowering& lowering) {
+  AOTC_ASSIGN_OR_RETURN(ConvProblem problem, StartProblem(node, {}, node.As<Dense>()->output));
+  const int64_t channels = node.type().shape.back();
+  const int64_t rows = node.type().elements() / channels;
+  return LowerGemm(node, std::move(problem), {1, rows, 1, node.input().shape().back()},
+                   {1, rows, 1, channels}, lowering);
+}
+
+absl::Status LowerTransposedConv2D(const Node& node, Lowering& lowering) {
+  const TransposedConv2D& conv = *node.As<TransposedConv2D>();
+  const Window2D& window = conv.window;
+  AOTC_ASSIGN_OR_RETURN(ConvProblem whole, StartProblem(node, window, conv.output));
+  AOTC_ASSIGN_OR_RETURN(const bool own, UsesOwnGemm(whole, lowering));
+  whole.input = lowering.Read(node.input(), Layout::kChannels);
+  const Shape& shape = node.type().shape;
+  const Value result = own ? AbsorbResidual(node, shape, whole, lowering) : node.result();
+  whole.output = lowering.Write(result, Layout::kChannels);
+
+  return AddInParts(node, std::move(whole), lowering, [&](ConvProblem part) {
+    AddPhases(std::move(part), own, lowering);
+    return absl::OkStatus();
+  });
 }
 
 absl::Status LowerDepthwiseConv2D(const Node& node, Lowering& lowering) {
@@ -214,7 +226,8 @@ absl::Status LowerDepthwiseConv2D(const Node& node, Lowering& lowering) {
     problem.input =
         *repeated.Reshaped({shape[kBatch], shape[kHeight], shape[kWidth], problem.channels()});
   }
-  return AddDepthwise(problem, lowering);
+  return AddInParts(node, std::move(problem), lowering,
+                    [&](const ConvProblem& part) { return AddDepthwise(part, lowering); });
 }
 
 }  // namespace aotc::codegen

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -37,14 +38,37 @@ bool ChangesAxisOrder(const View& from) {
   return false;
 }
 
+// A copy from the arena to an output takes its rows in the order of the source, so that it can run
+// in stripes with the layer that writes them. Any other copy follows the destination, for the layer
+// after it.
+bool FollowsSource(const View& from, const View& to, const Lowering& lowering) {
+  const bool broadcasts = std::count(from.strides.begin(), from.strides.end(), 0) > 0;
+  return lowering.options().fold_output_layout && lowering.MayOverread(from) &&
+         !lowering.MayOverread(to) && !broadcasts;
+}
+
+void PutSlowestSourceAxisFirst(std::vector<View>& views) {
+  const Shape& strides = views[0].strides;
+  std::vector<int64_t> order(strides.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto slowest =
+      order.begin() + (std::max_element(strides.begin(), strides.end()) - strides.begin());
+  std::rotate(order.begin(), slowest, slowest + 1);
+  for (View& view : views) view = view.Transposed(order);
+}
+
 // For merged views whose adjacent elements lie along different axes. Null if no kernel suits.
 Layer* AddTranspose(const std::vector<View>& views, Lowering& lowering) {
   const View& from = views[0];
   const View& to = views[1];
-  const int inner = to.rank() - 1;
-  const auto across = static_cast<int>(std::find(from.strides.begin(), from.strides.end(), 1) -
-                                       from.strides.begin());
-  if (across >= inner || to.strides[inner] != 1 || !lowering.may_grow()) return nullptr;
+  const auto adjacent_axis = [](const View& view) {
+    return static_cast<int>(std::find(view.strides.begin(), view.strides.end(), 1) -
+                            view.strides.begin());
+  };
+  const int inner = adjacent_axis(to);
+  const int across = adjacent_axis(from);
+  if (across == inner || std::max(across, inner) == to.rank() || !lowering.may_grow())
+    return nullptr;
 
   const std::string word = WordType(from);
   if (to.shape[inner] <= kMostPlanes && to.strides[across] == to.shape[inner]) {
@@ -72,9 +96,12 @@ Layer* AddTranspose(const std::vector<View>& views, Lowering& lowering) {
     padded[0].buffer = copy.buffer;
     padded[0].offset -= bytes.begin;
   }
-  Layer& layer = AddCopy(Walk(padded, across, inner), from, "",
-                         Runtime("TransposeRun", {kernel->Symbol(), word}),
-                         Fields({{"rows", to.shape[inner]},
+  const bool by_input_row = inner < across;
+  const int run_axis = std::min(inner, across);
+  const int covered = std::max(inner, across);
+  Layer& layer = AddCopy(Walk(padded, run_axis, covered), from, "",
+                         Runtime("TransposeRun", {kernel->Symbol(), word, by_input_row}),
+                         Fields({{"length", to.shape[covered]},
                                  {"input_stride", from.strides[inner]},
                                  {"output_stride", to.strides[across]}}),
                          lowering);
@@ -101,9 +128,14 @@ void Copy(const View& from, const View& to, Lowering& lowering) {
   if (from == to || to.elements() == 0) return;
   std::vector<View> merged = {from, to};
   MergeAxes(merged);
+  const bool transposes = ChangesAxisOrder(merged[0]);
+  const bool follows_source = transposes && FollowsSource(merged[0], to, lowering);
+  if (follows_source) PutSlowestSourceAxisFirst(merged);
   Layer* layer = AddTranspose(merged, lowering);
-  if (!layer) layer = &AddPlainCopy(from, to, lowering);
-  if (ChangesAxisOrder(merged[0])) layer->op = "transpose";
+  if (!layer)
+    layer = follows_source ? &AddPlainCopy(merged[0], merged[1], lowering)
+                           : &AddPlainCopy(from, to, lowering);
+  if (transposes) layer->op = "transpose";
 }
 
 std::vector<View> ConcatParts(const Node& concat, const View& whole, int64_t axis) {

@@ -142,7 +142,11 @@ absl::Status Lowering::LowerNode(const Node& node) {
 
   const size_t first = program_.layers.size();
   AOTC_RETURN_IF_ERROR(lower(node, *this));
-  if (program_.layers.size() > first) program_.layers.back().macs = node.Macs();
+  // Unless they have been shared between its parts.
+  if (program_.layers.size() > first &&
+      std::none_of(&program_.layers[first], &last_layer() + 1,
+                   [](const Layer& layer) { return layer.macs > 0; }))
+    last_layer().macs = node.Macs();
   return absl::OkStatus();
 }
 

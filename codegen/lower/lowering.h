@@ -64,6 +64,7 @@ class Lowering {
 
   // Adds a layer named after the node being lowered, and returns it until the next is added.
   Layer& AddLayer(std::string kernel, std::string_view header, Call call);
+  Layer& last_layer() { return program_.layers.back(); }
   // Makes one layer of the last two, whose rows must correspond.
   void JoinLastLayers();
   // Tells the layer about a microkernel that it calls, and names the layer's kernel after it.

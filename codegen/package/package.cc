@@ -37,10 +37,11 @@ Files PackageSources(const GeneratedModel& model, const CodegenOptions& options,
   Files files = KernelUnits(options.name, model.xnnpack_sources);
   files[options.name + ".h"] = model.header;
   files[options.name + ".cc"] = model.source;
-  // The model does not include it, but its caller may want it for NAME_run_parallel.
-  constexpr char kThreadPool[] = "runtime/spin_pool.h";
-  if (options.threads > 1) files[kThreadPool] = BundledSources().at(kThreadPool);
   AddIncludedFiles(files, ReadBundledSource);
+  // The model does not include these, but its caller may want one for NAME_run_parallel.
+  for (const char* pool : {"runtime/spin_pool.h", "runtime/pthreadpool_threads.h"}) {
+    if (options.threads > 1) files[pool] = BundledSources().at(pool);
+  }
   const auto from_xnnpack = [](const auto& file) { return file.first.starts_with(kXnnpackFolder); };
   if (std::any_of(files.begin(), files.end(), from_xnnpack)) {
     const std::string license = absl::StrCat(kXnnpackFolder, "LICENSE");

@@ -31,9 +31,9 @@ Json Describe(const Port& port) {
 }
 
 Json Describe(const LayerReport& layer) {
-  Json json = {{"name", layer.name},     {"op", layer.op},
-               {"kernel", layer.kernel}, {"result", layer.result},
-               {"macs", layer.macs},     {"weight_bytes", layer.weight_bytes}};
+  Json json = {{"name", layer.name},     {"op", layer.op},     {"kernel", layer.kernel},
+               {"result", layer.result}, {"macs", layer.macs}, {"weight_bytes", layer.weight_bytes},
+               {"parts", layer.parts}};
   if (!layer.tuning_key.empty()) {
     json["tuning_key"] = layer.tuning_key;
     json["candidates"] = layer.candidates;

@@ -19,7 +19,6 @@ namespace {
 constexpr char kVersion[] = "aotc 0.1.0";
 constexpr int kExitFailure = 1;
 constexpr int kExitWrongCall = 2;
-constexpr int kMaxThreads = 256;
 
 // Each use of the flag takes one value, so that it never swallows the model's path.
 CLI::Option* AddRepeated(CLI::App& command, const std::string& flag, const std::string& value_name,
@@ -59,6 +58,10 @@ void AddModelFlags(CLI::App& command, ModelFlags& flags) {
   command.add_option("--threads", options.codegen.threads, "Above 1, also emit NAME_run_parallel")
       ->check(CLI::Range(1, kMaxThreads))
       ->option_text("N");
+  AddText(command, "--split-ratio", "3,1", flags.split_ratio,
+          "The speed of each thread's core, if they differ");
+  AddRepeated(command, "--split", "LAYER=AXIS:3,1", flags.splits,
+              "Force a split: batch, height, output- or input-channels");
   AddText(command, "--kernels", "auto|xnnpack", flags.kernels,
           "xnnpack: use its kernel wherever it has one");
   AddText(command, "--tuning", "FILE", flags.tuning, "Use the kernels that aotc tune chose");

@@ -61,8 +61,9 @@ void PrintOps(std::string_view format, const std::vector<SupportedOp>& ops) {
 absl::Status CompileCommand(const ModelOptions& options, const CompileOptions& compile) {
   AOTC_ASSIGN_OR_RETURN(Graph graph, LoadGraph(options));
   const Graph source = compile.with_harness ? graph.Clone() : Graph();
-  AOTC_ASSIGN_OR_RETURN(const auto rewrites, OptimizeGraph(graph, options));
+  AOTC_ASSIGN_OR_RETURN(auto rewrites, OptimizeGraph(graph, options));
   AOTC_ASSIGN_OR_RETURN(const GeneratedModel model, GenerateModel(graph, options));
+  for (const FiredRewrite& rewrite : ScheduleRewrites(model)) rewrites.push_back(rewrite);
   AOTC_ASSIGN_OR_RETURN(const auto code_bytes, CodeBytesWithinLimit(model, options));
   Files files = PackageSources(model, options.codegen, options.weights);
   files.merge(ReportFiles(model, options.codegen, graph, rewrites));

@@ -67,6 +67,46 @@ absl::Status ResolveImport(const ModelFlags& flags, ImportOptions& import) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::vector<int64_t>> ParseRatios(std::string_view flag, std::string_view text) {
+  constexpr int64_t kLargestRatio = 1000;
+  std::vector<int64_t> ratios;
+  bool valid = true;
+  for (std::string_view number : absl::StrSplit(text, ',')) {
+    int64_t& ratio = ratios.emplace_back();
+    valid &= absl::SimpleAtoi(number, &ratio) && ratio >= 1 && ratio <= kLargestRatio;
+  }
+  if (valid && ratios.size() >= 2 && ratios.size() <= kMaxThreads) return ratios;
+  return WrongCall(flag, ": expected 2 to ", kMaxThreads, " whole numbers from 1 to ",
+                   kLargestRatio, ", such as 3,1, found ", Quoted(text));
+}
+
+absl::Status ResolveSplits(const ModelFlags& flags, CodegenOptions& codegen) {
+  if (!flags.split_ratio.empty()) {
+    AOTC_ASSIGN_OR_RETURN(codegen.split_ratio, ParseRatios("--split-ratio", flags.split_ratio));
+    const auto threads = static_cast<int>(codegen.split_ratio.size());
+    if (codegen.threads != 1 && codegen.threads != threads) {
+      return WrongCall("--split-ratio has ", threads, " numbers, but --threads is ",
+                       codegen.threads);
+    }
+    codegen.threads = threads;
+  }
+  // In the order of SplitAxis.
+  const std::vector<std::string> axes = {"batch", "height", "output-channels", "input-channels"};
+  for (const std::string& text : flags.splits) {
+    AOTC_ASSIGN_OR_RETURN(const auto entry, SplitAssignment("--split LAYER=AXIS:3,1", text));
+    const std::pair<std::string, std::string> how =
+        absl::StrSplit(entry.second, absl::MaxSplits(':', 1));
+    AOTC_RETURN_IF_ERROR(CheckChoice("--split axis", how.first, axes));
+    ForcedSplit split = {
+        static_cast<SplitAxis>(std::find(axes.begin(), axes.end(), how.first) - axes.begin())};
+    AOTC_ASSIGN_OR_RETURN(split.ratios, ParseRatios("--split", how.second));
+    if (!codegen.forced_splits.emplace(entry.first, split).second) {
+      return WrongCall("--split names ", Quoted(entry.first), " twice");
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status AsWrongCall(std::string_view flag, const absl::Status& status) {
   return status.ok() ? status : WrongCall(flag, ": ", status.message());
 }
@@ -99,6 +139,9 @@ absl::StatusOr<ModelOptions> ResolveFlags(const ModelFlags& flags) {
   }
   options.pipeline.minimize_ram = codegen.goal == Goal::kRam || codegen.ram_limit.has_value();
   AOTC_RETURN_IF_ERROR(ResolvePasses(flags, options.pipeline));
+  codegen.reorder_layers = !options.pipeline.disabled.contains(kReorderLayers);
+  codegen.fold_output_layout = !options.pipeline.disabled.contains(kFoldOutputLayout);
+  AOTC_RETURN_IF_ERROR(ResolveSplits(flags, codegen));
   AOTC_RETURN_IF_ERROR(ResolveImport(flags, options.import));
   return options;
 }

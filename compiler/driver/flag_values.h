@@ -12,6 +12,8 @@
 
 namespace aotc {
 
+inline constexpr int kMaxThreads = 256;
+
 struct ModelFlags {
   ModelOptions options;  // The flags that need no parsing go straight here.
   std::string target = "host";
@@ -20,6 +22,8 @@ struct ModelFlags {
   std::string tuning;
   std::string ram_limit;
   std::string flash_limit;
+  std::string split_ratio;
+  std::vector<std::string> splits;
   std::vector<std::string> input_shapes;
   std::vector<std::string> custom_ops;
   std::vector<std::string> disabled_passes;

@@ -1,6 +1,7 @@
 #include "compiler/driver/stages.h"
 
 #include <iostream>
+#include <map>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -14,6 +15,20 @@
 #include "compiler/ir/text.h"
 
 namespace aotc {
+namespace {
+
+std::vector<FiredRewrite> ListFired(const std::map<std::string, int64_t>& counts) {
+  std::vector<FiredRewrite> rewrites;
+  for (const PassInfo& pass : ListPasses()) {
+    const auto count = counts.find(std::string(pass.name));
+    if (count != counts.end() && count->second > 0) {
+      rewrites.push_back({count->first, std::string(pass.summary), count->second});
+    }
+  }
+  return rewrites;
+}
+
+}  // namespace
 
 absl::Status DumpGraph(const ModelOptions& options, int step, std::string_view stage,
                        const Graph& graph) {
@@ -53,14 +68,7 @@ absl::StatusOr<std::vector<FiredRewrite>> OptimizeGraph(Graph& graph, const Mode
   AOTC_ASSIGN_OR_RETURN(const auto counts, Optimize(graph, pipeline));
   AOTC_RETURN_IF_ERROR(dumped);
 
-  std::vector<FiredRewrite> rewrites;
-  for (const PassInfo& pass : ListPasses()) {
-    const auto count = counts.find(std::string(pass.name));
-    if (count != counts.end()) {
-      rewrites.push_back({count->first, std::string(pass.summary), count->second});
-    }
-  }
-  return rewrites;
+  return ListFired(counts);
 }
 
 absl::StatusOr<GeneratedModel> GenerateModel(const Graph& optimized, const ModelOptions& options) {
@@ -79,6 +87,11 @@ absl::StatusOr<GeneratedModel> GenerateModel(const Graph& optimized, const Model
   }
   AOTC_RETURN_IF_ERROR(CheckFlashLimit("the weights", std::ssize(model.weights), options));
   return model;
+}
+
+std::vector<FiredRewrite> ScheduleRewrites(const GeneratedModel& model) {
+  return ListFired(
+      {{kReorderLayers, model.reordered_layers}, {kFoldOutputLayout, model.folded_outputs}});
 }
 
 absl::StatusOr<GeneratedModel> CompileGraph(Graph& graph, const ModelOptions& options) {

@@ -30,6 +30,9 @@ absl::StatusOr<std::vector<FiredRewrite>> OptimizeGraph(Graph& graph, const Mode
 // Fails if the result is past the limits on RAM or flash.
 absl::StatusOr<GeneratedModel> GenerateModel(const Graph& optimized, const ModelOptions& options);
 
+// The passes that fired while the code was generated.
+std::vector<FiredRewrite> ScheduleRewrites(const GeneratedModel& model);
+
 // OptimizeGraph, then GenerateModel.
 absl::StatusOr<GeneratedModel> CompileGraph(Graph& graph, const ModelOptions& options);
 

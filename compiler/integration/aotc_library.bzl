@@ -76,7 +76,7 @@ def _model_library_impl(ctx):
     archive = ctx.actions.declare_file("lib{}.a".format(ctx.label.name))
     headers = [ctx.attr.model_name + ".h", "runtime/aotc.h"]
     if ctx.attr.threads > 1:
-        headers.append("runtime/spin_pool.h")
+        headers += ["runtime/pthreadpool_threads.h", "runtime/spin_pool.h"]
     files = _generate(
         ctx,
         headers + ["report.json", "report.html"],

@@ -136,7 +136,8 @@ TEST(RewriteCases, ShowEveryPassFiring) {
     if (test.before != test.after) shown.insert(test.words.begin(), test.words.end());
   }
   for (const PassInfo& pass : ListPasses()) {
-    EXPECT_TRUE(shown.contains(std::string(pass.name))) << pass.name;
+    EXPECT_TRUE(pass.stage == kScheduleStage || shown.contains(std::string(pass.name)))
+        << pass.name;
   }
 }
 

@@ -1,7 +1,10 @@
 // Convolutions or dense layers that read the same input become one, with their filters stacked.
-// Each old result is then a slice of its channels. Bit-exact for integers.
+// Each old result is then a slice of its channels, clamped again if its limits were narrower.
+// Bit-exact for integers.
 #include <algorithm>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/hash/hash.h"
@@ -25,6 +28,8 @@ struct Branch {
   Node* tail;
 
   Value result() const { return (tail != nullptr ? tail : layer)->result(); }
+  const OutputStage& stage() const { return *OutputStageOf(layer->op()); }
+  const ElementType& element() const { return layer->type().element; }
   int64_t channels() const { return layer->type().shape.back(); }
 };
 
@@ -40,15 +45,61 @@ Branch BranchOf(Node* layer) {
   return {layer, user != nullptr && IsPerChannel(user, layer->result()) ? user : nullptr};
 }
 
-// Equal ops have equal windows, limits and output quantization.
+// What must be equal. Without a tail, limits and the output scale may differ.
+Op Signature(const Branch& branch) {
+  return branch.tail != nullptr ? branch.layer->op() : WithOutputStage(branch.layer->op(), {});
+}
+
 bool CanCombine(const Branch& a, const Branch& b) {
-  const ElementType& first = a.layer->input(1).type().element;
-  const ElementType& second = b.layer->input(1).type().element;
-  return a.layer->op() == b.layer->op() && first.dtype == second.dtype &&
-         first.zero_point() == second.zero_point() &&
+  const auto alike = [](const ElementType& x, const ElementType& y) {
+    return x.dtype == y.dtype && x.zero_point() == y.zero_point();
+  };
+  return Signature(a) == Signature(b) &&
+         alike(a.layer->input(1).type().element, b.layer->input(1).type().element) &&
          a.layer->input(2).type().element == b.layer->input(2).type().element &&
+         (a.element() == b.element() ||
+          (IsByte(a.layer->type()) && IsByte(a.layer->input().type()) &&
+           alike(a.element(), b.element()))) &&
          (a.tail == nullptr ? b.tail == nullptr
                             : b.tail != nullptr && a.tail->op() == b.tail->op());
+}
+
+ElementType WithUnitScale(ElementType element) {
+  element.quantization.scales = {1};
+  return element;
+}
+
+// Where output scales differ, the combined layer's input and result are relabelled with a scale of
+// 1. Each filter scale is then exactly its channel's old requantization.
+bool ScalesDiffer(const std::vector<Branch>& branches) {
+  return std::any_of(branches.begin(), branches.end(), [&](const Branch& branch) {
+    return branch.element() != branches[0].element();
+  });
+}
+
+// Each branch's output stage in the units of the combined result, and then one that holds them all.
+std::vector<OutputStage> CommonStages(const std::vector<Branch>& branches) {
+  const bool relabels = ScalesDiffer(branches);
+  std::vector<OutputStage> stages;
+  for (const Branch& branch : branches) {
+    OutputStage& stage = stages.emplace_back(branch.stage());
+    if (!relabels) continue;
+    const StoredRange stored = stage.Limits(branch.element());
+    const int32_t zero = branch.element().zero_point();
+    stage = {WithUnitScale(branch.element()), static_cast<float>(stored.min - zero),
+             static_cast<float>(stored.max - zero)};
+  }
+  OutputStage widest = stages[0];
+  for (const OutputStage& stage : stages) {
+    widest.min = std::min(widest.min, stage.min);
+    widest.max = std::max(widest.max, stage.max);
+  }
+  stages.push_back(widest);
+  return stages;
+}
+
+bool NeedsClamp(const OutputStage& own, const OutputStage& widest) {
+  return own.min != widest.min || own.max != widest.max;
 }
 
 int64_t LayerCost(int64_t channels, int64_t depth) {
@@ -57,7 +108,7 @@ int64_t LayerCost(int64_t channels, int64_t depth) {
 
 // What it costs the readers that the branch's result is a slice. Convolutions and pools take a
 // pixel stride, and a single pixel's slice is contiguous.
-int64_t SliceCost(const Branch& branch) {
+int64_t SliceCost(const Branch& branch, bool clamped) {
   const Value result = branch.result();
   const std::vector<Node*> users = result.users();
   const bool in_place = result.type().elements() == branch.channels() ||
@@ -65,21 +116,25 @@ int64_t SliceCost(const Branch& branch) {
                           return IsAnyOf<MaxPool, AveragePool>(user) ||
                                  (HasConstantFilter(user) && user->As<Dense>() == nullptr);
                         });
-  return in_place ? 0 : kCopyCostPerPixel + kCopyCostPerChannel * branch.channels();
+  return in_place && !clamped ? 0 : kCopyCostPerPixel + kCopyCostPerChannel * branch.channels();
 }
 
 // Keeps the branches that gain from joining.
 void DropCostlyBranches(std::vector<Branch>& branches) {
   const int64_t depth = branches[0].layer->input(1).type().elements() / branches[0].channels();
-  std::erase_if(branches, [&](const Branch& branch) {
-    return branch.channels() * depth + SliceCost(branch) >= LayerCost(branch.channels(), depth);
-  });
+  const std::vector<OutputStage> stages = CommonStages(branches);
+  std::vector<Branch> kept;
   int64_t channels = 0;
   int64_t saving = 0;
-  for (const Branch& branch : branches) {
+  for (size_t i = 0; const Branch& branch : branches) {
+    const int64_t gain = LayerCost(branch.channels(), depth) -
+                         SliceCost(branch, NeedsClamp(stages[i++], stages.back()));
+    if (gain <= branch.channels() * depth) continue;
+    kept.push_back(branch);
     channels += branch.channels();
-    saving += LayerCost(branch.channels(), depth) - SliceCost(branch);
+    saving += gain;
   }
+  branches = std::move(kept);
   if (saving <= LayerCost(channels, depth)) branches.clear();
 }
 
@@ -87,10 +142,11 @@ void DropCostlyBranches(std::vector<Branch>& branches) {
 Tensor Stack(const std::vector<Branch>& branches, int operand) {
   TensorType type = branches[0].layer->input(operand).type();
   const Quantization first = type.element.quantization;
+  const bool relabels = ScalesDiffer(branches);
   type.shape[0] = 0;
   std::string bytes;
   std::vector<float> scales;
-  bool one_scale = !first.per_channel();
+  bool one_scale = !first.per_channel() && !relabels;
   for (const Branch& branch : branches) {
     const Tensor& part = *branch.layer->input(operand).constant();
     const Quantization& quantization = part.type().element.quantization;
@@ -98,7 +154,9 @@ Tensor Stack(const std::vector<Branch>& branches, int operand) {
     bytes += part.bytes();
     one_scale &= quantization == first;
     for (int64_t i = 0; type.quantized() && i < branch.channels(); ++i) {
-      scales.push_back(quantization.scale(i));
+      scales.push_back(relabels ? ProductScale(branch.layer->input().type().element.scale(),
+                                               quantization.scale(i), branch.element().scale())
+                                : quantization.scale(i));
     }
   }
   if (!one_scale) type.element.quantization.scales = scales;
@@ -107,10 +165,14 @@ Tensor Stack(const std::vector<Branch>& branches, int operand) {
 
 void Combine(const std::vector<Branch>& branches, Rewriter& rewriter) {
   const Branch& first = branches[0];
+  const bool relabels = ScalesDiffer(branches);
+  const std::vector<OutputStage> stages = CommonStages(branches);
   rewriter.At(first.layer);
-  Value all = rewriter.Add(first.layer->op(),
-                           {first.layer->input(), rewriter.AddConstant(Stack(branches, 1)),
-                            rewriter.AddConstant(Stack(branches, 2))});
+  Value input = first.layer->input();
+  if (relabels) input = rewriter.Add(Bitcast{WithUnitScale(input.type().element)}, {input});
+  Value all = rewriter.Add(
+      WithOutputStage(first.layer->op(), stages.back()),
+      {input, rewriter.AddConstant(Stack(branches, 1)), rewriter.AddConstant(Stack(branches, 2))});
   if (first.tail != nullptr) {
     std::vector<Value> inputs = {all};
     if (first.tail->As<Binary>() != nullptr) {
@@ -124,9 +186,14 @@ void Combine(const std::vector<Branch>& branches, Rewriter& rewriter) {
     all = rewriter.Add(first.tail->op(), inputs);
   }
   std::vector<int64_t> begin(first.layer->type().rank());
-  for (const Branch& branch : branches) {
+  for (size_t i = 0; const Branch& branch : branches) {
     rewriter.At(branch.result().node);
-    rewriter.Replace(branch.result().node, Slice{begin, branch.result().shape()}, {all});
+    Value part = rewriter.Add(Slice{begin, branch.result().shape()}, {all});
+    if (relabels) part = rewriter.Add(Bitcast{branch.element()}, {part});
+    if (NeedsClamp(stages[i++], stages.back())) {
+      part = rewriter.Add(Clamp{{std::nullopt, branch.stage().min, branch.stage().max}}, {part});
+    }
+    rewriter.Replace(branch.result(), part);
     begin.back() += branch.channels();
   }
 }
@@ -144,8 +211,8 @@ std::vector<std::vector<Branch>> ParallelBranches(Value x, const std::vector<int
   absl::flat_hash_map<size_t, std::vector<size_t>> groups_by_hash;
   for (Node* layer : layers) {
     const Branch branch = BranchOf(layer);
-    std::vector<size_t>& alike =
-        groups_by_hash[absl::HashOf(Hash(layer->op()), branch.tail ? Hash(branch.tail->op()) : 0)];
+    std::vector<size_t>& alike = groups_by_hash[absl::HashOf(
+        Hash(Signature(branch)), branch.tail ? Hash(branch.tail->op()) : 0)];
     const auto group = std::find_if(alike.begin(), alike.end(),
                                     [&](size_t i) { return CanCombine(groups[i][0], branch); });
     if (group != alike.end()) {
@@ -166,7 +233,7 @@ int64_t CombineParallel(Rewriter& rewriter) {
     for (int i = 0; i < std::ssize(node.types()); ++i) {
       if (node.result(i).constant() != nullptr) continue;
       std::vector<std::vector<Branch>> groups = ParallelBranches(node.result(i), position);
-      if (groups.size() > 1) rewriter.Decline("windows, activations or quantization differ");
+      if (groups.size() > 1) rewriter.Decline("windows, zero points or the ops that follow differ");
       for (std::vector<Branch>& branches : groups) {
         if (std::ssize(branches) < fewest) continue;
         if (rewriter.options().minimize_ram) {

@@ -346,6 +346,29 @@ Outcome HoistTranspose(Node* node, Rewriter& rewriter) {
   return rewriter.Replace(transpose.result(), rewriter.Reshaped(transposed, shape));
 }
 
+// convert(moves(convolution)) => moves(convert(convolution)), where the moves are transposes and
+// reshapes. The conversion then reads rows in the order in which they are written. Bit-exact.
+Outcome HoistConvert(Node* node, Rewriter& rewriter) {
+  constexpr size_t kMostMoves = 8;
+  if (!node->As<Convert>()) return NoMatch();
+  std::vector<const Node*> moves;
+  Value source = node->input();
+  bool shared = source.SoleUser() == nullptr;
+  while (IsAnyOf<Transpose, Reshape>(source.node) && moves.size() < kMostMoves) {
+    moves.push_back(source.node);
+    source = source.node->input();
+    shared |= source.SoleUser() == nullptr;
+  }
+  if (moves.empty() || !HasFilter(source.node)) return NoMatch();
+  if (shared) return rewriter.Decline("something else reads a tensor in between");
+
+  Value result = rewriter.Add(node->op(), {source});
+  for (auto move = moves.rbegin(); move != moves.rend(); ++move) {
+    result = rewriter.Add((*move)->op(), {result});
+  }
+  return rewriter.Replace(node->result(), result);
+}
+
 }  // namespace
 
 const Pass kMoveTransposes = {"move-transposes", PassKind::kDefault,
@@ -357,5 +380,8 @@ const Pass kSinkTransposes = {"sink-transposes", PassKind::kDefault,
 const Pass kHoistTransposes = {"hoist-transposes", PassKind::kDefault,
                                "Moves transposes ahead of reshapes, to cancel them there",
                                HoistTranspose};
+const Pass kHoistConverts = {
+    "hoist-converts", PassKind::kDefault,
+    "Converts a convolution's result ahead of the transposes that follow it", HoistConvert};
 
 }  // namespace aotc

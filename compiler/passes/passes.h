@@ -18,7 +18,7 @@ extern const Pass kSimplifyReshapes, kSimplifyTransposes, kSimplifySlices, kSimp
 // arithmetic.cc
 extern const Pass kRemoveIdentities, kSimplifyArithmetic, kMinMaxToClamp, kMergeReductions;
 // layout.cc
-extern const Pass kMoveTransposes, kSinkTransposes, kHoistTransposes;
+extern const Pass kMoveTransposes, kSinkTransposes, kHoistTransposes, kHoistConverts;
 // activations.cc
 extern const Pass kRecognizeGates, kRecognizePrelu, kRecognizeSoftmax;
 // normalization.cc

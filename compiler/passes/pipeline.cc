@@ -45,7 +45,7 @@ std::vector<Stage> Stages() {
       Canonical("fuse-inputs", {&kFoldOutputAffine, &kFuseClamp, &kMakeGammaPositive,
                                 &kFoldInputAffine, &kRespellConvolutions}),
       // Last: branches must be in their final form to be compared.
-      Canonical("combine", {&kMulAddToDepthwise, &kCombineParallel}),
+      Canonical("combine", {&kHoistConverts, &kMulAddToDepthwise, &kCombineParallel}),
   };
 }
 
@@ -161,6 +161,11 @@ std::vector<PassInfo> ListPasses() {
       list.push_back({pass->name, stage.name, pass->summary, pass->kind});
     }
   }
+  list.push_back({kReorderLayers, kScheduleStage,
+                  "Runs layers in the order that keeps the fewest bytes live", PassKind::kDefault});
+  list.push_back({kFoldOutputLayout, kScheduleStage,
+                  "Changes the layout and type of a convolution's result stripe by stripe",
+                  PassKind::kDefault});
   return list;
 }
 

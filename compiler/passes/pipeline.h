@@ -29,6 +29,11 @@ struct PassInfo {
   PassKind kind;
 };
 
+// The code generator carries out the passes of this stage, after the rest.
+inline constexpr std::string_view kScheduleStage = "schedule";
+inline constexpr char kReorderLayers[] = "reorder-layers";
+inline constexpr char kFoldOutputLayout[] = "fold-output-layout";
+
 struct PipelineOptions {
   // Pass names. An unknown name, or a required pass among the disabled, is an error.
   std::set<std::string> disabled = {};

@@ -54,3 +54,21 @@ aotc_py_binary(
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
     deps = ["//tests/support"],
 )
+
+aotc_py_binary(
+    name = "effects",
+    srcs = ["effects.py"],
+    data = ["//compiler:aotc"],
+    env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    deps = [":parts"],
+)
+
+aotc_py_binary(
+    name = "ram",
+    srcs = ["ram.py"],
+    data = ["//compiler:aotc"],
+    env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    python = "@pypi_tflite_micro//:tflite_micro",
+    tags = ["manual"],  # Only it needs that package.
+    deps = ["//tests/support"],
+)

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -41,10 +42,11 @@ def missing_cpu_flags(target: str) -> set[str]:
     return NATIVE_TARGETS[target] - set(Path("/proc/cpuinfo").read_text().split())
 
 
-def compile_model(model: Path, flags: Sequence[str] = ()) -> None:
-    """Compiles into a temporary folder, to learn whether aotc accepts the model."""
+def compile_model(model: Path, flags: Sequence[str] = ()) -> dict[str, Any]:
+    """Compiles into a temporary folder, and returns the report."""
     with tempfile.TemporaryDirectory() as folder:
         compile_into(model, Path(folder, "out"), flags)
+        return dict(json.loads(Path(folder, "out", "report.json").read_text()))
 
 
 def compile_into(model: Path, folder: Path, flags: Sequence[str] = ()) -> None:

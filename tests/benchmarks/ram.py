@@ -1,0 +1,65 @@
+"""Arena, state, inputs and outputs together, beside the arena that tflite-micro needs."""
+
+import argparse
+import re
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support import aotc
+from tests.support.model_folder import caller_path, list_models
+
+_GOALS = ("speed", "ram")
+_COLUMNS = "{:32}{:>14}{:>20}{:>20}"
+# A process of its own, because tflite-micro reports to the C library's stderr, and may abort.
+_MEASURE = """
+import sys
+from tflite_micro.python.tflite_micro import runtime
+runtime.Interpreter.from_file(sys.argv[1], arena_size=128 << 20).print_allocations()
+"""
+
+
+def _tflite_micro_bytes(model: Path) -> int | None:
+    """Its arena holds the inputs and outputs too. None if it cannot load the model."""
+    command: list[str | Path] = [sys.executable, "-c", _MEASURE, model]
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    total = re.search(r"Arena allocation total (\d+) bytes", result.stdout + result.stderr)
+    return int(total[1]) if total and result.returncode == 0 else None
+
+
+def _aotc_bytes(model: Path, target: str, goal: str) -> int:
+    report = aotc.compile_model(model, ["--target", target, "--optimize", goal])
+    return sum(report[f"{part}_bytes"] for part in ("arena", "state", "io"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", type=caller_path, help="a folder of .tflite files")
+    parser.add_argument("--filter", default="", help="a regular expression for model names")
+    parser.add_argument("--target", default="host")
+    args = parser.parse_args()
+
+    print(_COLUMNS.format("bytes", "tflite-micro", "aotc", "--optimize ram"))
+    shares: list[list[float]] = []
+    for entry in list_models(args.models):
+        if entry.must_be_refused or not re.search(args.filter, entry.name):
+            continue
+        if (theirs := _tflite_micro_bytes(entry.path)) is None:
+            continue
+        try:
+            ours = [_aotc_bytes(entry.path, args.target, goal) for goal in _GOALS]
+        except aotc.RefusedError:
+            print(f"{entry.name}: aotc refuses it")
+            continue
+        shares.append([size / theirs for size in ours])
+        cells = [f"{size:,} ({size / theirs:.2f})" for size in ours]
+        print(_COLUMNS.format(entry.name, f"{theirs:,}", *cells), flush=True)
+    if not shares:
+        raise SystemExit("There is no model that both can run.")
+    means = [f"({statistics.geometric_mean(column):.2f})" for column in zip(*shares, strict=True)]
+    print(_COLUMNS.format(f"geometric mean of {len(shares)}", "", *means))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,121 @@
+"""Whole networks under each goal, limit and thread count. `aotc run` adds guard pages."""
+
+import functools
+import re
+
+import numpy as np
+import pytest
+
+from tests.splitting import networks
+from tests.support import aotc
+from tests.support.quantizer import Kind
+
+INT8 = Kind.INT8_PER_CHANNEL
+
+
+@functools.cache
+def model_of(kind):
+    return networks.build(kind, [networks.bottlenecks, networks.hourglass])
+
+
+@functools.cache
+def expected(kind):
+    return model_of(kind).run("--reference")
+
+
+@pytest.mark.parametrize(
+    ("kind", "flags"),
+    [
+        (INT8, "--optimize ram"),
+        (INT8, "--split-ratio 3,1,2"),
+        (INT8, "--target scalar --optimize size --ram-limit 30K"),
+        (Kind.UINT8, "--target scalar --threads 2 --ram-limit 48K"),
+        (Kind.FP32, "--ram-limit 160K"),
+    ],
+)
+def test_results_do_not_depend_on_the_schedule(kind, flags):
+    model = model_of(kind)
+    assert model.report(*flags.split())["splitting"]["chains"] > 0
+    networks.assert_same(model.run(*flags.split()), expected(kind), kind)
+
+
+def test_chains_on_threads_do_not_race(thread_sanitizer):
+    flags = ["--threads", "4", "--target", "x86-64"]
+    assert model_of(INT8).report(*flags)["splitting"]["repeated_macs"] > 0
+    networks.assert_same(model_of(INT8).run(*flags, *thread_sanitizer), expected(INT8), INT8)
+
+
+def test_a_limit_too_low_names_one_that_can_be_met():
+    model = networks.build(INT8, [networks.bottlenecks])
+    with pytest.raises(aotc.RefusedError, match=r'set by (layer|the layers from) "net0') as error:
+        model.report("--ram-limit", "1K")
+    smallest = int(re.search(r"smallest arena is (\d+) bytes", str(error.value))[1])
+    assert model.report("--ram-limit", str(smallest))["arena_bytes"] <= smallest
+    assert model.report("--optimize", "ram")["arena_bytes"] == smallest
+
+
+def test_less_ram_costs_more_work():
+    model = networks.build(INT8, [networks.bottlenecks])
+    roomy, least = model.report("--ram-limit", "1M"), model.report("--optimize", "ram")
+    assert least["arena_bytes"] < least["peak_live_bytes"] / 4
+    for key in ("extra_work", "kernel_calls", "moved_bytes"):
+        assert least["splitting"][key] > roomy["splitting"][key]
+    assert model.report()["arena_bytes"] <= 1.1 * least["peak_live_bytes"]
+
+
+def test_threads_share_large_weights_and_leave_small_layers_whole():
+    def layers(net):
+        return [net.dense(net.dense(net.input((1, 1024)), 1024), 4)]
+
+    report = networks.build(Kind.FP32, [layers]).report("--threads", "2")
+    assert [layer["parts"] for layer in report["layers"]] == [2, 2, 1]
+
+
+def planar(net, x):
+    return net.transpose(x, [0, 3, 1, 2])
+
+
+def blocked(net, x, size):
+    return net.transpose(net.reshape(x, (1, 32, 32, 64 // size, size)), [0, 3, 1, 2, 4])
+
+
+def depth_to_space(net, x):
+    moved = net.transpose(net.reshape(x, (32, 32, 2, 32)), [0, 2, 1, 3])
+    return net.reshape(moved, (1, 64, 64, 16))
+
+
+OUTPUT_STAGES = {
+    "float": lambda net, x: net.cast(x, np.float32),
+    "nchw": planar,
+    "float_nchw": lambda net, x: net.cast(planar(net, x), np.float32),
+    "nchw4": lambda net, x: blocked(net, x, 4),
+    "requantized_nchw32": lambda net, x: net.cast(blocked(net, x, 32)),
+    "nchw32_to_nchw4": lambda net, x: net.transpose(
+        net.reshape(blocked(net, x, 32), (2, 32, 32, 8, 4)), [0, 3, 1, 2, 4]
+    ),
+    "depth_to_space": depth_to_space,
+    "concatenated": lambda net, x: net.concat([planar(net, x), net.input((1, 3, 32, 32))], 1),
+}
+RESULT_BYTES = 32 * 32 * 64
+
+
+def staged(name):
+    return lambda net: [OUTPUT_STAGES[name](net, net.conv(net.input((1, 32, 32, 4)), 64, (3, 3)))]
+
+
+@pytest.mark.parametrize("target", ["host", "cortex-m4"])
+@pytest.mark.parametrize("name", OUTPUT_STAGES)
+def test_output_stages_leave_no_whole_tensor(name, target):
+    model = networks.build(INT8, [staged(name)])
+    report = model.report("--target", target)
+    assert report["rewrites"]["fold-output-layout"] == 1
+    assert max(buffer["bytes"] for buffer in report["buffers"]) < RESULT_BYTES * 0.7
+    apart = model.report("--target", target, "--disable-pass", "fold-output-layout")
+    assert "fold-output-layout" not in apart["rewrites"]
+    assert apart["arena_bytes"] >= RESULT_BYTES
+
+
+@pytest.mark.parametrize("goal", ["speed", "size"])
+def test_output_stages_keep_their_bits(goal):
+    model = networks.build(INT8, list(map(staged, OUTPUT_STAGES)))
+    networks.assert_same(model.run("--optimize", goal), model.run("--reference"), INT8)
