@@ -52,7 +52,7 @@ struct NeonGemm {
       __builtin_memcpy(scales, panel + sizeof scales, sizeof scales);
       AOTC_UNROLL
       for (int m = 0; m < kPixels; ++m) {
-        if (__builtin_expect(m >= left, 0)) break;
+        if (__builtin_expect(m >= left, 0)) continue;
         finisher.Finish<kVectors, kResidual>([&](int v) AOTC_INLINE_LAMBDA { return sums[m][v]; },
                                              scales, residual, output, channels);
         output = output_strides.At(output, 0, 1);
