@@ -86,6 +86,8 @@ def board(request, tmp_path):
         return
     if not Path(SSHD).exists():
         pytest.skip("needs openssh-server")
+    if os.getuid() == 0 and Path("/proc/self/setgroups").read_text().strip() == "deny":
+        pytest.skip("as root in a sandbox, sshd cannot drop its privileges")
     key = tmp_path / "key"
     call("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
     settings = [
