@@ -53,6 +53,11 @@ AOTC_INLINE auto Lane(const V& lanes, [[maybe_unused]] int index) {
   }
 }
 
+AOTC_INLINE I32 LaneIndices() {
+  static constexpr int32_t kIndices[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return Load<I32>(kIndices);
+}
+
 // For what vector units cannot do. The function gives a float, an int32_t or an int64_t.
 template <typename Function, typename... Vectors>
 AOTC_INLINE auto EachLane(Function function, const Vectors&... vectors) {
@@ -88,6 +93,19 @@ AOTC_INLINE V WrappingDifference(V a, V b) {
 template <typename V>
 AOTC_INLINE V WrappingProduct(V a, V b) {
   return BitCast<V>(Unsigned(a) * Unsigned(b));
+}
+
+// Lesser and Greater, but one instruction for F32. They may give NaN if either value is.
+template <typename V>
+AOTC_INLINE V Least(V a, V b) {
+  if constexpr (kSame<V, F32>) return Min(a, b);
+  return Lesser(a, b);
+}
+
+template <typename V>
+AOTC_INLINE V Most(V a, V b) {
+  if constexpr (kSame<V, F32>) return Max(a, b);
+  return Greater(a, b);
 }
 
 AOTC_INLINE I32 ShiftLeft(I32 value, int bits) { return BitCast<I32>(Unsigned(value) << bits); }
@@ -169,7 +187,7 @@ AOTC_INLINE auto LargestLane(V vector) {
       vector, [](auto a, auto b) AOTC_INLINE_LAMBDA { return Greater(a, b); });
 }
 
-// The largest of at least one value, of any type but int64_t. NaN wins only if it comes first.
+// The largest of at least one value, of any type but int64_t. If one is NaN, it may be that.
 template <typename T>
 AOTC_INLINE T LargestOf(const T* values, int count) {
   if (count < kLanes) {
@@ -178,14 +196,14 @@ AOTC_INLINE T LargestOf(const T* values, int count) {
     return largest;
   }
   Lanes<T> even = SplatLanes(values[0]);
-  Lanes<T> odd = Greater(LoadLanes(values + count - kLanes, WholeVector{}), even);
+  Lanes<T> odd = Most(LoadLanes(values + count - kLanes, WholeVector{}), even);
   int i = 0;
   for (; i + 2 * kLanes < count; i += 2 * kLanes) {
-    even = Greater(LoadLanes(values + i, WholeVector{}), even);
-    odd = Greater(LoadLanes(values + i + kLanes, WholeVector{}), odd);
+    even = Most(LoadLanes(values + i, WholeVector{}), even);
+    odd = Most(LoadLanes(values + i + kLanes, WholeVector{}), odd);
   }
-  if (i + kLanes < count) even = Greater(LoadLanes(values + i, WholeVector{}), even);
-  return static_cast<T>(LargestLane(Greater(even, odd)));
+  if (i + kLanes < count) even = Most(LoadLanes(values + i, WholeVector{}), even);
+  return static_cast<T>(LargestLane(Most(even, odd)));
 }
 
 // Adding this to a float below 2^22 rounds it, ties to even, and leaves the integer in the low
@@ -203,7 +221,7 @@ struct StepRounding {
   AOTC_INLINE auto operator()(V steps) const {
     const V low = static_cast<float>(min - zero_point) - V{};
     const V high = static_cast<float>(max - zero_point) - V{};
-    const V biased = Greater(Lesser(steps, high), low) + kRoundingBias;
+    const V biased = Most(Least(steps, high), low) + kRoundingBias;
     if constexpr (sizeof(V) == 4) {
       return BitCast<int32_t>(biased) - (kRoundingBiasBits - zero_point);
     } else {

@@ -63,8 +63,8 @@ AOTC_ARITHMETIC(Mul, *, WrappingProduct);
 
 AOTC_OPERATION(Square, (V x), Mul()(x, x));
 AOTC_OPERATION(SquaredDifference, (V a, V b), Square()(Sub()(a, b)));
-AOTC_OPERATION(Minimum, (V a, V b), Lesser(b, a));
-AOTC_OPERATION(Maximum, (V a, V b), Greater(b, a));
+AOTC_OPERATION(Minimum, (V a, V b), Least(b, a));
+AOTC_OPERATION(Maximum, (V a, V b), Most(b, a));
 AOTC_OPERATION(Sign, (V x), x > 0 ? V{} + 1 : x < 0 ? V{} - 1 : V{});
 
 AOTC_OPERATION(Equal, (V a, V b), Truth(a == b));
@@ -159,7 +159,7 @@ struct Clamp {
 
   template <typename V>
   AOTC_INLINE V operator()(V x) const {
-    return Lesser<V>(max - V{}, Greater<V>(min - V{}, x));
+    return Least<V>(max - V{}, Most<V>(min - V{}, x));
   }
 };
 

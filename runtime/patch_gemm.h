@@ -20,10 +20,36 @@
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
+template <typename T>
+AOTC_NOINLINE int64_t SumOfPatch(const T* patch, int size) {
+  constexpr int kMostInInt32 = 1 << 15;
+  int64_t total = 0;
+  for (int first = 0; first < size; first += kMostInInt32) {
+    I32 sum = {};
+    ForEachVector<float>(Lesser(kMostInInt32, size - first),
+                         [&](ptrdiff_t i, auto access)
+                             AOTC_INLINE_LAMBDA { sum += LoadLanes(patch + first + i, access); });
+    total += SumLanes<int32_t>(sum);
+  }
+  return total;
+}
+
 // What separates the sum of stored values' products from that of centered ones.
 struct PatchOffsets {
   int32_t input_zero_point;
   int64_t filter_term;  // The filter's zero point times the sum of the centered patch.
+
+  template <typename T>
+  static AOTC_INLINE PatchOffsets Of(const T* patch, int size, int32_t zero_point,
+                                     const PatchShape& shape) {
+    if constexpr (!kSame<T, float>) {
+      if (shape.filter_zero_point != 0) {
+        const int64_t centered = SumOfPatch(patch, size) - int64_t{size} * zero_point;
+        return {zero_point, centered * shape.filter_zero_point};
+      }
+    }
+    return {zero_point, 0};
+  }
 };
 
 struct FloatProducts {
@@ -160,20 +186,6 @@ AOTC_INLINE const T* GatherPatch(const PatchShape& shape, const T* image, int y,
   return copy;
 }
 
-template <typename T>
-AOTC_NOINLINE int64_t SumOfPatch(const T* patch, int size) {
-  constexpr int kMostInInt32 = 1 << 15;
-  int64_t total = 0;
-  for (int first = 0; first < size; first += kMostInInt32) {
-    I32 sum = {};
-    ForEachVector<float>(Lesser(kMostInInt32, size - first),
-                         [&](ptrdiff_t i, auto access)
-                             AOTC_INLINE_LAMBDA { sum += LoadLanes(patch + first + i, access); });
-    total += SumLanes<int32_t>(sum);
-  }
-  return total;
-}
-
 // Multiplies runs of `size` elements by a panel's weights. sums[v][run] is for vector v.
 template <typename Products, int kRuns, int kVectors>
 AOTC_NOINLINE void MultiplyPanel(const typename Products::Element* const (&runs)[kRuns], int size,
@@ -234,36 +246,34 @@ AOTC_NOINLINE void PatchGemm(const PatchParams<Stage>& shared,
   for (int y = begin, x = 0; y < end;) {
     const char* panel =
         Advance(static_cast<const char*>(filter), ptrdiff_t{y} * shape.filter_bytes_per_row);
-    const Element* runs[kPixels * kPlanes];
+    const Input* patches[kPixels];
     typename Stage::Output* targets[kPixels];
-    PatchOffsets offsets[kPixels];
-    float item_scales[kPixels];
+    ItemRange item_ranges[kPixels];
     int count = 0;
     do {
-      const ItemRange range = shape.RangeOfRow(ranges, y);
-      const Input* patch = GatherPatch(shape, input, y, x, static_cast<Input>(range.zero_point),
-                                       copies + ptrdiff_t{count} * size);
-      if constexpr (Products::kPlanes == 0) {
-        runs[count] = patch;
-      } else {
-        Element* planes = staged + count * kPlanes * plane;
-        Products::Stage(patch, size, planes, plane);
-        for (int p = 0; p < kPlanes; ++p) runs[count * kPlanes + p] = planes + p * plane;
-      }
-      offsets[count] = {range.zero_point, 0};
-      if constexpr (!kSame<Input, float>) {
-        if (shape.filter_zero_point != 0) {
-          offsets[count].filter_term =
-              (SumOfPatch(patch, size) - int64_t{size} * range.zero_point) *
-              shape.filter_zero_point;
-        }
-      }
-      item_scales[count] = range.scale;
+      item_ranges[count] = shape.RangeOfRow(ranges, y);
+      patches[count] =
+          GatherPatch(shape, input, y, x, static_cast<Input>(item_ranges[count].zero_point),
+                      copies + ptrdiff_t{count} * size);
       targets[count++] = shape.output.At(output, y, x);
       if (++x < shape.cols.output) continue;
       x = 0;
       if (++y == end || shape.filter_bytes_per_row != 0) break;
     } while (count < kPixels);
+
+    // Apart from the gathering, so that no load waits for the small stores just before it.
+    const Element* runs[kPixels * kPlanes];
+    PatchOffsets offsets[kPixels];
+    for (int m = 0; m < count; ++m) {
+      if constexpr (Products::kPlanes == 0) {
+        runs[m] = patches[m];
+      } else {
+        Element* planes = staged + m * kPlanes * plane;
+        Products::Stage(patches[m], size, planes, plane);
+        for (int p = 0; p < kPlanes; ++p) runs[m * kPlanes + p] = planes + p * plane;
+      }
+      offsets[m] = PatchOffsets::Of(patches[m], size, item_ranges[m].zero_point, shape);
+    }
     for (int m = count * kPlanes; m < kPixels * kPlanes; ++m) runs[m] = runs[0];
 
     for (int first = 0; first < shape.channels; first += kWidth, panel += shape.panel_bytes) {
@@ -271,17 +281,18 @@ AOTC_NOINLINE void PatchGemm(const PatchParams<Stage>& shared,
       MultiplyPanel<Products>(
           runs, size, reinterpret_cast<const typename Products::Weight*>(panel + kHeaderBytes),
           sums);
-      ForEachVector<float>(Lesser<int>(kWidth, shape.channels - first),
-                           [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-                             for (int m = 0; m < count; ++m) {
-                               const auto total = Products::Total(&sums[i / kLanes][m * kPlanes],
-                                                                  panel + 4 * i, offsets[m]);
-                               StoreLanes(targets[m] + first + i,
-                                          params.stage.Apply(total, {bias, scales, item_scales[m]},
-                                                             first + i, access),
-                                          access);
-                             }
-                           });
+      ForEachVector<float>(
+          Lesser<int>(kWidth, shape.channels - first),
+          [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+            for (int m = 0; m < count; ++m) {
+              const auto total =
+                  Products::Total(&sums[i / kLanes][m * kPlanes], panel + 4 * i, offsets[m]);
+              StoreLanes(targets[m] + first + i,
+                         params.stage.Apply(total, {bias, scales, item_ranges[m].scale}, first + i,
+                                            access),
+                         access);
+            }
+          });
     }
   }
 }

@@ -117,15 +117,17 @@ inline AOTC_NOINLINE void QuantizeItems(const QuantizeItemsParams& params, const
   const ptrdiff_t size = params.size;
   for (ptrdiff_t item = begin; item < end; ++item) {
     const float* from = Advance(input, item * size);
-    F32 lows = {};
-    F32 highs = {};
+    F32 lows[2] = {};  // Two of each, to overlap the latency.
+    F32 highs[2] = {};
     ForEachVector<float>(size, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
       const F32 values = ReadFloats(from + i, access);
-      lows = Lesser(values, lows);
-      highs = Greater(values, highs);
+      const F32 low = Min(values, lows[0]);
+      const F32 high = Max(values, highs[0]);
+      lows[0] = lows[1], lows[1] = low;
+      highs[0] = highs[1], highs[1] = high;
     });
-    const float below = LargestLane(-lows);
-    const float above = LargestLane(highs);
+    const float below = LargestLane(-Min(lows[0], lows[1]));
+    const float above = LargestLane(Max(highs[0], highs[1]));
 
     float steps_per_unit = 1;
     ItemRange range = {1, 0};

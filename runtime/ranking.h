@@ -33,11 +33,10 @@ struct Leaders {
 // For a row of at least kLanes adjacent values.
 template <bool kSmallest, typename T>
 AOTC_INLINE int32_t ArgMaxOfRow(const T* row, int32_t extent) {
-  static constexpr int32_t kOrder[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   Leaders<kSmallest, Lanes<T>> leaders = {SplatLanes(row[0]), {}};
   for (int32_t next = 0; next < extent; next += kLanes) {
     const int32_t first = Lesser<int32_t>(next, extent - kLanes);
-    leaders.Meet(LoadLanes(row + first, WholeVector{}), Load<I32>(kOrder) + first);
+    leaders.Meet(LoadLanes(row + first, WholeVector{}), LaneIndices() + first);
   }
   const auto best = CombineLanes<decltype(Lane(leaders.value, 0))>(
       leaders.value,

@@ -2,7 +2,7 @@
 #ifndef AOTC_RUNTIME_SOFTMAX_H_
 #define AOTC_RUNTIME_SOFTMAX_H_
 
-#include "runtime/lanes.h"
+#include "runtime/vector_math.h"
 #include "runtime/xnnpack_elementwise.h"
 
 namespace aotc::rt {
@@ -26,6 +26,33 @@ AOTC_INLINE void ShiftAndScale(const float* from, float* row, int depth, float o
     Store(row + i, (Load<F32>(from + i) - offset) * factor);
   }
   Store(row + depth - kLanes, (last - offset) * factor);
+}
+
+// For rows of a vector or more: three passes, where XNNPACK's exponential would need five.
+inline AOTC_NOINLINE void SoftmaxOfLongRows(const FloatSoftmaxParams& params, const float* input,
+                                            float* output, int begin, int end) {
+  const int depth = params.depth;
+  const float beta = params.beta;
+  const int last = depth - kLanes;
+  const int repeated = RoundUp(last, kLanes) - last;  // Lanes of the last vector.
+  for (ptrdiff_t y = begin; y < end; ++y) {
+    const float* from = Advance(input, y * depth);
+    float* to = Advance(output, y * depth);
+    const float largest = LargestOf(from, depth);
+    const auto share = [&](int i) AOTC_INLINE_LAMBDA {
+      return VectorMath<true>::ExpOfNegative((Load<F32>(from + i) - largest) * beta);
+    };
+    const F32 tail = share(last);
+    F32 sum = LaneIndices() < repeated ? F32{} : tail;
+    for (int i = 0; i < last; i += kLanes) {
+      const F32 shares = share(i);
+      Store(to + i, shares);
+      sum += shares;
+    }
+    const float scale = 1 / SumLanes<float>(sum);
+    for (int i = 0; i < last; i += kLanes) Store(to + i, Load<F32>(to + i) * scale);
+    Store(to + last, tail * scale);
+  }
 }
 
 // Exponentials are taken over many rows at once, so short rows fill the vectors too.

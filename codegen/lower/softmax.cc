@@ -28,12 +28,14 @@ void AddFloatSoftmax(Call call, int64_t depth, float beta, Lowering& lowering) {
     layer.cycles *= 10;
     return;
   }
+  const bool own = depth >= lowering.target().simd.lanes && lowering.target().Has(kAvx2) &&
+                   !lowering.options().prefer_xnnpack;
   const XnnpackKernel& exp = *FindXnnpackKernel("f32-raddstoreexpminusmax", lowering.target());
-  call.function = Runtime("FloatSoftmax", {exp.Symbol()});
+  call.function = own ? Runtime("SoftmaxOfLongRows") : Runtime("FloatSoftmax", {exp.Symbol()});
   call.params_type = Runtime("FloatSoftmaxParams");
   call.params = Fixed(Fields({{"depth", depth}, {"beta", beta}}));
-  Layer& layer = lowering.AddLayer("", "runtime/softmax.h", std::move(call));
-  Lowering::Uses(layer, exp);
+  Layer& layer = lowering.AddLayer("softmax_f32", "runtime/softmax.h", std::move(call));
+  if (!own) Lowering::Uses(layer, exp);
   layer.cycles = 10 * rows + 8 * layer.cycles;
 }
 
