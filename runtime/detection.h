@@ -96,7 +96,7 @@ struct Detector {
       const float score = score_of(box);
       if (score >= params.score_threshold) candidates[count++] = {score, box};
     }
-    Heap<float, true> heap(candidates, count);
+    Heap<Ranked<float>, true> heap(candidates, count);
     for (count = 0; count < params.most_kept && !heap.empty();) {
       const Ranked<float> next = heap.Pop();
       const Corners corners = Decode(next.index);

@@ -93,31 +93,54 @@ struct Ranked {
   }
 };
 
+// A Ranked of up to 32 bits as one integer, which halves the time that a heap waits for
+// comparisons.
+struct RankKey {
+  int64_t key;
+
+  AOTC_INLINE bool Outranks(RankKey other) const { return key > other.key; }
+};
+
+template <typename T>
+AOTC_INLINE auto MakeRank(T value, int32_t index) {
+  if constexpr (sizeof(T) == 8) {
+    return Ranked<T>{value, index};
+  } else if constexpr (kSame<T, float>) {
+    const auto bits = BitCast<int32_t>(value);
+    return MakeRank<int32_t>(bits < 0 ? INT32_MIN - bits : bits, index);
+  } else {
+    return RankKey{int64_t{value} * (int64_t{1} << 32) + (INT32_MAX - index)};
+  }
+}
+
+AOTC_INLINE int32_t IndexOf(RankKey rank) { return INT32_MAX - static_cast<int32_t>(rank.key); }
+AOTC_INLINE int32_t IndexOf(Ranked<int64_t> rank) { return rank.index; }
+
 // A binary heap in the caller's memory, with the best entry on top or else the worst.
-template <typename T, bool kBestOnTop>
+template <typename Entry, bool kBestOnTop>
 class Heap {
  public:
-  Heap(Ranked<T>* entries, int size) : entries_(entries), size_(size) {
+  Heap(Entry* entries, int size) : entries_(entries), size_(size) {
     for (int i = size / 2 - 1; i >= 0; --i) Sink(i, entries[i]);
   }
 
   bool empty() const { return size_ == 0; }
-  const Ranked<T>& top() const { return entries_[0]; }
-  void ReplaceTop(Ranked<T> entry) { Sink(0, entry); }
+  const Entry& top() const { return entries_[0]; }
+  void ReplaceTop(Entry entry) { Sink(0, entry); }
 
-  Ranked<T> Pop() {
-    const Ranked<T> popped = top();
+  Entry Pop() {
+    const Entry popped = top();
     --size_;
     Sink(0, entries_[size_]);
     return popped;
   }
 
  private:
-  static AOTC_INLINE bool Above(const Ranked<T>& a, const Ranked<T>& b) {
+  static AOTC_INLINE bool Above(const Entry& a, const Entry& b) {
     return kBestOnTop ? a.Outranks(b) : b.Outranks(a);
   }
 
-  void Sink(int at, Ranked<T> entry) {
+  void Sink(int at, Entry entry) {
     while (at < size_ / 2) {
       int child = 2 * at + 1;
       if (child + 1 < size_) child += Above(entries_[child + 1], entries_[child]) ? 1 : 0;
@@ -128,7 +151,7 @@ class Heap {
     entries_[at] = entry;
   }
 
-  Ranked<T>* entries_;
+  Entry* entries_;
   int size_;
 };
 
@@ -142,21 +165,22 @@ template <typename T>
 AOTC_NOINLINE void TopK(const TopKParams& shared, const T* input, T* values, int32_t* indices,
                         void* scratch, int begin, int end) {
   const TopKParams params = shared;  // A local copy, which no store can alias.
-  auto* entries = static_cast<Ranked<T>*>(scratch);
+  using Entry = decltype(MakeRank(T{}, 0));
+  auto* entries = static_cast<Entry*>(scratch);
   for (ptrdiff_t y = begin; y < end; ++y) {
     const T* row = Advance(input, y * params.extent);
-    for (int32_t i = 0; i < params.k; ++i) entries[i] = {row[i], i};
-    Heap<T, false> heap(entries, params.k);
-    T worst = heap.top().value;
+    for (int32_t i = 0; i < params.k; ++i) entries[i] = MakeRank(row[i], i);
+    Heap<Entry, false> heap(entries, params.k);
+    T worst = row[IndexOf(heap.top())];
     for (int32_t i = params.k; i < params.extent; ++i) {
       if (row[i] <= worst) continue;
-      heap.ReplaceTop({row[i], i});
-      worst = heap.top().value;
+      heap.ReplaceTop(MakeRank(row[i], i));
+      worst = row[IndexOf(heap.top())];
     }
     for (int i = params.k - 1; i >= 0; --i) {
-      const Ranked<T> entry = heap.Pop();
-      *Advance(values, y * params.k + i) = entry.value;
-      *Advance(indices, y * params.k + i) = entry.index;
+      const int32_t index = IndexOf(heap.Pop());
+      *Advance(values, y * params.k + i) = row[index];
+      *Advance(indices, y * params.k + i) = index;
     }
   }
 }
