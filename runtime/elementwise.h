@@ -16,6 +16,7 @@ struct Walk {
   int32_t width;
   Strides strides[kOperands];  // The output's come last.
   bool flat;                   // Rows follow one another in every operand.
+  bool rows_are_runs;          // `begin` and `end` count runs, because rows are so large.
 };
 
 template <typename Kernel, int kOperands>
@@ -29,12 +30,21 @@ template <int kOperands, typename Body>
 AOTC_INLINE void ForEachRun(const Walk<kOperands>& walk, int begin, int end, Body body) {
   const int runs = walk.runs;
   ptrdiff_t width = walk.width;
+  int row = begin;
+  int run = 0;
+  int left = end - begin;
   if (walk.flat) {
-    width *= end - begin;
-    end = begin + 1;
+    width *= left;
+    left = 1;
+  } else if (walk.rows_are_runs) {
+    row = begin / runs;
+    run = begin % runs;
+  } else {
+    left *= runs;
   }
-  for (int row = begin; row < end; ++row) {
-    for (int run = 0; run < runs; ++run) body(row, run, width);
+  for (; left > 0; --left) {
+    body(row, run, width);
+    if (++run == runs) run = 0, ++row;
   }
 }
 

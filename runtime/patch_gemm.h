@@ -223,9 +223,9 @@ AOTC_NOINLINE void MultiplyPanel(const typename Products::Element* const (&runs)
   }
 }
 
-// Computes output rows [begin, end), kPixels at a time. Scratch holds the staged planes of that
-// many patches, each rounded up to kVectorBytes elements, and then their copies if there are
-// several taps or any padding.
+// Computes output rows [begin, end), or those pixels if each row has its own filter, kPixels at a
+// time. Scratch holds the staged planes of that many patches, each rounded up to kVectorBytes
+// elements, and then their copies if there are several taps or any padding.
 template <typename Products, int kPixels, int kVectors, typename Stage>
 AOTC_NOINLINE void PatchGemm(const PatchParams<Stage>& shared,
                              const typename Products::Input* input, const void* ranges,
@@ -243,7 +243,11 @@ AOTC_NOINLINE void PatchGemm(const PatchParams<Stage>& shared,
   auto* const staged = static_cast<Element*>(scratch);
   auto* const copies = reinterpret_cast<Input*>(staged + kPixels * Products::kPlanes * plane);
 
-  for (int y = begin, x = 0; y < end;) {
+  const int width = shape.cols.output;
+  const bool own_filters = shape.filter_bytes_per_row != 0;
+  int y = own_filters ? begin / width : begin;
+  int x = own_filters ? begin % width : 0;
+  for (int left = (end - begin) * (own_filters ? 1 : width); left > 0;) {
     const char* panel =
         Advance(static_cast<const char*>(filter), ptrdiff_t{y} * shape.filter_bytes_per_row);
     const Input* patches[kPixels];
@@ -256,10 +260,8 @@ AOTC_NOINLINE void PatchGemm(const PatchParams<Stage>& shared,
           GatherPatch(shape, input, y, x, static_cast<Input>(item_ranges[count].zero_point),
                       copies + ptrdiff_t{count} * size);
       targets[count++] = shape.output.At(output, y, x);
-      if (++x < shape.cols.output) continue;
-      x = 0;
-      if (++y == end || shape.filter_bytes_per_row != 0) break;
-    } while (count < kPixels);
+      if (++x == width) x = 0, ++y;
+    } while (--left > 0 && count < kPixels && (x > 0 || !own_filters));
 
     // Apart from the gathering, so that no load waits for the small stores just before it.
     const Element* runs[kPixels * kPlanes];

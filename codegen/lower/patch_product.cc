@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/arguments.h"
+#include "codegen/lower/walk.h"
 #include "codegen/program/literals.h"
 #include "compiler/ops/int16_math.h"
 #include "runtime/pack_filter.h"
@@ -76,6 +77,11 @@ Call StartCall(const PatchProduct& product, const Numerics& numerics) {
       const bool moves = operand.has_buffer() && view.shape[axis] > 1;
       repeat.byte_steps.push_back(moves ? view.strides[axis] * view.element_bytes() : 0);
     }
+  }
+  if (HasRows(product.filter)) {
+    const int64_t width = product.output.shape[leading + 1];
+    call.rows *= width;
+    for (Operand& operand : call.operands) SubdivideRows(operand, width);
   }
   return call;
 }
@@ -229,7 +235,9 @@ void AddPatchGemm(const PatchProduct& product, const Numerics& numerics, const P
   Layer& layer = lowering.AddLayer(
       absl::StrCat("patch_gemm_", numerics.name, "_", tile.pixels, "x", tile.vectors * simd.lanes),
       "runtime/patch_gemm.h", std::move(call));
-  if (product.output.shape[RowAxis(product.output) + 1] == 1) layer.grain = tile.pixels;
+  if (HasRows(product.filter) || product.output.shape[RowAxis(product.output) + 1] == 1) {
+    layer.grain = tile.pixels;
+  }
   const int64_t steps = CeilDiv(terms, numerics.step) * std::max<int64_t>(numerics.planes, 1);
   layer.cycles += static_cast<double>(CeilDiv(product.output.elements(), simd.lanes)) *
                   static_cast<double>(steps / 2 + 4);

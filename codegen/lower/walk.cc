@@ -11,8 +11,24 @@ namespace {
 
 // Cutting a long vector any finer wastes time on tails.
 constexpr int64_t kVectorGrain = 64;
+// Larger rows would keep a chain of layers from running in stripes that fit a cache.
+constexpr int64_t kMostRowBytes = 64 << 10;
 
 }  // namespace
+
+void SubdivideRows(Operand& operand, int64_t parts) {
+  View& view = operand.view;
+  const int axis = operand.axis;
+  if (axis == Operand::kWhole) return;
+  if (axis + 2 < view.rank() && view.shape[axis + 1] == parts &&
+      view.strides[axis] == view.strides[axis + 1] * parts) {
+    view.shape[axis + 1] *= std::exchange(view.shape[axis], 1);
+    operand.axis = axis + 1;
+    operand.map = nullptr;
+    return;
+  }
+  operand.map = [parts](Range rows) { return Range{rows.begin / parts, CeilDiv(rows.end, parts)}; };
+}
 
 Walk::Walk(std::vector<View> views) : views_(std::move(views)), elementwise_(true) {
   const Shape shape = views_[0].shape;
@@ -24,6 +40,10 @@ Walk::Walk(std::vector<View> views) : views_(std::move(views)), elementwise_(tru
   const auto outer = std::find_if(shape.begin(), shape.end(), [](int64_t n) { return n > 1; });
   if (outer != shape.end()) grain_ = views_[0].shape[0] / *outer;
   if (axes_.size() == 1) grain_ *= CeilDiv(kVectorGrain, grain_);
+  const View& result = views_.back();
+  rows_are_runs_ = axes_.size() == 3 && result.dense() &&
+                   result.strides[0] * result.element_bytes() > kMostRowBytes;
+  if (rows_are_runs_) grain_ = 1;
 }
 
 Walk::Walk(std::vector<View> views, int run_axis, int inner) : views_(std::move(views)) {
@@ -43,13 +63,14 @@ Call Walk::Map(const std::string& kernel_type, const std::string& kernel,
 
   Call call = {.function = Runtime("Map"),
                .params_type = Runtime("MapParams", {kernel_type, views_.size()}),
-               .rows = shape[axes_[0]]};
+               .rows = shape[axes_[0]] * (rows_are_runs_ ? shape[run_axis] : 1)};
   std::vector<Literal> strides;
   for (size_t i = 0; i < views_.size(); ++i) {
     const View& view = views_[i];
     Operand operand =
         i + 1 == views_.size() ? Operand::Write(view, axes_[0]) : Operand::Read(view, axes_[0]);
     operand.elementwise = elementwise_;
+    if (rows_are_runs_) SubdivideRows(operand, shape[run_axis]);
     if (!pointees.empty()) operand.pointee = pointees[i];
     call.operands.push_back(std::move(operand));
     const int64_t unit = in_bytes_ ? view.element_bytes() : 1;
@@ -65,7 +86,8 @@ Call Walk::Map(const std::string& kernel_type, const std::string& kernel,
   const std::string walk = Fields({{"runs", has_runs ? shape[run_axis] : 1},
                                    {"width", flat ? 1 : run_length()},
                                    {"strides", Braces(strides)},
-                                   {"flat", flat}});
+                                   {"flat", flat},
+                                   {"rows_are_runs", rows_are_runs_}});
   call.params = Fixed(Braces({walk, kernel}));
   return call;
 }

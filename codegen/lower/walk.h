@@ -11,6 +11,10 @@
 
 namespace aotc::codegen {
 
+// Makes an operand's map right for a kernel that counts `parts` rows for each index of its axis.
+// They are the indices of the next axis, if the operand has one of that extent.
+void SubdivideRows(Operand& operand, int64_t parts);
+
 class Walk {
  public:
   // The result comes last. Its innermost axis forms the runs.
@@ -37,6 +41,7 @@ class Walk {
   int64_t grain_ = 1;
   bool elementwise_ = false;
   bool in_bytes_ = false;
+  bool rows_are_runs_ = false;
 };
 
 }  // namespace aotc::codegen

@@ -1,5 +1,6 @@
 """Faults that users have met in other tools, and that show only through the C API or the build."""
 
+import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -132,6 +133,23 @@ def test_a_failing_custom_op_ends_the_run(tmp_path):
     for function in ("run", "step"):
         assert model.call(function, [np.float32([-5])]) == CUSTOM_OP_FAILED
         assert (model.outputs[0].item(), model.cursor.value) == (-3, 0)
+
+
+@pytest.mark.parametrize(
+    "flags", [["--optimize", "ram"], ["--threads", "2"]], ids=["ram", "threads"]
+)
+def test_attention_never_holds_all_its_scores(flags, tmp_path):
+    c = Cases(runs=1)
+    query, key, value = (c.input((2, 3, 101, 7)) for _ in range(3))
+    scores = c.op("BATCH_MATMUL", [query, key], options("BatchMatMul", adjY=True))
+    scores = c.op("ADD", [scores, c.input((2, 1, 1, 101))], options("Add"))
+    weights = c.op("SOFTMAX", [scores], options("Softmax", beta=1))
+    c.case("BATCH_MATMUL", [weights, value], options("BatchMatMul"))
+    assert Expectation(c.expected()[0]).judge(c.run(flags=flags)[0]).passed
+    if "ram" in flags:
+        (tmp_path / "model.tflite").write_bytes(pack(c.model()))
+        aotc.compile_into(tmp_path / "model.tflite", tmp_path, flags)
+        assert json.loads((tmp_path / "report.json").read_text())["arena_bytes"] < 4 * 101 * 101 * 3
 
 
 def test_moves_that_change_the_scale_convert():
