@@ -26,7 +26,8 @@ def _check(ctx, file, context):
     args.add("--")
     args.add_all(["-xc"] if file.extension == "c" else ["-xc++", "-std=c++20"])
     args.add_all(context.defines, format_each = "-D%s")
-    args.add_all(getattr(ctx.rule.attr, "local_defines", []), format_each = "-D%s")
+    for define in getattr(ctx.rule.attr, "local_defines", []):
+        args.add_all(ctx.tokenize(define), format_each = "-D%s")
     args.add_all(context.includes, before_each = "-I")
     args.add_all(context.quote_includes, before_each = "-iquote")
     args.add_all(context.system_includes, before_each = "-isystem")
@@ -34,7 +35,7 @@ def _check(ctx, file, context):
 
     # Only the options that change how the code parses; others may be GCC's own.
     copts = getattr(ctx.rule.attr, "copts", [])
-    args.add_all([copt for copt in copts if copt.startswith(("-D", "-I", "-m", "-std="))])
+    args.add_all([copt for copt in copts if copt.startswith(("-D", "-I", "-include", "-m", "-std="))])
 
     ctx.actions.run_shell(
         inputs = depset([file, ctx.file._config], transitive = [context.headers]),

@@ -31,3 +31,32 @@ cc_library(
     ],
     visibility = ["//codegen/lower:__pkg__"],
 )
+
+# Puts every header that x86 can compile before the compiler's warnings and the linter.
+[cc_library(
+    name = "headers_on_" + backend.lower(),
+    srcs = ["all_headers.cc"],
+    copts = flags + ["-includeruntime/" + header for header in glob(
+        ["*.h"],
+        exclude = ["dsp_*.h"] + left_out,
+    )],
+    local_defines = ["AOTC_SIMD_" + backend],
+    target_compatible_with = ["@platforms//cpu:x86_64"],
+    deps = [":runtime"],
+) for backend, flags, left_out in [
+    (
+        "SCALAR",
+        [],
+        [
+            "lookup.h",
+            "narrow_gemm.h",
+            "pthreadpool_threads.h",
+            "sparse.h",
+        ],
+    ),
+    (
+        "AVX512_VNNI",
+        ["-march=cascadelake"],
+        ["pthreadpool_threads.h"],
+    ),
+]]
