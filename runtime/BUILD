@@ -38,7 +38,10 @@ cc_library(
     srcs = ["all_headers.cc"],
     copts = flags + ["-includeruntime/" + header for header in glob(
         ["*.h"],
-        exclude = ["dsp_*.h"] + left_out,
+        exclude = left_out + [
+            "dsp_*.h",
+            "neon_*.h",
+        ],
     )],
     local_defines = ["AOTC_SIMD_" + backend],
     target_compatible_with = ["@platforms//cpu:x86_64"],
