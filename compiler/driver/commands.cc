@@ -65,20 +65,22 @@ absl::Status CompileCommand(const ModelOptions& options, const CompileOptions& c
   AOTC_ASSIGN_OR_RETURN(const GeneratedModel model, GenerateModel(graph, options));
   for (const FiredRewrite& rewrite : ScheduleRewrites(model)) rewrites.push_back(rewrite);
   AOTC_ASSIGN_OR_RETURN(const auto code_bytes, CodeBytesWithinLimit(model, options));
-  Files files = PackageSources(model, options.codegen, options.weights);
-  files.merge(ReportFiles(model, options.codegen, graph, rewrites));
+  Files files = ReportFiles(model, options.codegen, graph, rewrites);
   if (compile.with_harness) {
     // The source graph is the judge, unless a pass has changed what the model takes or gives.
     const Graph& judge = PortTypes(source) == PortTypes(graph) ? source : graph;
     AOTC_ASSIGN_OR_RETURN(Files harness, StandaloneHarness(model, options.codegen, judge));
     files.merge(harness);
   }
+  const std::string ports = DescribePorts(graph);
+  graph = Graph();  // Its constants go before the weights are copied once more.
+  files.merge(PackageSources(model, options.codegen, options.weights));
 
   const std::string& name = options.codegen.name;
   const fs::path destination = compile.folder.empty() ? name : compile.folder;
   AOTC_RETURN_IF_ERROR(UpdateOutputFolder(destination, std::move(files)));
   std::cout << "Wrote " << FullPath(destination) << " for " << options.codegen.target->name << "\n"
-            << DescribePorts(graph) << DescribeCost(model, code_bytes) << name
+            << ports << DescribeCost(model, code_bytes) << name
             << ".h shows how to call it, and report.html where the memory goes.\n";
   return absl::OkStatus();
 }

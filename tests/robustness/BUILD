@@ -16,6 +16,7 @@ cc_library(
     copts = ["-O1"],
     deps = [
         "//codegen",
+        "//codegen:tuning",
         "//compiler/driver:npy",
         "//compiler/eval",
         "//compiler/import/graphdef",
@@ -41,6 +42,7 @@ cc_library(
     "ir",
     "npy",
     "tflite",
+    "tuning",
 ]]
 
 cc_binary(

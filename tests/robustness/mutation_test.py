@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-MUTATIONS = {"tflite": 20, "graphdef": 40, "ir": 20, "npy": 300}
+MUTATIONS = {"tflite": 20, "graphdef": 40, "ir": 20, "npy": 300, "tuning": 200}
 MOST_MEMORY = 2 << 30
 
 

@@ -4,6 +4,7 @@
 
 #include "absl/log/check.h"
 #include "codegen/codegen.h"
+#include "codegen/tuning.h"
 #include "compiler/driver/npy.h"
 #include "compiler/eval/evaluator.h"
 #include "compiler/import/graphdef/importer.h"
@@ -71,12 +72,27 @@ absl::Status ReadNpy(std::string_view bytes) {
   return absl::OkStatus();
 }
 
+absl::Status ReadTuning(std::string_view text) {
+  const Target& target = *FindTarget("x86-64-avx2");
+  AOTC_ASSIGN_OR_RETURN(const Tuning tuning, ParseTuning(text, "file", target));
+  CHECK(*ParseTuning(FormatTuning(tuning, target), "file", target) == tuning);
+  Graph graph = *ParseGraph(R"(
+    %x = input f32[1,8,8,16]
+    %w = const f32[16,3,3,16] random(1)
+    %b = const f32[16] random(2)
+    %y = conv2d %x, %w, %b window=[3,3] padding=[1:1,1:1]
+    return %y)", AllOps());
+  CHECK_OK(GenerateCode(graph, {.name = "model", .target = &target, .tuning = tuning}));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status ReadAndCompile(std::string_view format, std::string_view bytes) {
   if (format == "tflite") return ImportAndCompile(ImportTflite, bytes);
   if (format == "graphdef") return ImportAndCompile(ImportGraphDef, bytes);
   if (format == "ir") return ParseAndCompile(bytes);
+  if (format == "tuning") return ReadTuning(bytes);
   CHECK(format == "npy") << "unknown format " << format;
   return ReadNpy(bytes);
 }

@@ -83,11 +83,17 @@ def npy() -> Iterator[bytes]:
         yield file.getvalue()
 
 
+def tuning() -> Iterator[bytes]:
+    for kernel in ("winograd_f32_4x4", "winograd_f32_2x2", "unknown"):
+        entry = f"f32:1x8x8x16:1x8x8x16:window3x3 {kernel}"
+        yield f"aotc-tuning 1\ntarget x86-64-avx2  # A comment.\n{entry}\n".encode()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=caller_path)
     root = parser.parse_args().folder
-    for seeds in (tflite, graphdef, ir, npy):
+    for seeds in (tflite, graphdef, ir, npy, tuning):
         folder = root / seeds.__name__
         folder.mkdir(parents=True, exist_ok=True)
         for i, content in enumerate(seeds()):
