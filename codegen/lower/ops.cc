@@ -3,9 +3,11 @@
 #include <string_view>
 #include <utility>
 
+#include "codegen/lower/dense_sums.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ops/control_flow.h"
 #include "compiler/ops/convolution.h"
+#include "compiler/ops/dense_sums.h"
 #include "compiler/ops/detection.h"
 #include "compiler/ops/elementwise.h"
 #include "compiler/ops/integer_lstm.h"
@@ -37,6 +39,7 @@ constexpr std::pair<std::string_view, LowerFunction*> kLowerings[] = {
     {Convert::kName, LowerElementwise},
     {CumSum::kName, LowerCumSum},
     {Dense::kName, FirstThatTakesIt<LowerDense, LowerAnyDense>},
+    {DenseSums::kName, LowerDenseSums},
     {DepthwiseConv2D::kName, FirstThatTakesIt<LowerDepthwiseConv2D, LowerAnyDepthwiseConv2D>},
     {DetectionPostProcess::kName, LowerDetection},
     {DynamicUpdateSlice::kName, LowerDynamicUpdateSlice},

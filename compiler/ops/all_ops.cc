@@ -5,6 +5,7 @@
 #include "compiler/ir/boundary.h"
 #include "compiler/ops/control_flow.h"
 #include "compiler/ops/convolution.h"
+#include "compiler/ops/dense_sums.h"
 #include "compiler/ops/detection.h"
 #include "compiler/ops/elementwise.h"
 #include "compiler/ops/integer_lstm.h"
@@ -27,6 +28,7 @@ absl::Span<const Op> AllOps() {
       DepthwiseConv2D{},
       TransposedConv2D{},
       Dense{},
+      DenseSums{},
       BatchMatMul{},
       Unary{},
       Clamp{},

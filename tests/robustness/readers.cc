@@ -81,7 +81,8 @@ absl::Status ReadTuning(std::string_view text) {
     %w = const f32[16,3,3,16] random(1)
     %b = const f32[16] random(2)
     %y = conv2d %x, %w, %b window=[3,3] padding=[1:1,1:1]
-    return %y)", AllOps());
+    return %y)",
+                            AllOps());
   CHECK_OK(GenerateCode(graph, {.name = "model", .target = &target, .tuning = tuning}));
   return absl::OkStatus();
 }

@@ -82,6 +82,38 @@ def test_integer_lstm_is_exact():
         np.testing.assert_array_equal(ours, theirs)
 
 
+def test_integer_lstm_variants_are_exact():
+    c = Cases(runs=20)
+    for peephole, projection, normalize in [(1, 0, 0), (0, 4, 0), (0, 0, 1), (1, 4, 1), (1, 4, 1)]:
+        coupled, hidden = c.flip(), c.kind("int8", 1)
+        x = sequence(c, c.pick(1, 6), False, c.kind("int8"))
+        inputs = [x, *lstm_weights(c, x, "int8", coupled, projection=projection)]
+        if peephole:
+            inputs[9:12] = [
+                None if coupled and i == 0 else c.weights((UNITS,), "int16") for i in range(3)
+            ]
+        result = c.kind("int8", 1) if projection else hidden
+        cell = Kind("int16", 2.0 ** c.between(-14, -11))
+        inputs += [variable(c, projection or UNITS, result), variable(c, UNITS, cell)]
+        if normalize:
+            inputs += [
+                None if coupled and i == 0 else c.weights((UNITS,), "int16") for i in range(4)
+            ]
+        table = options(
+            "UnidirectionalSequenceLSTM",
+            fusedActivationFunction=TANH,
+            cellClip=c.pick(0, 0.7),
+            projClip=c.pick(0, 0.4),
+        )
+        # The coarsest scale leaves the sums hardly any variance.
+        intermediates = [c.tensor((0,), c.kind("int16", c.pick(1, 8, 9999))) for _ in range(4)]
+        intermediates.append(c.tensor((0,), hidden))
+        c.outputs += c.node("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, [result], table, intermediates)
+    for ours, theirs in zip(c.run(), c.expected(), strict=True):
+        assert len(np.unique(theirs)) > 20
+        np.testing.assert_array_equal(ours, theirs)
+
+
 def rnn_weights(c, x, dtype="float32"):
     w = c.weights((UNITS, DEPTH), dtype)
     return [w, c.weights((UNITS, UNITS), dtype), c.bias(x, w, UNITS), variable(c, UNITS)]
@@ -165,6 +197,16 @@ def test_integer_svdf_sums_wrap():
         "SVDF", inputs, options("SVDF", rank=1, fusedActivationFunction=RELU), Kind("int8", 1e-3)
     )
     c.check()
+
+
+def test_integer_svdf_is_exact_where_a_step_of_its_state_is_large():
+    c = Cases(runs=40)
+    x, state = c.input((BATCH, DEPTH), c.kind("int8")), variable(c, UNITS * 8, Kind("int16", 1e-3))
+    time = c.constant(c.rng.uniform(-1, 1, (UNITS, 8)), Kind("int16", 2**-15))
+    inputs = [x, c.weights((UNITS, DEPTH), "int8"), time, c.constant([0] * UNITS), state]
+    table = options("SVDF", rank=1, fusedActivationFunction=RELU)
+    c.case("SVDF", inputs, table, Kind("int8", 2e-3))
+    np.testing.assert_array_equal(c.run()[0], c.expected()[0])
 
 
 def handle(graph, name):

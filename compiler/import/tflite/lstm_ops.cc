@@ -1,10 +1,13 @@
 // The LSTM ops. All gates' filters are stacked, and the input is projected for all steps at once.
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/import/common/arithmetic.h"
 #include "compiler/import/common/shapes.h"
+#include "compiler/import/tflite/exact_integers.h"
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/import/tflite/recurrence.h"
+#include "compiler/ops/dense_sums.h"
 #include "compiler/ops/integer_lstm.h"
 
 namespace aotc::tflite_import {
@@ -108,28 +111,130 @@ class Lstm {
     return Stack(op_.b(), parts);
   }
 
+  // An integer LSTM's intermediates give the scale of each gate's sums, and then this one's.
+  static constexpr int kHidden = 4;
+
+  ElementType Intermediate(int index) const {
+    const auto* all = op_.source().intermediates();
+    return index < tflite::Count(all) ? op_.scope().Declared(all->Get(index)).element
+                                      : ElementType{};
+  }
+
+  float ScaleOf(const ElementType& element) const {
+    if (element.quantization.scales.size() == 1) return element.scale();
+    op_.Fail(Unsupported("each of its weights and intermediates must have one scale"));
+    return 1;
+  }
+  float ScaleOf(Value x) const { return ScaleOf(x.type().element); }
+
+  int64_t CellLimit(Value cell) const {
+    return Saturate(attributes_.cell_clip / ScaleOf(cell), DType::kI16);
+  }
+
   Value RunInteger(Value x, Values& state) {
     GraphBuilder& b = op_.b();
     const bool plain = !normalizes() && !op_.Has(at_.peepholes() + 1) && !op_.Has(at_.projection());
-    if (!plain || attributes_.activation != tflite::ActivationFunctionType::TANH ||
-        x.type().dtype() != DType::kI8 || !state[1].type().quantized() ||
-        tflite::Count(op_.source().intermediates()) > 5) {
-      return b.Fail(
-          Unsupported("a quantized LSTM must be int8 with an int16 cell and tanh, and have ",
-                      "no peephole, projection or layer norm. Use dynamic-range quantization"));
+    if (attributes_.activation != tflite::ActivationFunctionType::TANH ||
+        x.type().dtype() != DType::kI8 || !state[0].type().quantized() ||
+        !state[1].type().quantized() || tflite::Count(op_.source().intermediates()) > 5) {
+      return b.Fail(Unsupported("a quantized LSTM must be int8 with an int16 cell and tanh. ",
+                                "Use dynamic-range quantization"));
     }
-    if (tflite::Count(op_.source().intermediates()) == 5 &&
-        op_.scope().Declared(op_.source().intermediates()->Get(4)).element !=
-            state[0].type().element) {
-      return b.Fail(Unsupported("the hidden intermediate and the state are quantized differently"));
-    }
-    const float limit = std::min(32767.0f, attributes_.cell_clip / state[1].type().element.scale());
-    const Values results = b.AddAll(IntegerLstm{static_cast<int64_t>(limit)},
+    const bool requantizes = tflite::Count(op_.source().intermediates()) == 5 &&
+                             Intermediate(kHidden) != state[0].type().element;
+    if (!plain || requantizes) return RunComposed(x, state);
+    const Values results = b.AddAll(IntegerLstm{CellLimit(state[1])},
                                     {x, Stacked(at_.filters()), Stacked(at_.recurrent_filters()),
                                      Stacked(at_.biases()), state[0], state[1]});
     if (!b.ok()) return x;
     state = {results[1], results[2]};
     return results[0];
+  }
+
+  // For what IntegerLstm lacks. The fixed values are the op's inputs, at their own positions.
+  Value RunComposed(Value x, Values& state) {
+    Values fixed(std::max(op_.input_count(), at_.state));
+    const auto take = [&](int i, bool needed) {
+      if (!needed && !op_.Has(i)) return;
+      const Value input = op_.Input(i);
+      if (op_.ok()) fixed[i] = input;
+    };
+    for (const Gate gate : gates_) {
+      for (const int first : {at_.filters(), at_.recurrent_filters(), at_.biases()}) {
+        take(first + gate, true);
+      }
+      if (gate != kCellGate) take(at_.peepholes() + kPeepholeOf[gate], false);
+      if (normalizes()) take(at_.layer_norm + gate, true);
+    }
+    take(at_.projection(), false);
+    if (op_.Has(at_.projection())) take(at_.projection() + 1, false);
+    const int exponent = IntegerLstm::CellExponent(state[1].type().element);
+    if (state[1].type().dtype() != DType::kI16 || exponent < -15 || exponent > -9) {
+      op_.Fail(Unsupported("the cell must be int16, with a scale from 2^-15 to 2^-9"));
+    }
+    if (!op_.ok()) return x;
+    return Scan(op_.b(), x, state, fixed,
+                [&](auto&&... arguments) { return IntegerStep(arguments..., exponent); });
+  }
+
+  // A gate's sum, with 12 fractional bits.
+  Exact IntegerGate(GraphBuilder& b, Gate gate, Value x, Value hidden, Exact cell, int exponent,
+                    const Values& fixed) const {
+    const float unit = normalizes() ? ScaleOf(Intermediate(gate)) : 0x1p-12f;
+    const Exact bias(b, fixed[at_.biases() + gate]);
+    const auto product = [&](Value operand, Value filter, bool biased) {
+      const Exact sums(b, b.Add(DenseSums{}, {operand, filter}));
+      return (biased ? sums + bias : sums)
+          .Scaled(ProductScale(ScaleOf(filter), ScaleOf(operand), unit));
+    };
+    Exact sum = product(x, fixed[at_.filters() + gate], !normalizes()).Saturated(DType::kI16);
+    sum = (sum + product(hidden, fixed[at_.recurrent_filters() + gate], false))
+              .Saturated(DType::kI16);
+    if (const Value peephole =
+            gate == kCellGate ? Value{} : fixed[at_.peepholes() + kPeepholeOf[gate]]) {
+      const float scale = std::ldexp(ScaleOf(peephole), exponent) / unit;
+      sum = (sum + (cell * Exact(b, peephole)).Scaled(scale)).Saturated(DType::kI16);
+    }
+    if (!normalizes()) return sum;
+    const Value gain = fixed[at_.layer_norm + gate];
+    sum = sum.Normalized(std::max<int64_t>(Saturate(10000 * ScaleOf(gain), DType::kI32), 1));
+    return (sum * Exact(b, gain) + bias)
+        .RoundingShift(10)
+        .Scaled(ScaleOf(gain) * 4096.0)
+        .Saturated(DType::kI16);
+  }
+
+  Values IntegerStep(GraphBuilder& b, Value x, const Values& state, const Values& fixed,
+                     int exponent) const {
+    const auto tanh = [](Exact sum, int integer_bits) {
+      return sum.Mapped([=](int16_t value) { return fixed_point::Tanh(value, integer_bits); });
+    };
+    const auto open = [&](Gate gate, Exact cell) {
+      const Exact sum = IntegerGate(b, gate, x, state[0], cell, exponent, fixed);
+      return gate == kCellGate ? tanh(sum, 3) : sum.Mapped(fixed_point::Sigmoid);
+    };
+    Exact cell(b, state[1]);
+    const Exact forget = open(kForgetGate, cell);
+    const Exact admit = gates_.size() == 4 ? open(kInputGate, cell) : forget.Number(32767) - forget;
+    cell = (forget * cell).RoundingShift(15) +
+           (admit * open(kCellGate, cell)).RoundingShift(30 + exponent);
+    const int64_t limit = CellLimit(state[1]);
+    cell = limit > 0 ? cell.Clamped(-limit, limit) : cell.Saturated(DType::kI16);
+
+    const ElementType hidden = Intermediate(kHidden), result = state[0].type().element;
+    const Exact product = open(kOutputGate, cell) * tanh(cell, 15 + exponent);
+    Exact y = product.Scaled(0x1p-30f / ScaleOf(hidden)) + hidden.zero_point();
+    if (const Value filter = fixed[at_.projection()]) {
+      const ElementType stored = ElementType::Quantized(DType::kI8, 1, hidden.zero_point());
+      y = Exact(b, b.Add(DenseSums{}, {y.As(stored), filter}));
+      if (const Value bias = fixed[at_.projection() + 1]) y = y + Exact(b, bias);
+      y = y.Scaled(ProductScale(ScaleOf(filter), ScaleOf(hidden), ScaleOf(result))) +
+          result.zero_point();
+      // LiteRT clips the stored values, whatever their zero point.
+      const int64_t clip = Saturate(attributes_.projection_clip / ScaleOf(result), DType::kI8);
+      if (clip > 0) y = y.Clamped(-clip, clip);
+    }
+    return {y.As(result), cell.As(state[1].type().element)};
   }
 
   Value RunFloat(Value x, Values& state) {
@@ -218,7 +323,8 @@ Results Bidirectional(OpContext& op) {
 
 OpRules LstmRules() {
   constexpr std::string_view kLimits =
-      "float32, dynamic range, or int8 without peephole, projection and layer norm";
+      "float32, dynamic range or int8; int8 with peephole, projection or layer norm takes up to "
+      "384 KiB of tables";
   return {
       {"BIDIRECTIONAL_SEQUENCE_LSTM", Bidirectional, "no auxiliary input"},
       {"LSTM", OneStep, kLimits},

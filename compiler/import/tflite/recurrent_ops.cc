@@ -1,9 +1,11 @@
 // RNN and SVDF.
 #include "compiler/import/common/arithmetic.h"
+#include "compiler/import/tflite/exact_integers.h"
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/import/tflite/recurrence.h"
 #include "compiler/ops/checks.h"
 #include "compiler/ops/convolution.h"
+#include "compiler/ops/dense_sums.h"
 
 namespace aotc::tflite_import {
 namespace {
@@ -49,8 +51,10 @@ Value SvdfFeatures(OpContext& op, Value x, const ElementType& state, bool symmet
   GraphBuilder& b = op.b();
   const Value filter = op.Input(1, 2);
   if (!x.type().quantized() || !op.ok()) return Project(b, x, filter, {}, symmetric);
-  if (state.dtype == DType::kI16) {  // Widening is exact, and gives a kernel that exists anyway.
-    x = b.Convert(x, ElementType::Quantized(DType::kI16, x.type().element.scale(), 0));
+  if (state.dtype == DType::kI16 && filter.type().quantized()) {
+    const float scale =
+        ProductScale(x.type().element.scale(), filter.type().element.scale(), state.scale());
+    return (Exact(b, b.Add(DenseSums{}, {x, filter})).Scaled(scale) + state.zero_point()).As(state);
   }
   return b.Add(Dense{{state}}, {x, filter, b.ZeroBias(x, filter.shape()[0])});
 }
@@ -101,8 +105,11 @@ Results Svdf(OpContext& op) {
   if (options.fused_activation_function() > tflite::ActivationFunctionType::RELU) {
     return op.Fail(Unsupported("the only activation of a quantized SVDF is RELU"));
   }
-  const float unit = state.type().element.scale() * weights.type().element.scale();
-  return {b.Clamp(b.Bitcast(y, ElementType::Quantized(DType::kI32, unit, 0)), op.Stage(x))};
+  const ElementType result = op.Declared().element;
+  if (!result.quantized()) return op.Fail(Invalid("its result has no scale"));
+  const float scale =
+      ProductScale(state.type().element.scale(), weights.type().element.scale(), result.scale());
+  return {(Exact(b, y).Scaled(scale) + result.zero_point()).As(result)};
 }
 
 }  // namespace
