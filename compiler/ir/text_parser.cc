@@ -16,6 +16,7 @@ namespace aotc {
 namespace {
 
 constexpr int kMaxNesting = 32;
+constexpr int64_t kMaxConstantBytes = int64_t{64} << 20;  // One value or a seed can fill it.
 
 // Recursive descent. The first error empties the input, which ends every loop.
 class Parser final : public FieldVisitor {
@@ -125,7 +126,8 @@ class Parser final : public FieldVisitor {
       escaped = !escaped && c == '\\';
       return inside;
     });
-    if (!absl::CUnescape(quoted, text)) Fail("a string has a bad escape");
+    text->clear();  // Abseil steps back from a null pointer when there is nothing to read.
+    if (!quoted.empty() && !absl::CUnescape(quoted, text)) Fail("a string has a bad escape");
     Expect("\"");
   }
 
@@ -158,6 +160,7 @@ class Parser final : public FieldVisitor {
   void Read(Tensor* tensor) {
     TensorType type;
     Read(&type);
+    if (status_.ok() && type.bytes() > kMaxConstantBytes) return Fail("a constant is over 64 MiB");
     if (Take("random(")) {
       uint32_t seed = 0;
       Read(&seed);

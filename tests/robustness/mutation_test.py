@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-MUTATIONS = {"tflite": 20, "graphdef": 40, "ir": 20, "npy": 300, "tuning": 200}
+MUTATIONS = {"tflite": 100, "graphdef": 200, "ir": 100, "npy": 300, "tuning": 200}
 MOST_MEMORY = 2 << 30
 
 
@@ -16,6 +16,19 @@ def seeds(tmp_path_factory):
     folder = tmp_path_factory.mktemp("seeds")
     subprocess.run([os.environ["SEEDS"], folder], check=True)
     return folder
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome"),
+    [
+        ('%x = input f32[1]\nreturn %x as ""', "accepted"),
+        ("%x = const i8[4,3,3,50331648] random(3)\nreturn %x", "refused"),
+    ],
+)
+def test_findings_in_ir_text(text, outcome, tmp_path):
+    (tmp_path / "graph").write_text(text)
+    printed = subprocess.check_output([os.environ["MUTATE"], "ir", "0", tmp_path], text=True)
+    assert printed.split()[-1] == outcome
 
 
 @pytest.mark.parametrize("kind", MUTATIONS)

@@ -84,7 +84,8 @@ def test_integer_lstm_is_exact():
 
 def test_integer_lstm_variants_are_exact():
     c = Cases(runs=20)
-    for peephole, projection, normalize in [(1, 0, 0), (0, 4, 0), (0, 0, 1), (1, 4, 1), (1, 4, 1)]:
+    # With a projection of another width, LiteRT applies the peepholes to the wrong cells.
+    for peephole, projection, normalize in [(1, 0, 0), (0, 4, 0), (0, 4, 1), (1, UNITS, 1)]:
         coupled, hidden = c.flip(), c.kind("int8", 1)
         x = sequence(c, c.pick(1, 6), False, c.kind("int8"))
         inputs = [x, *lstm_weights(c, x, "int8", coupled, projection=projection)]
