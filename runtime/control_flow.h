@@ -21,7 +21,7 @@ struct LoopParams {
 template <Routine* kBody, typename... Arguments>
 AOTC_INLINE void Loop(const LoopParams& params, const Memory& outer, void* scratch,
                       uint8_t* carried, const uint8_t* /*before*/, Arguments... arguments) {
-  const PointerList<sizeof...(arguments) - 2> ports = {arguments...};
+  const PointerList<sizeof...(arguments) - 2> ports(arguments...);
   const Memory inner = {static_cast<char*>(scratch), reinterpret_cast<char*>(carried),
                         ports.pointers, outer.status, 0};
   int trips = ports.end - ports.begin;
@@ -34,7 +34,7 @@ AOTC_INLINE void Loop(const LoopParams& params, const Memory& outer, void* scrat
 template <Routine* kBranch, typename... Arguments>
 AOTC_INLINE void Branch(bool wanted, const Memory& outer, void* scratch, const uint8_t* condition,
                         Arguments... arguments) {
-  const PointerList<sizeof...(arguments) - 2> ports = {arguments...};
+  const PointerList<sizeof...(arguments) - 2> ports(arguments...);
   if ((*condition != 0) == wanted) {
     kBranch({static_cast<char*>(scratch), nullptr, ports.pointers, outer.status, 0});
   }
@@ -51,7 +51,7 @@ struct CustomParams {
 template <aotc_custom_op* kFunction, int kTensors, typename... Arguments>
 AOTC_INLINE void CallCustom(const CustomParams<kTensors>& params, const Memory& memory,
                             const uint8_t* options, Arguments... arguments) {
-  const PointerList<kTensors> data = {arguments...};
+  const PointerList<kTensors> data(arguments...);
   aotc_tensor tensors[kTensors];
   for (int i = 0; i < kTensors; ++i) {
     tensors[i] = params.tensors[i];

@@ -123,8 +123,8 @@ struct TransposeRun {
     for (ptrdiff_t col = 0; col < cols; col += kTile) {
       for (ptrdiff_t row = 0; row < rows; row += kTile) {
         kKernel(input + row * input_stride + col, output + col * output_stride + row,
-                input_stride * sizeof(T), output_stride * sizeof(T), Lesser(kTile, cols - col),
-                Lesser(kTile, rows - row));
+                input_stride * sizeof(T), output_stride * sizeof(T),
+                Lesser<ptrdiff_t>(kTile, cols - col), Lesser<ptrdiff_t>(kTile, rows - row));
       }
     }
   }

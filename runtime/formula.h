@@ -95,7 +95,7 @@ AOTC_NOINLINE void RunFormula(const MapParams<Term, kOperands>& shared,
 // (params, inputs..., output, begin, end)
 template <typename Output, typename Term, int kOperands, typename... Arguments>
 AOTC_INLINE void Formula(const MapParams<Term, kOperands>& params, Arguments... arguments) {
-  RunFormula<Output>(params, PointerList<kOperands>{arguments...});
+  RunFormula<Output>(params, PointerList<kOperands>(arguments...));
 }
 
 }  // namespace AOTC_SIMD_NAMESPACE
