@@ -117,14 +117,17 @@ struct TransposeRun {
   int32_t output_stride;
 
   void Run(ptrdiff_t count, const T* input, T* output) const {
-    constexpr ptrdiff_t kTile = 64;  // Both sides of a tile stay in the first-level cache.
+    // Both sides of a square tile stay in the first-level cache. A stripe of input rows is in
+    // cache already, so it is better to write a few long output rows at a time.
+    constexpr ptrdiff_t kTileCols = kByInputRow ? 32 / sizeof(T) : 64;
+    constexpr ptrdiff_t kTileRows = kByInputRow ? 4096 : 64;
     const ptrdiff_t rows = kByInputRow ? count : length;
     const ptrdiff_t cols = kByInputRow ? length : count;
-    for (ptrdiff_t col = 0; col < cols; col += kTile) {
-      for (ptrdiff_t row = 0; row < rows; row += kTile) {
+    for (ptrdiff_t col = 0; col < cols; col += kTileCols) {
+      for (ptrdiff_t row = 0; row < rows; row += kTileRows) {
         kKernel(input + row * input_stride + col, output + col * output_stride + row,
                 input_stride * sizeof(T), output_stride * sizeof(T),
-                Lesser<ptrdiff_t>(kTile, cols - col), Lesser<ptrdiff_t>(kTile, rows - row));
+                Lesser<ptrdiff_t>(kTileCols, cols - col), Lesser<ptrdiff_t>(kTileRows, rows - row));
       }
     }
   }

@@ -18,13 +18,13 @@ namespace aotc::rt {
 // One model may use a pool at a time. The calling thread counts as one of `size`.
 class SpinPool {
  public:
-  explicit SpinPool(int size) : size_(size > 1 ? size : 1) {
+  explicit SpinPool(int size) : size_(size > 1 ? size : 1), claims_(size_) {
     for (size_t i = 1; i < size_; ++i) workers_.emplace_back([this, i] { Work(i); });
   }
   SpinPool(const SpinPool&) = delete;
   SpinPool& operator=(const SpinPool&) = delete;
   ~SpinPool() {
-    task_ = nullptr;
+    stopping_ = true;
     Publish();
     for (std::thread& worker : workers_) worker.join();
   }
@@ -33,6 +33,10 @@ class SpinPool {
 
  private:
   using Task = void (*)(void*, size_t);
+  // The last generation in which some thread took a worker's share.
+  struct alignas(64) Claim {
+    std::atomic<unsigned> generation{0};
+  };
 
   static void ParallelFor(void* self, Task task, void* argument, size_t count) {
     SpinPool& pool = *static_cast<SpinPool*>(self);
@@ -42,6 +46,8 @@ class SpinPool {
     pool.running_.store(pool.size_ - 1, std::memory_order_relaxed);
     pool.Publish();
     pool.RunShare(0);
+    // A worker that has not even started may have no core to run on.
+    for (size_t i = 1; i < pool.size_; ++i) pool.RunIfUnclaimed(i, pool.generation_);
     while (!Spin([&] { return pool.running_.load(std::memory_order_acquire) == 0; })) {
       std::this_thread::yield();
     }
@@ -49,12 +55,16 @@ class SpinPool {
 
   template <typename Condition>
   static bool Spin(Condition done) {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
-    do {
+    using Clock = std::chrono::steady_clock;
+    const Clock::time_point start = Clock::now();
+    for (Clock::duration spent = {}; spent < std::chrono::microseconds(200);
+         spent = Clock::now() - start) {
       for (int i = 0; i < 256; ++i) {
         if (done()) return true;
       }
-    } while (std::chrono::steady_clock::now() < deadline);
+      // The thread that it waits for may need this core.
+      if (spent > std::chrono::microseconds(10)) std::this_thread::yield();
+    }
     return false;
   }
 
@@ -66,13 +76,21 @@ class SpinPool {
     }
   }
 
-  // A part always goes to the same thread, which has its rows in cache.
+  // A part goes to the same thread each time, which has its rows in cache.
   void RunShare(size_t thread) {
     for (size_t i = thread; i < count_; i += size_) task_(argument_, i);
   }
 
+  void RunIfUnclaimed(size_t thread, unsigned generation) {
+    unsigned previous = generation - 1;
+    std::atomic<unsigned>& claimed = claims_[thread].generation;
+    if (claimed != previous || !claimed.compare_exchange_strong(previous, generation)) return;
+    RunShare(thread);
+    running_.fetch_sub(1, std::memory_order_release);
+  }
+
   void Work(size_t thread) {
-    for (unsigned seen = 0;; ++seen) {
+    for (unsigned seen = 0;;) {
       const auto published = [&] { return generation_ != seen; };
       if (!Spin(published)) {
         std::unique_lock<std::mutex> lock(mutex_);
@@ -80,18 +98,20 @@ class SpinPool {
         wake_.wait(lock, published);
         --sleepers_;
       }
-      if (!task_) return;
-      RunShare(thread);
-      running_.fetch_sub(1, std::memory_order_release);
+      seen = generation_;
+      if (stopping_) return;
+      RunIfUnclaimed(thread, seen);
     }
   }
 
   const size_t size_;
+  std::vector<Claim> claims_;
   const aotc_threads threads_ = {ParallelFor, this};
   Task task_ = nullptr;
   void* argument_ = nullptr;
   size_t count_ = 0;
   std::atomic<unsigned> generation_{0};
+  std::atomic<bool> stopping_{false};
   alignas(64) std::atomic<size_t> running_{0};
   std::atomic<int> sleepers_{0};
   std::mutex mutex_;

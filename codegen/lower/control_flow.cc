@@ -23,6 +23,8 @@ constexpr std::string_view kHeader = "runtime/control_flow.h";
 absl::StatusOr<Routine> Compile(const Graph& graph, size_t carried, const Lowering& outer) {
   CodegenOptions options = outer.options();
   options.threads = 1;
+  options.split_ratio.clear();
+  options.forced_splits.clear();
   if (options.ram_limit) options.goal = Goal::kRam;  // The limit is on the whole.
   options.ram_limit = std::nullopt;
   AOTC_ASSIGN_OR_RETURN(Program program, Lowering(graph, options).RunAsRoutine(carried));

@@ -14,6 +14,8 @@ namespace {
 
 constexpr int64_t kMostPlanes = 4;
 constexpr int64_t kSmallestTile = 4;
+constexpr int64_t kLongRunBytes = 4096;  // Shorter writes to each plane defeat the prefetcher.
+constexpr int64_t kFewestStripes = 16;
 
 std::string WordType(const View& view) {
   return absl::StrCat("uint", 8 * view.element_bytes(), "_t");
@@ -105,6 +107,11 @@ Layer* AddTranspose(const std::vector<View>& views, Lowering& lowering) {
                                  {"input_stride", from.strides[inner]},
                                  {"output_stride", to.strides[across]}}),
                          lowering);
+  const CodegenOptions& options = lowering.options();
+  if (by_input_row && options.goal == Goal::kSpeed && !options.ram_limit) {
+    layer.grain =
+        std::clamp<int64_t>(layer.rows() / kFewestStripes, 1, kLongRunBytes / to.element_bytes());
+  }
   Lowering::Uses(layer, *kernel);
   return &layer;
 }

@@ -12,6 +12,7 @@
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
 #include "compiler/ops/convolution.h"
+#include "compiler/ops/weights.h"
 
 namespace aotc::codegen {
 namespace {
@@ -48,20 +49,6 @@ View Sliced(const View& view, int axis, Range range) {
   return view.Sliced(axis, range.begin, range.size());
 }
 
-// The problem's own list of scales is the one that counts.
-Tensor Sliced(const Tensor& tensor, int axis, Range range) {
-  TensorType type = tensor.type();
-  if (type.quantized()) type.element.quantization = {{1.0F}, type.element.zero_point()};
-  const int64_t extent = std::exchange(type.shape[axis], range.size());
-  const int64_t step =
-      ElementCount({type.shape.begin() + axis + 1, type.shape.end()}) * ByteSize(type.dtype());
-  std::string bytes;
-  for (size_t start = 0; start < tensor.bytes().size(); start += extent * step) {
-    bytes += tensor.bytes().substr(start + range.begin * step, range.size() * step);
-  }
-  return {type, bytes};
-}
-
 void SliceOutput(ConvProblem& problem, int axis, Range range) {
   problem.output = Sliced(problem.output, axis, range);
   if (problem.residual) problem.residual->view = Sliced(problem.residual->view, axis, range);
@@ -76,8 +63,8 @@ ConvProblem ChannelPart(ConvProblem problem, bool depthwise, Range channels) {
     problem.groups = groups.size();
   }
   SliceOutput(problem, kChannels, channels);
-  problem.filter = Sliced(problem.filter, depthwise ? kChannels : 0, channels);
-  problem.bias = Sliced(problem.bias, 0, channels);
+  problem.filter = SliceOf(problem.filter, depthwise ? kChannels : 0, channels);
+  problem.bias = SliceOf(problem.bias, 0, channels);
   if (problem.quantized()) {
     problem.scales = {problem.scales.begin() + channels.begin,
                       problem.scales.begin() + channels.end};
@@ -129,33 +116,45 @@ void AddSumOfParts(const ConvProblem& problem, const View& sums, Lowering& lower
   lowering.AddLayer("sum_parts", kHeader, std::move(call));
 }
 
-// Whether threads finish sooner with channels of their own than with rows. They then read only
-// their own weights, but all of the input.
-bool PrefersChannels(const Node& node, const ConvProblem& problem,
-                     const std::vector<Range>& channels, const Lowering& lowering) {
+// The slowest thread's time, as a fraction of the first one's for the whole.
+double Slowest(const std::vector<Range>& parts, const std::vector<int64_t>& ratios) {
+  double most = 0;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    most = std::max(most, static_cast<double>(parts[i].size() * ratios[0]) /
+                              static_cast<double>(parts.back().end * ratios[i]));
+  }
+  return most;
+}
+
+// Each thread's channels, or none if rows are quicker to share. With channels of its own, a thread
+// reads only its own weights, but all of the input.
+std::vector<Range> ChooseChannels(const Node& node, const ConvProblem& problem,
+                                  const Lowering& lowering) {
   const std::vector<int64_t> ratios = lowering.options().ThreadRatios();
   const bool depthwise = node.As<DepthwiseConv2D>() != nullptr;
   const SimdShape& simd = lowering.target().simd;
   const double cycles = static_cast<double>(node.Macs()) * (depthwise ? 3 : 0.6) /
                         (simd.lanes * (problem.quantized() ? simd.dot_depth : 1));
   const double weights = static_cast<double>(problem.filter.bytes().size()) * kCyclesPerWeightByte;
-  if (cycles + weights < kFewestCycles) return false;
+  if (cycles + weights < kFewestCycles) return {};
 
-  // The slowest thread's time, as a fraction of the first one's for the whole.
-  const auto slowest = [&](const std::vector<Range>& parts) {
-    double most = 0;
-    for (size_t i = 0; i < parts.size(); ++i) {
-      most = std::max(most, static_cast<double>(parts[i].size() * ratios[0]) /
-                                static_cast<double>(parts.back().end * ratios[i]));
-    }
-    return most;
-  };
   const int64_t rows = problem.output.shape[kHeight];
   const std::vector<int64_t> with_rows(ratios.begin(),
                                        ratios.begin() + std::min(rows, std::ssize(ratios)));
-  const double input = static_cast<double>(node.input().type().bytes()) * kCyclesPerSharedByte;
-  return (cycles + weights) * slowest(channels) + (depthwise ? 0 : input) <
-         cycles * slowest(Cut(rows, 1, with_rows)) + weights;
+  const double input =
+      depthwise ? 0 : static_cast<double>(node.input().type().bytes()) * kCyclesPerSharedByte;
+  double best_cycles = cycles * Slowest(Cut(rows, 1, with_rows), ratios) + weights;
+  std::vector<Range> best;
+  // Wide units first: they fill whole tiles, and keep two threads out of one cache line.
+  for (const int64_t unit : {4 * simd.lanes, 2 * simd.lanes, simd.lanes}) {
+    if (problem.channels() / unit < std::ssize(ratios)) continue;
+    std::vector<Range> parts = Cut(problem.channels(), unit, ratios);
+    const double split_cycles = (cycles + weights) * Slowest(parts, ratios) + input;
+    if (split_cycles >= best_cycles) continue;
+    best_cycles = 0.96 * split_cycles;
+    best = std::move(parts);
+  }
+  return best;
 }
 
 class Splitter {
@@ -228,7 +227,7 @@ class Splitter {
     AOTC_RETURN_IF_ERROR(AddParts(parts, true, [&](Range depth) {
       ConvProblem part = problem_;
       part.input = Sliced(part.input, kChannels, depth);
-      part.filter = Sliced(part.filter, part.filter.type().rank() - 1, depth);
+      part.filter = SliceOf(part.filter, part.filter.type().rank() - 1, depth);
       part.output = sums.Sliced(kWidth, std::exchange(column, column + width), width);
       part.bias = Tensor(part.bias.type());
       part.stage = {};
@@ -257,16 +256,8 @@ absl::Status AddInParts(const Node& node, ConvProblem problem, Lowering& lowerin
     return split->axis == SplitAxis::kHeight ? add(std::move(problem)) : splitter.Force(*split);
   }
   if (options.threads > 1 && options.goal == Goal::kSpeed && problem.groups == 1) {
-    // Parts that are whole tiles waste nothing, and two threads should not write one cache line.
-    const int64_t channels = problem.channels();
-    const int64_t lanes = lowering.target().simd.lanes;
-    for (const int64_t unit : {4 * lanes, 2 * lanes, lanes}) {
-      if (channels / unit < options.threads) continue;
-      const std::vector<Range> parts = Cut(channels, unit, options.ThreadRatios());
-      if (PrefersChannels(node, problem, parts, lowering)) {
-        return splitter.ByOutputChannels(parts, false);
-      }
-    }
+    const std::vector<Range> parts = ChooseChannels(node, problem, lowering);
+    if (!parts.empty()) return splitter.ByOutputChannels(parts, false);
   }
   return add(std::move(problem));
 }

@@ -5,13 +5,16 @@
 namespace aotc::codegen {
 namespace {
 
-constexpr double kPieceCycles = 120;
+constexpr double kPieceCycles = 150;
 constexpr double kSlideCycles = 25;
-constexpr double kBarrierCycles = 2500;
-constexpr double kCyclesPerSharedByte = 0.01;
+constexpr double kBarrierCycles = 4500;
+constexpr double kCyclesPerSharedByte = 0.02;
 constexpr double kCrampedSlowdown = 0.4;
 constexpr int64_t kNearCacheBytes = 32 << 10;
-constexpr double kCyclesPerFarByte = 0.004;
+constexpr double kCyclesPerFarByte = 0.002;
+// Past the second-level cache. The first is measured on AMD Zen 5, whose prefetchers hide most of
+// it; the second is an estimate for cores that have no third level.
+constexpr double kCyclesPerUncachedByteOnX86 = 0.012;
 constexpr double kCyclesPerUncachedByte = 0.03;
 
 }  // namespace
@@ -19,6 +22,8 @@ constexpr double kCyclesPerUncachedByte = 0.03;
 CostModel::CostModel(const Target& target)
     : has_caches_(!target.Has(kMicrocontroller)),
       far_cache_bytes_(target.Has(kSse2) ? 768 << 10 : 256 << 10),
+      cycles_per_uncached_byte_(target.Has(kSse2) ? kCyclesPerUncachedByteOnX86
+                                                  : kCyclesPerUncachedByte),
       copied_bytes_per_cycle_(target.simd.lanes > 1 ? 2.0 * target.simd.lanes : 1.5),
       idle_pixels_(target.simd.lanes > 1 ? 2.5 : 0.3) {}
 
@@ -41,7 +46,7 @@ double CostModel::Reuse(int64_t bytes, int64_t distance) const {
     return std::clamp(static_cast<double>(distance) / static_cast<double>(cache) - 1, 0.0, 1.0);
   };
   return static_cast<double>(bytes) * (missed(kNearCacheBytes) * kCyclesPerFarByte +
-                                       missed(far_cache_bytes_) * kCyclesPerUncachedByte);
+                                       missed(far_cache_bytes_) * cycles_per_uncached_byte_);
 }
 
 double CostModel::Slides(Occupancy::Traffic traffic) const {

@@ -28,6 +28,7 @@ class CostModel {
  private:
   bool has_caches_;
   int64_t far_cache_bytes_;
+  double cycles_per_uncached_byte_;
   double copied_bytes_per_cycle_;
   double idle_pixels_;
 };

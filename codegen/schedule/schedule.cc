@@ -20,7 +20,7 @@ namespace {
 constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 constexpr int kAttempts = 10;
 // A smaller arena is taken if it costs no more time than this, which is too little to measure.
-constexpr double kFreeSlowdown = 1.005;
+constexpr double kFreeSlowdown = 1.003;
 
 class Scheduler {
  public:

@@ -31,6 +31,8 @@ extern const Pass kFoldOutputAffine, kFoldInputAffine, kMakeGammaPositive, kMulA
 extern const Pass kRespellConvolutions, kRespellMatMuls;
 // combine.cc
 extern const Pass kCombineParallel;
+// bottleneck.cc
+extern const Pass kSplitBottleneck;
 
 // Null if the pipeline has no such pass.
 const Pass* FindPass(std::string_view name);

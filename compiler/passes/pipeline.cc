@@ -46,6 +46,7 @@ std::vector<Stage> Stages() {
                                 &kFoldInputAffine, &kRespellConvolutions}),
       // Last: branches must be in their final form to be compared.
       Canonical("combine", {&kHoistConverts, &kMulAddToDepthwise, &kCombineParallel}),
+      {"split", Stage::kOnce, {&kSplitBottleneck}},
   };
 }
 
