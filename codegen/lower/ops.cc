@@ -23,7 +23,8 @@ namespace {
 // A lowering that refuses a node has added nothing that harms another attempt.
 template <LowerFunction* kFastest, LowerFunction* kGeneral>
 absl::Status FirstThatTakesIt(const Node& node, Lowering& lowering) {
-  return kFastest(node, lowering).ok() ? absl::OkStatus() : kGeneral(node, lowering);
+  const absl::Status status = kFastest(node, lowering);
+  return absl::IsUnimplemented(status) ? kGeneral(node, lowering) : status;
 }
 
 constexpr std::pair<std::string_view, LowerFunction*> kLowerings[] = {

@@ -80,7 +80,8 @@ def test_results_do_not_depend_on_the_split(salt, kind, target):
     model, flags, parts_of = build(kind, salt)
     flags += ["--threads", "3", "--target", target]
     networks.assert_same(model.run(*flags), model.run("--reference"), kind)
-    layers = model.report(*flags)["layers"]
+    # A conversion from or to uint8 has the name of the layer that it serves, but no MACs.
+    layers = [layer for layer in model.report(*flags)["layers"] if layer["macs"] > 0]
     for name, parts in parts_of.items():
         assert next(layer["parts"] for layer in layers if layer["name"] == name) in parts, name
 
