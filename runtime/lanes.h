@@ -49,7 +49,11 @@ AOTC_INLINE auto Lane(const V& lanes, [[maybe_unused]] int index) {
   } else if constexpr (kLanes == 1) {
     return lanes;
   } else {
-    return lanes[index];
+    // Through memory, since clang cannot vectorize a loop that indexes a vector.
+    auto lane = lanes[0];
+    __builtin_memcpy(&lane, reinterpret_cast<const char*>(&lanes) + sizeof lane * index,
+                     sizeof lane);
+    return lane;
   }
 }
 
@@ -63,6 +67,9 @@ template <typename Function, typename... Vectors>
 AOTC_INLINE auto EachLane(Function function, const Vectors&... vectors) {
   using Result = decltype(function(Lane(vectors, 0)...));
   Result results[kLanes];
+#if defined(__clang__)
+#pragma nounroll  // It would unroll the loop first, and then not vectorize it.
+#endif
   for (int i = 0; i < kLanes; ++i) results[i] = function(Lane(vectors, i)...);
   return Load<Lanes<Result>>(results);
 }
