@@ -25,7 +25,7 @@ struct LayerReport {
   int64_t weight_bytes = 0;
   std::string tuning_key = {};               // Empty if there is no choice of kernel.
   std::vector<std::string> candidates = {};  // By their estimated time.
-  int64_t parts = 1;  // How many threads have work while it runs.
+  int64_t parts = 1;                         // How many threads have work while it runs.
 };
 
 struct BufferReport {

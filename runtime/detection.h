@@ -58,7 +58,7 @@ struct Detector {
   }
 
   float Real(Score stored) const {
-    if (stored != stored) return -kInfinity;
+    if (__builtin_isnan(static_cast<float>(stored))) return -kInfinity;
     return (static_cast<float>(stored) - static_cast<float>(params.score_zero_point)) *
            params.score_scale;
   }
@@ -121,7 +121,7 @@ struct Detector {
     int rows = 0;
     const auto best_score = [&](int box) {
       const Score largest = LargestOf(Row(box), classes());
-      return largest == largest ? Real(largest) : BestClass(box).value;
+      return !__builtin_isnan(static_cast<float>(largest)) ? Real(largest) : BestClass(box).value;
     };
     Suppress(best_score, [&](Ranked<float> box, const Corners& corners) {
       Ranked<float> label = {kInfinity, -1};

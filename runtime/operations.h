@@ -183,6 +183,7 @@ struct Cast {
 // Rounds toward zero and saturates. NaN gives zero.
 struct FloatToInteger {
   AOTC_INLINE I32 operator()(F32 x) const {
+    // NOLINTNEXTLINE(misc-redundant-expression): false in the lanes that hold NaN.
     const F32 inside = FloatLimits{-0x1p31F, 0x1p31F - 128}.Apply(x == x ? x : F32{});
     return x >= 0x1p31F ? Splat(int32_t{INT32_MAX}) : Truncate(inside);
   }

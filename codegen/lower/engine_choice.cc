@@ -17,7 +17,8 @@ namespace {
 // Our kernels round without clamping first, which needs every scaled sum to fit in 32 bits.
 bool MayOverflowWhenScaled(const ConvProblem& problem) {
   constexpr double kLimit = 0x1p31 - 256;
-  const auto terms = static_cast<double>(problem.filter.size() / problem.bias.size());
+  const double terms =
+      static_cast<double>(problem.filter.size()) / static_cast<double>(problem.bias.size());
   for (size_t channel = 0; channel < problem.scales.size(); ++channel) {
     const double sum =
         255 * 255 * terms + std::abs(problem.bias.Stored(static_cast<int64_t>(channel)));

@@ -28,12 +28,12 @@ Operand AsBytes(Operand operand) {
 // A value that a loop carries, and that nothing else reads, can be changed where it is.
 View WholeToUpdate(const Node& node, Lowering& lowering) {
   const Value old = node.input();
-  const View held = lowering.Read(old);
+  View held = lowering.Read(old);
   if (old.node->As<Input>() && old.SoleUser() && lowering.storage(held) == Storage::kState) {
     lowering.Define(node.result(), held);
     return held;
   }
-  const View whole = lowering.Write(node.result(), Layout::kDense);
+  View whole = lowering.Write(node.result(), Layout::kDense);
   Copy(held, whole, lowering);
   return whole;
 }
@@ -66,7 +66,8 @@ absl::Status LowerGather(const Node& node, Lowering& lowering) {
                          .operands = {AsBytes(Operand::Read(input, 0, outer_of)),
                                       Operand::Read(positions), AsBytes(Operand::Write(output, 0))},
                          .rows = slices});
-  layer.cycles = static_cast<double>(slices * (2 + bytes / (2 * lowering.target().simd.lanes)));
+  const int64_t slice_cycles = 2 + bytes / (2 * lowering.target().simd.lanes);
+  layer.cycles = static_cast<double>(slices * slice_cycles);
   return absl::OkStatus();
 }
 

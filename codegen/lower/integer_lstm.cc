@@ -99,8 +99,9 @@ absl::Status LowerIntegerLstm(const Node& node, Lowering& lowering) {
        .rows = shape[0],
        .least_scratch = 2 * sums_bytes + tile.Scratch(numerics, longest, false, simd)});
   layer.in_order = true;
-  layer.cycles = static_cast<double>(node.Macs() / (simd.lanes * simd.dot_depth) +
-                                     shape[0] * shape[1] * gate_rows * (8 + 150 / simd.lanes));
+  const int64_t cycles = node.Macs() / (simd.lanes * simd.dot_depth) +
+                         shape[0] * shape[1] * gate_rows * (8 + 150 / simd.lanes);
+  layer.cycles = static_cast<double>(cycles);
   return absl::OkStatus();
 }
 

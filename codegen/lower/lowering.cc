@@ -170,8 +170,8 @@ std::string Lowering::AddRoutine(Routine routine) {
 }
 
 View Lowering::NewVariable(const std::string& name, const TensorType& type) {
-  const View view = NewBuffer({name, Storage::kState, type.bytes(), program_.state_bytes},
-                              type.dtype(), type.shape);
+  View view = NewBuffer({name, Storage::kState, type.bytes(), program_.state_bytes}, type.dtype(),
+                        type.shape);
   program_.state_bytes += RoundUp(type.bytes(), target().alignment());
   program_.variables.push_back({name, view.buffer});
   return view;

@@ -160,7 +160,8 @@ void AddFloatDepthwise(const ConvProblem& given, Lowering& lowering) {
       append(problem.filter.data<float>().subspan(tap * channels));
     }
   }
-  const double cycles = static_cast<double>(problem.output.elements() / channels) *
+  const int64_t pixels = problem.output.elements() / channels;
+  const double cycles = static_cast<double>(pixels) *
                         static_cast<double>(CeilDiv(channels, lanes) * window.taps()) / 2;
 
   constexpr std::string_view kHeader = "runtime/depthwise_float.h";

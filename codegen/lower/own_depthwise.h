@@ -7,8 +7,8 @@
 namespace aotc::codegen {
 
 // The input and the output have the same channels.
-void AddFloatDepthwise(const ConvProblem& problem, Lowering& lowering);
-void AddInt8Depthwise(const ConvProblem& problem, Lowering& lowering);
+void AddFloatDepthwise(const ConvProblem& given, Lowering& lowering);
+void AddInt8Depthwise(const ConvProblem& given, Lowering& lowering);
 
 }  // namespace aotc::codegen
 

@@ -239,8 +239,9 @@ void AddPatchGemm(const PatchProduct& product, const Numerics& numerics, const P
     layer.grain = tile.pixels;
   }
   const int64_t steps = CeilDiv(terms, numerics.step) * std::max<int64_t>(numerics.planes, 1);
+  const int64_t vector_cycles = steps / 2 + 4;
   layer.cycles += static_cast<double>(CeilDiv(product.output.elements(), simd.lanes)) *
-                  static_cast<double>(steps / 2 + 4);
+                  static_cast<double>(vector_cycles);
 }
 
 void AddPatchDepthwise(const PatchProduct& product, const Numerics& numerics, Lowering& lowering) {

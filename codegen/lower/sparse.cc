@@ -75,8 +75,9 @@ void AddSparseCandidates(const ConvProblem& problem, Lowering& lowering, Candida
         kGroup * (static_cast<double>(vectors) * (scratch > kNearCacheBytes ? 0.9 : 0.55) + 0.6);
     const int64_t squares =
         CeilDiv(problem.depth(), simd.lanes) + CeilDiv(problem.channels(), simd.lanes);
+    const int64_t tiles = pixels / line * CeilDiv(line, tile);
     const double cycles =
-        static_cast<double>(pixels / line * CeilDiv(line, tile)) *
+        static_cast<double>(tiles) *
         (static_cast<double>(weights.steps) * step +
          static_cast<double>(squares * vectors * 3 * simd.lanes + 3 * problem.channels()));
     const ConvEngine engine = {

@@ -98,7 +98,7 @@ class Builder {
     const int parts = static_cast<int>(Between(2, 3));
     const int64_t extent = Between(1, 8);
     shape[axis] = parts * extent;
-    const View whole = New(shape);
+    View whole = New(shape);
     const bool forced = OneIn(2);
     for (int i = 0; i < parts; ++i) {
       const View part = whole.Sliced(axis, i * extent, extent);
@@ -137,7 +137,7 @@ class Builder {
       case 6:
         return x.Sliced(0, rows / 3, CeilDiv(rows, 3), Between(1, 2));
       case 7: {  // A transposed convolution: one call for each phase.
-        const View y = New({std::min<int64_t>(2 * rows, 40) + 1, x.shape[1], Between(1, 6)});
+        View y = New({std::min<int64_t>(2 * rows, 40) + 1, x.shape[1], Between(1, 6)});
         const int64_t odd = y.shape[0] / 2;
         Add({Window(x, {2}), Operand::Write(y.Sliced(0, 0, odd + 1, 2), 0)}, odd + 1)
             .calls.push_back(
@@ -146,13 +146,13 @@ class Builder {
         return y;
       }
       case 8: {  // An update of some rows of a copy.
-        const View y = Elementwise({x}, New(x.shape));
+        View y = Elementwise({x}, New(x.shape));
         Convolve(tensors_[0], y.Sliced(0, rows / 2, rows - rows / 2));
         return y;
       }
       default: {
-        const View y = New(
-            OneIn(2) ? x.shape : Shape{CeilDiv(rows, Between(1, 2)), x.shape[1], Between(1, 24)});
+        View y = New(OneIn(2) ? x.shape
+                              : Shape{CeilDiv(rows, Between(1, 2)), x.shape[1], Between(1, 24)});
         Layer& layer = Convolve(x, y);
         if ((layer.forced_split = OneIn(12))) layer.row_ratios = {Between(1, 3), 1, Between(1, 3)};
         return y;
