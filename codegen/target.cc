@@ -103,6 +103,29 @@ constexpr Target kTargets[] = {
      "qemu-system-arm -M mps2-an505"},
 };
 
+// fp16 is optional in ARMv8.2, so the compiler must be told of it.
+constexpr Target WithFp16(std::string_view name, std::string_view flags, std::string_view guard) {
+  const Target* plain = kTargets;
+  while (plain->name != name) ++plain;
+  Target target = *plain;
+  target.features |= kFp16;
+  target.flags = flags;
+  target.guard = guard;
+  return target;
+}
+
+#define AOTC_FP16_GUARD(feature) \
+  "defined(__aarch64__) && defined(" feature ") && defined(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC)"
+constexpr Target kFp16Targets[] = {
+    WithFp16("cortex-a55", "-march=armv8.2-a+dotprod+fp16 -mtune=cortex-a55",
+             AOTC_FP16_GUARD("__ARM_FEATURE_DOTPROD")),
+    WithFp16("aarch64-dotprod", "-march=armv8.2-a+dotprod+fp16",
+             AOTC_FP16_GUARD("__ARM_FEATURE_DOTPROD")),
+    WithFp16("aarch64-i8mm", "-march=armv8.2-a+dotprod+i8mm+fp16",
+             AOTC_FP16_GUARD("__ARM_FEATURE_MATMUL_INT8")),
+};
+#undef AOTC_FP16_GUARD
+
 Features HostFeatures() {
   Features features = 0;
 #if defined(__x86_64__)
@@ -120,6 +143,7 @@ Features HostFeatures() {
 #elif defined(__aarch64__) && defined(__linux__)
   features |= kArm64;
   if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) features |= kNeonDot;
+  if (getauxval(AT_HWCAP) & HWCAP_ASIMDHP) features |= kFp16;
   if (getauxval(AT_HWCAP2) & HWCAP2_I8MM) features |= kNeonI8mm;
 #endif
   return features;
@@ -135,6 +159,13 @@ const Target* FindTarget(std::string_view name) {
     if (name == "host" ? RunsOnHost(target) : name == target.name) found = &target;
   }
   return found;
+}
+
+const Target* WithFp16Arithmetic(const Target& target) {
+  for (const Target& variant : kFp16Targets) {
+    if (variant.name == target.name) return &variant;
+  }
+  return nullptr;
 }
 
 bool RunsOnHost(const Target& target) {

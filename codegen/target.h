@@ -25,6 +25,7 @@ inline constexpr Features kArmDsp = 1U << 10;
 inline constexpr Features kCortexA53 = 1U << 11;
 inline constexpr Features kCortexA55 = 1U << 12;
 inline constexpr Features kMicrocontroller = 1U << 13;
+inline constexpr Features kFp16 = 1U << 14;  // Only from WithFp16Arithmetic.
 
 // What runtime/simd.h provides on a target. Generated code asserts that the two agree.
 struct SimdShape {
@@ -54,6 +55,9 @@ absl::Span<const Target> AllTargets();
 
 // Null for an unknown name. "host" is the fastest target that this CPU runs.
 const Target* FindTarget(std::string_view name);
+
+// The same target, with leave to compute float layers in fp16. Null if its CPUs cannot.
+const Target* WithFp16Arithmetic(const Target& target);
 
 bool RunsOnHost(const Target& target);
 
