@@ -71,8 +71,9 @@ std::string LayerIdentifier(int index, std::string_view name) {
 
 std::string Identifiers::Unique(const std::string& base) {
   std::string name = base;
-  for (size_t suffix = 2; !taken_.insert(absl::AsciiStrToUpper(name)).second; ++suffix) {
-    name = absl::StrCat(base, absl::EndsWith(base, "_") ? "" : "_", suffix);
+  int& suffix = repeats_.emplace(base, 1).first->second;
+  while (!taken_.insert(absl::AsciiStrToUpper(name)).second) {
+    name = absl::StrCat(base, absl::EndsWith(base, "_") ? "" : "_", ++suffix);
   }
   return name;
 }

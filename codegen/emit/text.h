@@ -2,6 +2,7 @@
 #ifndef AOTC_CODEGEN_EMIT_TEXT_H_
 #define AOTC_CODEGEN_EMIT_TEXT_H_
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -23,6 +24,7 @@ class Identifiers {
   std::string Unique(const std::string& base);
 
   std::set<std::string> taken_;
+  std::map<std::string, int> repeats_;  // By base: the suffixes up to this are taken.
 };
 
 // Layer3Block2Expand, from the end of a long name.

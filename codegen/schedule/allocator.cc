@@ -1,9 +1,9 @@
 #include "codegen/schedule/allocator.h"
 
 #include <algorithm>
-#include <functional>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 namespace aotc::codegen {
 namespace {
@@ -12,11 +12,6 @@ int Duration(const std::vector<Block>& blocks) {
   int times = 0;
   for (const Block& block : blocks) times = std::max(times, block.last + 1);
   return times;
-}
-
-void SortByOffset(std::vector<const Block*>& blocks) {
-  std::sort(blocks.begin(), blocks.end(),
-            [](const Block* a, const Block* b) { return a->offset < b->offset; });
 }
 
 // Each block goes as low as it can.
@@ -33,7 +28,8 @@ int64_t Place(std::vector<Block>& blocks, const std::vector<size_t>& order, int6
     for (int time = block.first + 1; time <= block.last; ++time) {
       neighbours.insert(neighbours.end(), born[time].begin(), born[time].end());
     }
-    SortByOffset(neighbours);
+    std::sort(neighbours.begin(), neighbours.end(),
+              [](const Block* a, const Block* b) { return a->offset < b->offset; });
     block.offset = 0;
     for (const Block* other : neighbours) {
       if (other->offset >= block.offset + block.bytes) break;
@@ -52,9 +48,7 @@ int64_t Place(std::vector<Block>& blocks, const std::vector<size_t>& order, int6
   return top;
 }
 
-}  // namespace
-
-int64_t Allocate(std::vector<Block>& blocks) {
+int64_t PlaceInBestOrder(std::vector<Block>& blocks) {
   std::vector<int64_t> load(Duration(blocks) + 1);
   for (const Block& block : blocks) {
     load[block.first] += block.bytes;
@@ -96,22 +90,68 @@ int64_t Allocate(std::vector<Block>& blocks) {
   return best_top;
 }
 
-std::vector<std::vector<const Block*>> BlocksByTime(const std::vector<Block>& blocks) {
-  std::vector<std::vector<const Block*>> live(Duration(blocks));
+// The blocks that take any room, in the order in which they start.
+std::vector<const Block*> ByFirstTime(const std::vector<Block>& blocks) {
+  std::vector<const Block*> sorted;
   for (const Block& block : blocks) {
-    for (int time = block.first; block.bytes > 0 && time <= block.last; ++time) {
-      live[time].push_back(&block);
-    }
+    if (block.bytes > 0) sorted.push_back(&block);
   }
-  for (std::vector<const Block*>& at_once : live) SortByOffset(at_once);
-  return live;
+  std::stable_sort(sorted.begin(), sorted.end(),
+                   [](const Block* a, const Block* b) { return a->first < b->first; });
+  return sorted;
+}
+
+}  // namespace
+
+int64_t Allocate(std::vector<Block>& blocks) {
+  // Placing a block takes time and memory in proportion to its life. Where thousands live for
+  // thousands of layers, the longest lives get places of their own above the rest.
+  constexpr int64_t kMostBlockTimes = 1 << 21;
+  const auto life = [](const Block* block) { return block->last - block->first; };
+  std::vector<Block*> apart;
+  int64_t block_times = 0;
+  for (Block& block : blocks) block_times += life(apart.emplace_back(&block));
+  std::stable_sort(apart.begin(), apart.end(),
+                   [&](const Block* a, const Block* b) { return life(a) > life(b); });
+
+  std::vector<Block> shared = blocks;
+  size_t count = 0;
+  for (; block_times > kMostBlockTimes; block_times -= life(apart[count++])) {
+    const int time = apart[count]->first;
+    shared[apart[count] - blocks.data()] = {0, time, time};
+  }
+  apart.resize(count);
+
+  int64_t top = PlaceInBestOrder(shared);
+  for (size_t i = 0; i < blocks.size(); ++i) blocks[i].offset = shared[i].offset;
+  for (Block* block : apart) block->offset = std::exchange(top, top + block->bytes);
+  return top;
+}
+
+void ForEachTime(const std::vector<Block>& blocks,
+                 const std::function<void(int, const LiveBlocks&)>& visit) {
+  const std::vector<const Block*> waiting = ByFirstTime(blocks);
+  std::vector<std::vector<LiveBlocks::iterator>> ending(Duration(blocks));
+  LiveBlocks live;
+  auto next = waiting.begin();
+  for (int time = 0; time < std::ssize(ending); ++time) {
+    for (; next != waiting.end() && (*next)->first == time; ++next) {
+      ending[(*next)->last].push_back(live.emplace((*next)->offset, *next));
+    }
+    visit(time, live);
+    for (const LiveBlocks::iterator ended : ending[time]) live.erase(ended);
+  }
 }
 
 bool AnyOverlap(const std::vector<Block>& blocks) {
-  for (const std::vector<const Block*>& live : BlocksByTime(blocks)) {
-    for (size_t i = 1; i < live.size(); ++i) {
-      if (live[i - 1]->offset + live[i - 1]->bytes > live[i]->offset) return true;
+  std::map<int64_t, const Block*> latest;  // In each place, by the place's end.
+  for (const Block* block : ByFirstTime(blocks)) {
+    const int64_t end = block->offset + block->bytes;
+    for (auto other = latest.upper_bound(block->offset);
+         other != latest.end() && other->second->offset < end; other = latest.erase(other)) {
+      if (other->second->last >= block->first) return true;
     }
+    latest[end] = block;
   }
   return false;
 }

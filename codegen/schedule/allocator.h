@@ -4,6 +4,8 @@
 #define AOTC_CODEGEN_SCHEDULE_ALLOCATOR_H_
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <vector>
 
 namespace aotc::codegen {
@@ -19,8 +21,10 @@ struct Block {
 // multiples of whatever all sizes are.
 int64_t Allocate(std::vector<Block>& blocks);
 
-// The blocks that are live at each time, by offset.
-std::vector<std::vector<const Block*>> BlocksByTime(const std::vector<Block>& blocks);
+using LiveBlocks = std::multimap<int64_t, const Block*>;  // By offset.
+
+void ForEachTime(const std::vector<Block>& blocks,
+                 const std::function<void(int time, const LiveBlocks& live)>& visit);
 
 bool AnyOverlap(const std::vector<Block>& blocks);
 

@@ -52,6 +52,30 @@ TEST(Allocate, FitsAChainInItsLargestPair) {
   }
 }
 
+TEST(Allocate, StacksThousandsOfNestedLives) {
+  constexpr int kBlocks = 3000;
+  std::vector<Block> blocks(kBlocks);
+  for (int i = 0; i < kBlocks; ++i) blocks[i] = {16, i, 2 * kBlocks - i};
+  EXPECT_EQ(Allocate(blocks), 16 * kBlocks);
+  EXPECT_FALSE(AnyOverlap(blocks));
+}
+
+TEST(AnyOverlap, AgreesWithComparingEveryPair) {
+  std::mt19937 random(3);
+  const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
+  for (int round = 0; round < 5000; ++round) {
+    std::vector<Block> blocks;
+    bool collide = false;
+    while (blocks.size() < 7) {
+      const int first = below(8);
+      const Block added = {below(9), first, first + below(4), below(30)};
+      for (const Block& block : blocks) collide |= Collide(block, added);
+      blocks.push_back(added);
+    }
+    ASSERT_EQ(AnyOverlap(blocks), collide);
+  }
+}
+
 TEST(AnyOverlap, NeedsBothTheSameTimeAndTheSamePlace) {
   EXPECT_TRUE(AnyOverlap({{8, 0, 1, 0}, {8, 1, 2, 7}}));
   EXPECT_FALSE(AnyOverlap({{8, 0, 1, 0}, {8, 1, 2, 8}}));

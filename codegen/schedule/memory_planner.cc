@@ -14,8 +14,8 @@ namespace {
 constexpr int TimeOf(int task) { return 2 * task; }
 
 // Moves a task's scratch to the lowest gap that holds all it can use, or else to the largest.
-void GrowScratch(const std::vector<const Block*>& live, const Task& task, int64_t ceiling,
-                 int64_t alignment, Block& scratch) {
+void GrowScratch(const LiveBlocks& live, const Task& task, int64_t ceiling, int64_t alignment,
+                 Block& scratch) {
   const int64_t parts = std::ssize(task.parts);
   int64_t start = 0;
   const auto consider = [&](int64_t end) {
@@ -23,10 +23,11 @@ void GrowScratch(const std::vector<const Block*>& live, const Task& task, int64_
         parts * std::min((end - start) / parts / alignment * alignment, task.useful_scratch);
     if (bytes > scratch.bytes) scratch = {bytes, scratch.first, scratch.last, start};
   };
-  for (const Block* block : live) {
+  for (const auto& [offset, block] : live) {
+    if (scratch.bytes >= parts * task.useful_scratch) return;
     if (block == &scratch) continue;
-    consider(block->offset);
-    start = block->offset + block->bytes;
+    consider(offset);
+    start = offset + block->bytes;
   }
   consider(ceiling);
 }
@@ -48,7 +49,9 @@ class Planner {
     for (int task = 0; task < std::ssize(schedule_.tasks); ++task) AddBuffersOf(task);
     schedule_.arena_bytes = Allocate(blocks_);
     PlaceBuffers();
-    PlaceScratch();
+    ForEachTime(blocks_, [this](int time, const LiveBlocks& live) {
+      if (time % TimeOf(1) == 0) PlaceScratch(time / TimeOf(1), live);
+    });
     CHECK(!AnyOverlap(blocks_)) << "the memory plan puts two live buffers in one place";
     return std::move(schedule_);
   }
@@ -93,21 +96,18 @@ class Planner {
     }
   }
 
-  void PlaceScratch() {
-    const std::vector<std::vector<const Block*>> live = BlocksByTime(blocks_);
-    for (int index = 0; index < std::ssize(schedule_.tasks); ++index) {
-      Task& task = schedule_.tasks[index];
-      Block& scratch = blocks_[index];
-      if (scratch.bytes == 0) continue;
-      GrowScratch(live[TimeOf(index)], task, schedule_.arena_bytes, table_.alignment(), scratch);
-      task.scratch_offset = scratch.offset;
-      task.scratch_bytes = scratch.bytes / std::ssize(task.parts);
-      const auto place = [&](int buffer) {
-        return schedule_.placements[buffer].offset - scratch.offset;
-      };
-      if (task.entering >= 0) task.slides.front().from += place(task.entering);
-      if (task.leaving >= 0) task.slides.back().to = place(task.leaving);
-    }
+  void PlaceScratch(int index, const LiveBlocks& live) {
+    Task& task = schedule_.tasks[index];
+    Block& scratch = blocks_[index];
+    if (scratch.bytes == 0) return;
+    GrowScratch(live, task, schedule_.arena_bytes, table_.alignment(), scratch);
+    task.scratch_offset = scratch.offset;
+    task.scratch_bytes = scratch.bytes / std::ssize(task.parts);
+    const auto place = [&](int buffer) {
+      return schedule_.placements[buffer].offset - scratch.offset;
+    };
+    if (task.entering >= 0) task.slides.front().from += place(task.entering);
+    if (task.leaving >= 0) task.slides.back().to = place(task.leaving);
   }
 
   const AccessTable& table_;
