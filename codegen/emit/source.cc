@@ -23,7 +23,8 @@ class SourceWriter : LineWriter {
 
   std::string Write() && {
     WritePreamble();
-    text_ += EmitLayers(options_.name, program_, schedule_);
+    // The layers are most of the text, so the preamble moves into their string.
+    text_ = std::move(EmitLayers(options_.name, program_, schedule_).insert(0, text_));
     if (options_.threads > 1) WritePhases();
     Line("}  // namespace");
     WriteApi();

@@ -41,6 +41,29 @@ bool IsUsuallyView(const Node& node) {
   return node.As<Reshape>() || node.As<Transpose>() || node.As<Slice>() || node.As<Broadcast>();
 }
 
+// About what the weights will take. A filter is packed anew for each bias that it is used with.
+int64_t ExpectedWeightBytes(const Graph& graph) {
+  std::set<std::vector<const Tensor*>> seen;
+  int64_t bytes = 0;
+  for (const Node& node : graph.nodes()) {
+    std::vector<const Tensor*> constants;
+    for (const Value input : node.inputs()) {
+      if (input.constant()) constants.push_back(input.constant());
+    }
+    if (!seen.insert(constants).second) continue;
+    for (const Tensor* constant : std::set(constants.begin(), constants.end())) {
+      bytes += std::ssize(constant->bytes());
+    }
+  }
+  return bytes;
+}
+
+absl::Status CheckWeightBytes(int64_t bytes) {
+  if (bytes <= kMostWeightBytes) return absl::OkStatus();
+  return Unsupported("the packed weights would take ", bytes,
+                     " bytes or more, and the limit is 2 GiB");
+}
+
 }  // namespace
 
 Lowering::Lowering(const Graph& graph, const CodegenOptions& options)
@@ -51,6 +74,10 @@ absl::StatusOr<Program> Lowering::Run() && { return LowerGraph(0, 0); }
 absl::StatusOr<Program> Lowering::RunAsRoutine(size_t carried) && { return LowerGraph(1, carried); }
 
 absl::StatusOr<Program> Lowering::LowerGraph(int64_t first_port, size_t carried) {
+  const int64_t expected = ExpectedWeightBytes(graph_);
+  AOTC_RETURN_IF_ERROR(CheckWeightBytes(expected));
+  program_.weights.reserve(expected + expected / 8);  // To grow, it would have to be held twice.
+
   auto new_port = [&, next = first_port](const Node* node, Storage storage,
                                          const TensorType& type) mutable {
     return NewBuffer({node->name(), storage, type.bytes(), next++}, type.dtype(), type.shape);
@@ -77,14 +104,12 @@ absl::StatusOr<Program> Lowering::LowerGraph(int64_t first_port, size_t carried)
         Write(node.result(i), Layout::kAny);
       }
     }
+    AOTC_RETURN_IF_ERROR(CheckWeightBytes(std::ssize(program_.weights)));
   }
   if (!refusals.empty()) return Unsupported(absl::StrJoin(refusals, "\n"));
   WriteVariables();
 
-  if (static_cast<int64_t>(program_.weights.size()) > kMostWeightBytes) {
-    return Unsupported("the packed weights take ", program_.weights.size(),
-                       " bytes, and the limit is 2 GiB");
-  }
+  AOTC_RETURN_IF_ERROR(CheckWeightBytes(std::ssize(program_.weights)));
   // Some microkernels load the next weights before they know that there are none.
   program_.weights.append(target().alignment(), '\0');
   if (program_.state_bytes > 0) program_.state_bytes += kOverreadBytes;

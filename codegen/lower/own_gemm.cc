@@ -90,6 +90,7 @@ ConvEngine OwnGemmEngine(const ConvProblem& problem, const GemmTile& tile, Lower
                        .cycles = tile.cycles};
   lowering.instantiated().insert(engine.type);
 
+  engine.weights.reserve(problem.filter.bytes().size() * 9 / 8);
   for (int64_t group = 0; group < problem.groups; ++group) {
     if (problem.filter_zero_point() != 0) {
       const int64_t depth = RunsOf(problem, simd).depth;

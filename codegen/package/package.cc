@@ -1,6 +1,7 @@
 #include "codegen/package/package.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -32,11 +33,11 @@ bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 
 }  // namespace
 
-Files PackageSources(const GeneratedModel& model, const CodegenOptions& options,
+Files PackageSources(GeneratedModel model, const CodegenOptions& options,
                      const WeightsOptions& weights) {
   Files files = KernelUnits(options.name, model.xnnpack_sources);
-  files[options.name + ".h"] = model.header;
-  files[options.name + ".cc"] = model.source;
+  files[options.name + ".h"] = std::move(model.header);
+  files[options.name + ".cc"] = std::move(model.source);
   AddIncludedFiles(files, ReadBundledSource);
   // The model does not include these, but its caller may want one for NAME_run_parallel.
   for (const char* pool : {"runtime/spin_pool.h", "runtime/pthreadpool_threads.h"}) {
@@ -53,7 +54,7 @@ Files PackageSources(const GeneratedModel& model, const CodegenOptions& options,
     files[blob.symbol + ".c"] = BlobArray(blob);
   } else {
     files[blob.symbol + ".S"] = BlobAssembly(blob);
-    files[blob.symbol + ".bin"] = model.weights;
+    files[blob.symbol + ".bin"] = std::move(model.weights);
   }
   files.merge(BuildFiles(options.name, files, *options.target));
   return files;

@@ -18,7 +18,7 @@ struct WeightsOptions {
 };
 
 // All of the folder but its reports.
-Files PackageSources(const GeneratedModel& model, const CodegenOptions& options,
+Files PackageSources(GeneratedModel model, const CodegenOptions& options,
                      const WeightsOptions& weights);
 
 // Both go into code and build files as they are, so only harmless ones pass.

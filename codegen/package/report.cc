@@ -106,17 +106,28 @@ Files ReportFiles(const GeneratedModel& model, const CodegenOptions& options, co
                  {"inputs", Describe(model.inputs)},
                  {"outputs", Describe(model.outputs)},
                  {"rewrites", Json::object()},
-                 {"layers", Describe(model.layers)},
-                 {"buffers", Describe(model.buffers)}};
-  for (const FiredRewrite& rewrite : rewrites) report["rewrites"][rewrite.name] = rewrite.times;
-  Files files = {{"report.json", Dump(report, 2) + "\n"}};
-
+                 {"layers", nullptr},
+                 {"buffers", nullptr},
+                 {"graph", nullptr},
+                 {"summaries", nullptr}};
+  // The long lists come last, because adding a key copies all the values.
+  report["layers"] = Describe(model.layers);
+  report["buffers"] = Describe(model.buffers);
   report["graph"] = Describe(graph);
-  for (const FiredRewrite& rewrite : rewrites) report["summaries"][rewrite.name] = rewrite.summary;
+  for (const FiredRewrite& rewrite : rewrites) {
+    report["rewrites"][rewrite.name] = rewrite.times;
+    report["summaries"][rewrite.name] = rewrite.summary;
+  }
+
+  Files files;
   // With no "<" in it, the data cannot end its <script> element.
-  const std::string data = absl::StrReplaceAll(Dump(report, -1), {{"<", "\\u003c"}});
-  files["report.html"] =
-      absl::StrReplaceAll(BundledSources().at("codegen/package/report.html"), {{"@report@", data}});
+  std::string& page = files["report.html"] =
+      absl::StrReplaceAll(Dump(report, -1), {{"<", "\\u003c"}});
+  page =
+      absl::StrReplaceAll(BundledSources().at("codegen/package/report.html"), {{"@report@", page}});
+  report.erase("summaries");
+  report.erase("graph");
+  files["report.json"] = Dump(report, 2) + "\n";
   return files;
 }
 

@@ -62,7 +62,7 @@ absl::Status CompileCommand(const ModelOptions& options, const CompileOptions& c
   AOTC_ASSIGN_OR_RETURN(Graph graph, LoadGraph(options));
   const Graph source = compile.with_harness ? graph.Clone() : Graph();
   AOTC_ASSIGN_OR_RETURN(auto rewrites, OptimizeGraph(graph, options));
-  AOTC_ASSIGN_OR_RETURN(const GeneratedModel model, GenerateModel(graph, options));
+  AOTC_ASSIGN_OR_RETURN(GeneratedModel model, GenerateModel(graph, options));
   for (const FiredRewrite& rewrite : ScheduleRewrites(model)) rewrites.push_back(rewrite);
   AOTC_ASSIGN_OR_RETURN(const auto code_bytes, CodeBytesWithinLimit(model, options));
   Files files = ReportFiles(model, options.codegen, graph, rewrites);
@@ -72,15 +72,15 @@ absl::Status CompileCommand(const ModelOptions& options, const CompileOptions& c
     AOTC_ASSIGN_OR_RETURN(Files harness, StandaloneHarness(model, options.codegen, judge));
     files.merge(harness);
   }
-  const std::string ports = DescribePorts(graph);
-  graph = Graph();  // Its constants go before the weights are copied once more.
-  files.merge(PackageSources(model, options.codegen, options.weights));
+  const std::string summary = DescribePorts(graph) + DescribeCost(model, code_bytes);
+  graph = Graph();  // Its constants go before any earlier weights are read back.
+  files.merge(PackageSources(std::move(model), options.codegen, options.weights));
 
   const std::string& name = options.codegen.name;
   const fs::path destination = compile.folder.empty() ? name : compile.folder;
   AOTC_RETURN_IF_ERROR(UpdateOutputFolder(destination, std::move(files)));
   std::cout << "Wrote " << FullPath(destination) << " for " << options.codegen.target->name << "\n"
-            << ports << DescribeCost(model, code_bytes) << name
+            << summary << name
             << ".h shows how to call it, and report.html where the memory goes.\n";
   return absl::OkStatus();
 }
