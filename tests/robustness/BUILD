@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
-load("//third_party:python.bzl", "aotc_py_binary", "aotc_py_test")
+load("//third_party:python.bzl", "aotc_py_binary", "aotc_py_library", "aotc_py_test")
 
 AOTC_ENV = {"AOTC": "$(rootpath //compiler:aotc)"}
 
@@ -85,6 +85,7 @@ aotc_py_test(
     env = AOTC_ENV,
     deps = [
         ":hostile_data",
+        ":large_models",
         "//tests/tflite_ops:cases",
     ],
 )
@@ -94,8 +95,14 @@ aotc_py_test(
     srcs = [name + ".py"],
     data = ["//compiler:aotc"],
     env = AOTC_ENV,
-    deps = ["//tests/support"],
-) for name in [
-    "hostile_data",
-    "large_models",
+    deps = [dep],
+) for name, dep in [
+    ("hostile_data", "//tests/support"),
+    ("large_models", ":oversized"),
 ]]
+
+aotc_py_library(
+    name = "oversized",
+    srcs = ["oversized.py"],
+    deps = ["//tests/tflite_ops:cases"],
+)
