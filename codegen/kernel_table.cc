@@ -62,6 +62,36 @@ constexpr XnnpackKernel kKernels[] = {
     {"qs8-qc8w-igemm", kAny, "2x2-minmax-fp32-scalar-fmagic", "2x2__scalar_fmagic", 2, 2},
     {"qs8-qc8w-igemm", kAny, "1x2-minmax-fp32-scalar-fmagic", "1x2__scalar_fmagic", 1, 2},
 
+    {"qd8-f32-qc8w-gemm", kAvx512Vnni, "10x16c8-minmax-avx512vnni-prfm", "10x16c8__avx512vnni_prfm", 10, 16, 8},
+    {"qd8-f32-qc8w-gemm", kAvx512Vnni, "1x16c8-minmax-avx512vnni-prfm", "1x16c8__avx512vnni_prfm", 1, 16, 8},
+    {"qd8-f32-qc8w-gemm", kAvx512, "8x16c8-minmax-avx512skx-prfm", "8x16c8__avx512skx_prfm", 8, 16, 8},
+    {"qd8-f32-qc8w-gemm", kAvx512, "1x16c8-minmax-avx512skx-prfm", "1x16c8__avx512skx_prfm", 1, 16, 8},
+    {"qd8-f32-qc8w-gemm", kAvxVnni, "5x8c8-minmax-avxvnni-prfm", "5x8c8__avxvnni_prfm", 5, 8, 8},
+    {"qd8-f32-qc8w-gemm", kAvxVnni, "1x8c8-minmax-avxvnni-prfm", "1x8c8__avxvnni_prfm", 1, 8, 8},
+    {"qd8-f32-qc8w-gemm", kAvx2, "4x8c8-minmax-avx2", "4x8c8__avx2", 4, 8, 8},
+    {"qd8-f32-qc8w-gemm", kAvx2, "1x8c8-minmax-avx2", "1x8c8__avx2", 1, 8, 8},
+    {"qd8-f32-qc8w-gemm", kSse2, "4x4c8-minmax-sse2-ld64", "4x4c8__sse2_ld64", 4, 4, 8},
+    {"qd8-f32-qc8w-gemm", kSse2, "1x4c8-minmax-sse2-ld64", "1x4c8__sse2_ld64", 1, 4, 8},
+    {"qd8-f32-qc8w-gemm", kNeonI8mm, "4x16c8-minmax-neoni8mm", "4x16c8__neoni8mm", 4, 16, 8},
+    {"qd8-f32-qc8w-gemm", kNeonI8mm, "1x16c8-minmax-neoni8mm", "1x16c8__neoni8mm", 1, 16, 8},
+    {"qd8-f32-qc8w-gemm", kCortexA55, "4x16c4-minmax-asm-aarch64-neondot-cortex-a55", "4x16c4__asm_aarch64_neondot_cortex_a55", 4, 16, 4},
+    {"qd8-f32-qc8w-gemm", kNeonDot, "4x16c4-minmax-asm-aarch64-neondot-ld128", "4x16c4__asm_aarch64_neondot_ld128", 4, 16, 4},
+    {"qd8-f32-qc8w-gemm", kNeonDot, "1x16c4-minmax-neondot", "1x16c4__neondot", 1, 16, 4},
+    {"qd8-f32-qc8w-gemm", kNeon, "2x8c2s4-minmax-neon-mlal", "2x8c2s4__neon_mlal", 2, 8, 2, 4},
+    {"qd8-f32-qc8w-gemm", kNeon, "1x8c2s4-minmax-neon-mlal", "1x8c2s4__neon_mlal", 1, 8, 2, 4},
+    {"qd8-f32-qc8w-gemm", kNeon, "4x8-minmax-neon-mlal-lane", "4x8__neon_mlal_lane", 4, 8},
+    {"qd8-f32-qc8w-gemm", kNeon, "1x16-minmax-neon-mlal-lane", "1x16__neon_mlal_lane", 1, 16},
+    {"qd8-f32-qc8w-gemm", kAny, "2x2-minmax-scalar", "2x2__scalar", 2, 2},
+    {"qd8-f32-qc8w-gemm", kAny, "1x4-minmax-scalar", "1x4__scalar", 1, 4},
+
+    {"f16-igemm", kFp16 | kCortexA55, "6x16-minmax-asm-aarch64-neonfp16arith-cortex-a55", "6x16__asm_aarch64_neonfp16arith_cortex_a55", 6, 16},
+    {"f16-igemm", kFp16, "6x16-minmax-asm-aarch64-neonfp16arith-cortex-a75", "6x16__asm_aarch64_neonfp16arith_cortex_a75", 6, 16},
+    {"f16-igemm", kFp16, "1x16-minmax-asm-aarch64-neonfp16arith-ld64", "1x16__asm_aarch64_neonfp16arith_ld64", 1, 16},
+    {"f16-dwconv", kFp16, "9p16c-minmax-neonfp16arith", "9p16c__neonfp16arith", 9, 16},
+    {"f16-dwconv", kFp16, "25p8c-minmax-neonfp16arith-acc2", "25p8c__neonfp16arith_acc2", 25, 8},
+    {"f32-f16-vcvt", kFp16, "neonfp16-u16", "_neonfp16_u16"},
+    {"f16-f32-vcvt", kFp16, "neonfp16-u16", "_neonfp16_u16"},
+
     {"f32-dwconv", kAvx512, "9p16c-minmax-avx512f", "9p16c__avx512f", 9, 16},
     {"f32-dwconv", kAvx512, "25p16c-minmax-avx512f", "25p16c__avx512f", 25, 16},
     {"f32-dwconv", kAvx2, "9p16c-minmax-fma3", "9p16c__fma3", 9, 16},
@@ -206,7 +236,7 @@ bool IsFloatBinary(std::string_view family) {
 }
 
 bool IsConvolution(std::string_view family) {
-  return absl::EndsWith(family, "-igemm") || absl::EndsWith(family, "-dwconv");
+  return absl::EndsWith(family, "gemm") || absl::EndsWith(family, "-dwconv");
 }
 
 }  // namespace
@@ -215,7 +245,8 @@ std::string XnnpackKernel::SourcePath() const {
   std::string_view folder = family;
   if (IsFloatBinary(family)) folder = "f32-vbinary";
   if (IsOneOf(family, {"f32-vabs", "f32-vneg", "f32-vsqr"})) folder = "f32-vunary";
-  const bool handwritten = family == "f32-igemm" && absl::EndsWith(file, "cortex-a55");
+  const bool handwritten =
+      family == "f16-igemm" || (family == "f32-igemm" && absl::EndsWith(file, "cortex-a55"));
   return absl::StrCat("src/", folder, handwritten ? "/" : "/gen/", family, "-", file,
                       absl::StrContains(file, "-asm-") ? ".S" : ".c");
 }
@@ -228,6 +259,7 @@ std::string XnnpackKernel::Symbol() const {
 
 std::string_view XnnpackKernel::Signature() const {
   if (absl::EndsWith(family, "-igemm")) return "IgemmKernel";
+  if (absl::StartsWith(family, "qd8-")) return "DynamicGemmKernel";
   if (absl::EndsWith(family, "-dwconv")) return "DwconvKernel";
   if (absl::EndsWith(family, "-transposec")) return "TransposeKernel";
   if (family == "f32-raddstoreexpminusmax") return "ExpKernel";

@@ -162,25 +162,34 @@ AOTC_INLINE const T* GatherPatch(const PatchShape& shape, const T* image, int y,
                                  T* copy) {
   const Axis& cols = shape.cols;
   const int left = cols.Start(x);
-  const bool one_run =
-      (cols.size == 1 || (cols.dilation == 1 && shape.input.pixel == shape.depth)) &&
-      cols.Holds(left) && cols.Holds(left + cols.size - 1);
-  const int runs = one_run ? 1 : cols.size;
-  const ptrdiff_t length = one_run ? cols.size * shape.depth : shape.depth;
+  const ptrdiff_t depth = shape.depth;
+  const ptrdiff_t length = cols.size * depth;
+  const bool adjacent = cols.size == 1 || (cols.dilation == 1 && shape.input.pixel == depth);
+  const Span span(cols, left, cols.size);
+  const bool one_run = adjacent && span.inside == cols.size;
+  const int top = shape.rows.Start(y);
+  if (one_run && shape.rows.size == 1 && shape.rows.Holds(top)) {
+    return shape.input.At(image, top, left);
+  }
+  if (!one_run || !shape.rows.Holds(top) ||
+      !shape.rows.Holds(top + (shape.rows.size - 1) * shape.rows.dilation)) {
+    ForEachVector<float>(shape.rows.size * length,
+                         [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+                           StoreLanes(copy + i, SplatLanes(padding), access);
+                         });
+  }
   T* to = copy;
-  for (int row = 0; row < shape.rows.size; ++row) {
-    const int from_y = shape.rows.Start(y) + row * shape.rows.dilation;
-    for (int col = 0; col < runs; ++col, to += length) {
+  for (int row = 0; row < shape.rows.size; ++row, to += length) {
+    const int from_y = top + row * shape.rows.dilation;
+    if (!shape.rows.Holds(from_y)) continue;
+    if (adjacent && span.inside > 0) {
+      CopyBytes(to + span.before * depth, shape.input.At(image, from_y, left + span.before),
+                span.inside * depth * sizeof(T));
+    }
+    for (int col = 0; !adjacent && col < cols.size; ++col) {
       const int from_x = left + col * cols.dilation;
-      if (shape.rows.Holds(from_y) && cols.Holds(from_x)) {
-        const T* from = shape.input.At(image, from_y, from_x);
-        if (shape.rows.size * runs == 1) return from;
-        CopyBytes(to, from, length * sizeof(T));
-      } else {
-        ForEachVector<float>(length, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-          StoreLanes(to + i, SplatLanes(padding), access);
-        });
-      }
+      if (!cols.Holds(from_x)) continue;
+      CopyBytes(to + col * depth, shape.input.At(image, from_y, from_x), depth * sizeof(T));
     }
   }
   return copy;

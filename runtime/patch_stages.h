@@ -9,10 +9,10 @@
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
-// The quantization of one batch item, found at run time.
+// The quantization of one batch item, found at run time. XNNPACK's kernels read this layout.
 struct ItemRange {
-  float scale;
   int32_t zero_point;
+  float scale;
 };
 
 struct ChannelData {
@@ -130,10 +130,10 @@ inline AOTC_NOINLINE void QuantizeItems(const QuantizeItemsParams& params, const
     const float above = LargestLane(Max(highs[0], highs[1]));
 
     float steps_per_unit = 1;
-    ItemRange range = {1, 0};
+    ItemRange range = {0, 1};
     if (!params.symmetric) {
       if (above + below > 0) steps_per_unit = 255 / (above + below);
-      range = {1 / steps_per_unit, StepRounding{0, -128, 127}(below * steps_per_unit - 128)};
+      range = {StepRounding{0, -128, 127}(below * steps_per_unit - 128), 1 / steps_per_unit};
     } else if (const float largest = Greater(above, below); largest > 0) {
       steps_per_unit = 127 / largest;
       range.scale = largest / 127;
@@ -172,7 +172,7 @@ struct PatchShape {
   int32_t ranges_per_row;        // 1 where each row is a batch item, and otherwise 0.
 
   AOTC_INLINE ItemRange RangeOfRow(const void* ranges, ptrdiff_t y) const {
-    if (!ranges) return {1, input_zero_point};
+    if (!ranges) return {input_zero_point, 1};
     return Load<ItemRange>(Advance(static_cast<const ItemRange*>(ranges), y * ranges_per_row));
   }
 };

@@ -13,6 +13,11 @@ using IgemmKernel = void(size_t pixels, size_t channels, size_t depth, size_t in
                          const void** indirection, const void* weights, void* output,
                          size_t pixel_stride, size_t panel_stride, size_t input_offset,
                          const void* zero, const void* params);
+// `ranges` has a zero point and a scale for every row of the tile.
+using DynamicGemmKernel = void(size_t rows, size_t channels, size_t depth, const void* input,
+                               size_t input_stride, const void* weights, float* output,
+                               size_t output_stride, size_t panel_stride, const void* params,
+                               const void* ranges);
 using DwconvKernel = void(size_t channels, size_t pixels, const void** indirection,
                           const void* weights, void* output, intptr_t indirection_stride,
                           size_t output_gap, size_t input_offset, const void* zero,
@@ -36,6 +41,14 @@ struct XnnFloatParams {
   float max;
 
   explicit XnnFloatParams(Limits limits) : min(limits.min), max(limits.max) {}
+};
+
+// The bits of fp16 values.
+struct XnnFp16Params {
+  using Element = int16_t;
+  using Limits = XnnFp16Params;
+  uint16_t min;
+  uint16_t max;
 };
 
 struct XnnInt8Family {

@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "codegen/lower/copy.h"
 #include "codegen/lower/formula.h"
+#include "codegen/lower/fp16.h"
 #include "codegen/lower/ops.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ir/names.h"
@@ -162,7 +163,7 @@ absl::Status Lowering::LowerNode(const Node& node) {
   while (!deferred_.empty() && !IsFormula(node) && !IsUsuallyView(node)) {
     ComputeDeferred(*deferred_.back());
   }
-  LowerFunction* lower = FindLowering(node.op().name());
+  LowerFunction* lower = RunsInFp16(node, *this) ? LowerInFp16 : FindLowering(node.op().name());
   if (!lower) return Unsupported("there is no kernel for this op");
 
   const size_t first = program_.layers.size();

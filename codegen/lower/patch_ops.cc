@@ -10,6 +10,7 @@
 #include "codegen/lower/copy.h"
 #include "codegen/lower/ops.h"
 #include "codegen/lower/patch_product.h"
+#include "codegen/lower/xnnpack_conv.h"
 #include "codegen/program/literals.h"
 #include "compiler/ir/status.h"
 #include "compiler/ops/convolution.h"
@@ -23,10 +24,28 @@ absl::StatusOr<Numerics> NumericsOf(const Node& node, const OutputStage& stage, 
   return Numerics::Of(node, stage, terms, lowering.target().simd);
 }
 
+// The same, for a layer that XNNPACK's dynamic range kernels may take.
+absl::StatusOr<Numerics> GemmNumericsOf(const Node& node, const OutputStage& stage, int64_t terms,
+                                        int64_t pixels, const Lowering& lowering) {
+  AOTC_ASSIGN_OR_RETURN(Numerics numerics, NumericsOf(node, stage, terms, lowering));
+  const Tensor* filter = node.input(1).constant();
+  // On x86 without VNNI we widen each input once, and XNNPACK again for every few channels.
+  const bool ours_is_faster = lowering.target().simd.dot_depth == 2;
+  if (IsFloat(node.input().type()) && filter && filter->type().dtype() == DType::kI8 &&
+      numerics.filter_zero_point == 0 && node.input(2).constant() &&
+      (lowering.options().prefer_xnnpack || !ours_is_faster)) {
+    numerics.xnnpack = &ChooseDynamicRangeKernel(*filter, pixels, lowering.target());
+  }
+  return numerics;
+}
+
+int64_t ImagePixels(const Shape& shape) { return shape[kHeight] * shape[kWidth]; }
+
 // Sets the bias and the scales, as [groups, 1, channels], or without the first axis if `groups` is
 // 0.
 void SetChannelData(const Node& node, const Numerics& numerics, int64_t groups,
                     PatchProduct& product, Lowering& lowering) {
+  if (numerics.xnnpack) return;  // They are packed with its weights.
   const int64_t channels = node.type().shape.back();
   const Shape shape = groups > 0 ? Shape{groups, 1, channels / groups} : Shape{1, channels};
   product.bias = node.inputs().size() > 2 ? lowering.Read(node.input(2), shape, Layout::kDense)
@@ -86,17 +105,45 @@ View ConvolutionFilter(const Node& node, int64_t groups, Lowering& lowering) {
   return FilterView(node.input(1), shape, lowering);
 }
 
+// Takes and returns views as PackedFilter does.
+View PackForXnnpack(const Node& node, const View& filter, const Numerics& numerics,
+                    Lowering& lowering) {
+  const char* values = node.input(1).constant()->bytes().data() + filter.offset;
+  const int64_t groups = filter.shape[0];
+  const int64_t group_bytes = 4 * filter.shape[1];  // Of scales, and of biases.
+  std::string packed;
+  for (int64_t group = 0; group < groups; ++group) {
+    std::string matrix;
+    for (int64_t channel = 0; channel < filter.shape[1]; ++channel) {
+      for (int64_t tap = 0; tap < filter.shape[2] * filter.shape[3]; ++tap) {
+        matrix.append(values + group * filter.strides[0] + channel * filter.strides[1] +
+                          tap / filter.shape[3] * filter.strides[2] +
+                          tap % filter.shape[3] * filter.strides[3],
+                      filter.shape[4]);
+      }
+    }
+    const auto own = [&](std::string_view all) {
+      return all.substr(group * group_bytes, group_bytes);
+    };
+    packed += PackDynamicRange(*numerics.xnnpack, matrix, own(numerics.scales),
+                               own(node.input(2).constant()->bytes()));
+  }
+  return *lowering.Weights(packed).Reshaped({groups, 1, std::ssize(packed) / groups});
+}
+
 // Packs the filter, and returns the tile that it is packed for.
 PatchTile SetFilter(const Node& node, const View& filter, const Numerics& numerics, int64_t pixels,
                     PatchProduct& product, Lowering& lowering) {
   const PatchTile tile = PatchTile::Choose(numerics, pixels, filter.shape[1], lowering);
+  if (numerics.xnnpack) {
+    product.filter = PackForXnnpack(node, filter, numerics, lowering);
+    return tile;
+  }
   const PackedFilter packed = PackedFilter::Of(node.input(1), filter, numerics, tile, lowering);
   product.filter = packed.bytes;
   product.panel_bytes = packed.panel_bytes;
   return tile;
 }
-
-int64_t Pixels(const View& grouped) { return grouped.shape[2] * grouped.shape[3]; }
 
 // Narrows one axis of a transposed convolution to the outputs that are `phase` modulo the stride.
 // They take every few taps of the filter, and read the input backwards.
@@ -135,13 +182,14 @@ View WithTrailingAxes(View leading, const View& whole, int count) {
 
 absl::Status LowerAnyConv2D(const Node& node, Lowering& lowering) {
   const Conv2D& conv = *node.As<Conv2D>();
-  AOTC_ASSIGN_OR_RETURN(
-      const Numerics numerics,
-      NumericsOf(node, conv.output, conv.window.taps() * node.input(1).shape().back(), lowering));
+  const int64_t terms = conv.window.taps() * node.input(1).shape().back();
+  const int64_t pixels = ImagePixels(node.type().shape);
+  AOTC_ASSIGN_OR_RETURN(const Numerics numerics,
+                        GemmNumericsOf(node, conv.output, terms, pixels, lowering));
   PatchProduct product =
       StartConvolution(node, numerics, conv.window, conv.groups, conv.symmetric, lowering);
   const PatchTile tile = SetFilter(node, ConvolutionFilter(node, conv.groups, lowering), numerics,
-                                   Pixels(product.output), product, lowering);
+                                   pixels, product, lowering);
   AddPatchGemm(product, numerics, tile, lowering);
   return absl::OkStatus();
 }
@@ -152,9 +200,10 @@ absl::Status LowerAnyTransposedConv2D(const Node& node, Lowering& lowering) {
   if (window.rows.dilation > 1 || window.cols.dilation > 1) {
     return Unsupported("with dilation it must be f32 or int8, and have a constant filter");
   }
-  AOTC_ASSIGN_OR_RETURN(
-      const Numerics numerics,
-      NumericsOf(node, conv.output, window.taps() * node.input(1).shape().back(), lowering));
+  const int64_t terms = window.taps() * node.input(1).shape().back();
+  const int64_t pixels = ImagePixels(node.input().shape());
+  AOTC_ASSIGN_OR_RETURN(const Numerics numerics,
+                        GemmNumericsOf(node, conv.output, terms, pixels, lowering));
   const PatchProduct whole = StartConvolution(node, numerics, window, 1, false, lowering);
   std::vector<std::pair<PatchProduct, PatchTile>> phases;
   for (int64_t y = 0; y < std::min(window.rows.stride, node.type().shape[kHeight]); ++y) {
@@ -163,8 +212,7 @@ absl::Status LowerAnyTransposedConv2D(const Node& node, Lowering& lowering) {
       View filter = ConvolutionFilter(node, 1, lowering);
       KeepPhase(y, 2, phase.window.rows, phase, filter);
       KeepPhase(x, 3, phase.window.cols, phase, filter);
-      const PatchTile tile =
-          SetFilter(node, filter, numerics, Pixels(whole.input), phase, lowering);
+      const PatchTile tile = SetFilter(node, filter, numerics, pixels, phase, lowering);
       phases.emplace_back(std::move(phase), tile);
     }
   }
@@ -200,7 +248,8 @@ absl::Status LowerAnyDense(const Node& node, Lowering& lowering) {
   const int64_t channels = node.input(1).shape()[0];
   const int64_t depth = node.input(1).shape()[1];
   const int64_t rows = node.type().elements() / channels;
-  AOTC_ASSIGN_OR_RETURN(const Numerics numerics, NumericsOf(node, dense.output, depth, lowering));
+  AOTC_ASSIGN_OR_RETURN(const Numerics numerics,
+                        GemmNumericsOf(node, dense.output, depth, rows, lowering));
   PatchProduct product;
   SetInput(node, {rows, 1, depth}, dense.symmetric, product, lowering);
   SetChannelData(node, numerics, 0, product, lowering);

@@ -138,6 +138,7 @@ Numerics Numerics::Of(const Node& node, const OutputStage& stage, int64_t terms,
 // For a core that does two multiplications and two loads in a cycle, with a latency of four.
 PatchTile PatchTile::Choose(const Numerics& numerics, int64_t pixels, int64_t channels,
                             const Lowering& lowering) {
+  if (numerics.xnnpack) return {.pixels = numerics.xnnpack->mr};
   if (!numerics.in_registers) return {};
   const SimdShape& simd = lowering.target().simd;
   const int64_t planes = std::max<int64_t>(numerics.planes, 1);
@@ -227,14 +228,23 @@ void AddPatchGemm(const PatchProduct& product, const Numerics& numerics, const P
   const SimdShape& simd = lowering.target().simd;
   const int64_t terms = product.window.taps() * product.input.shape.back();
   Call call = StartCall(product, numerics);
-  call.function = Runtime("PatchGemm", {numerics.products, tile.pixels, tile.vectors});
   call.operands.push_back(Operand::Scratch());
   for (Repeat& repeat : call.repeats) repeat.byte_steps.push_back(0);
-  call.least_scratch =
-      tile.Scratch(numerics, terms, product.window.taps() > 1 || product.window.padded(), simd);
+  const XnnpackKernel* xnnpack = numerics.xnnpack;
+  if (xnnpack) {
+    const bool in_place = product.window.pointwise();
+    call.function =
+        Runtime("XnnDynamicRange", {xnnpack->Symbol(), xnnpack->mr, xnnpack->nr, in_place});
+    call.least_scratch = in_place ? 0 : tile.pixels * terms + kOverreadBytes;
+  } else {
+    call.function = Runtime("PatchGemm", {numerics.products, tile.pixels, tile.vectors});
+    call.least_scratch =
+        tile.Scratch(numerics, terms, product.window.taps() > 1 || product.window.padded(), simd);
+  }
   Layer& layer = lowering.AddLayer(
       absl::StrCat("patch_gemm_", numerics.name, "_", tile.pixels, "x", tile.vectors * simd.lanes),
-      "runtime/patch_gemm.h", std::move(call));
+      xnnpack ? "runtime/xnnpack_dynamic_range.h" : "runtime/patch_gemm.h", std::move(call));
+  if (xnnpack) Lowering::Uses(layer, *xnnpack);
   if (HasRows(product.filter) || product.output.shape[RowAxis(product.output) + 1] == 1) {
     layer.grain = tile.pixels;
   }

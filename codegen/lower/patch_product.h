@@ -24,6 +24,7 @@ struct Numerics {
   DType input;
   int32_t input_zero_point = 0;
   int32_t filter_zero_point = 0;
+  const XnnpackKernel* xnnpack = nullptr;  // If set, it runs in place of our tile.
 
   // For a node of (input, filter) or (input, filter, bias), with `terms` products in each sum.
   static Numerics Of(const Node& node, const OutputStage& stage, int64_t terms,
@@ -62,7 +63,7 @@ struct PatchProduct {
   Window2D window;
   View filter;                 // [1 or height, anything]
   std::optional<View> ranges;  // [1 or height, 2]
-  View bias;                   // [1, channels]
+  std::optional<View> bias;    // [1, channels]
   std::optional<View> scales;  // [1, channels]
   int64_t panel_bytes = 0;
 

@@ -64,6 +64,8 @@ void AddModelFlags(CLI::App& command, ModelFlags& flags) {
               "Force a split: batch, height, output- or input-channels");
   AddText(command, "--kernels", "auto|xnnpack", flags.kernels,
           "xnnpack: use its kernel wherever it has one");
+  AddText(command, "--precision", "fp32|fp16", flags.precision,
+          "fp16: float layers round to half precision, on ARMv8.2");
   AddText(command, "--tuning", "FILE", flags.tuning, "Use the kernels that aotc tune chose");
   AddText(command, "--weights-section", "SECTION", options.weights.section,
           "Put the weights in this linker section");
@@ -215,6 +217,10 @@ class CommandLine {
         "validate", "Check the generated code against the reference evaluator",
         "aotc validate kws.tflite --target cortex-m4 --input clip.npy --expected scores.npy",
         [this](const ModelOptions& options) {
+          if (options.codegen.target->Has(kFp16) &&
+              app_.get_subcommand("validate")->count("--tolerance") == 0) {
+            validate_.tolerance.relative_rms = kFp16RelativeRms;
+          }
           return ValidateCommand(options, program_, validate_);
         });
     AddProgramFlags(command, program_, validate_.inputs);
@@ -228,7 +234,7 @@ class CommandLine {
     command.add_option("--seed", validate_.seed, "Of the random inputs")->option_text("N");
     command
         .add_option("--tolerance", validate_.tolerance.relative_rms,
-                    "Relative RMS error allowed in floats (default: 1e-4)")
+                    "Relative RMS error allowed in floats (default: 1e-4; for fp16, 0.02)")
         ->check(CLI::NonNegativeNumber)
         ->option_text("X");
     command

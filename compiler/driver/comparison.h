@@ -16,6 +16,10 @@ struct Tolerance {
   int steps = 1;               // For quantized values.
 };
 
+// For --precision fp16. Each rounding is about 2^-12 of its value, and errors add like a random
+// walk, so this leaves room for some thousands of roundings on the way to a result.
+inline constexpr double kFp16RelativeRms = 2e-2;
+
 inline bool IsFloating(const TensorType& type) {
   return type.dtype() == DType::kF32 || type.dtype() == DType::kC64;
 }

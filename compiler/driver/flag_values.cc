@@ -24,6 +24,21 @@ absl::Status ResolveTarget(const std::string& name, CodegenOptions& codegen) {
   return CheckChoice("target", name, names);
 }
 
+absl::Status ResolvePrecision(const std::string& precision, CodegenOptions& codegen) {
+  AOTC_RETURN_IF_ERROR(CheckChoice("--precision", precision, {"fp32", "fp16"}));
+  if (precision == "fp32") return absl::OkStatus();
+  if (const Target* target = WithFp16Arithmetic(*codegen.target)) {
+    codegen.target = target;
+    return absl::OkStatus();
+  }
+  std::vector<std::string_view> names;
+  for (const Target& target : AllTargets()) {
+    if (WithFp16Arithmetic(target)) names.push_back(target.name);
+  }
+  return WrongCall("--precision fp16: the target ", codegen.target->name,
+                   " has no fp16 arithmetic. These have: ", absl::StrJoin(names, ", "), ".");
+}
+
 absl::Status ResolvePasses(const ModelFlags& flags, PipelineOptions& pipeline) {
   pipeline.disabled = {flags.disabled_passes.begin(), flags.disabled_passes.end()};
   pipeline.enabled = {flags.enabled_passes.begin(), flags.enabled_passes.end()};
@@ -122,6 +137,7 @@ absl::StatusOr<ModelOptions> ResolveFlags(const ModelFlags& flags) {
   AOTC_RETURN_IF_ERROR(AsWrongCall("--name", CheckModelName(codegen.name)));
   AOTC_RETURN_IF_ERROR(AsWrongCall("--weights-section", CheckSectionName(options.weights.section)));
   AOTC_RETURN_IF_ERROR(ResolveTarget(flags.target, codegen));
+  AOTC_RETURN_IF_ERROR(ResolvePrecision(flags.precision, codegen));
 
   AOTC_RETURN_IF_ERROR(CheckChoice("--optimize goal", flags.optimize, {"speed", "ram", "size"}));
   if (flags.optimize != "speed") codegen.goal = flags.optimize == "ram" ? Goal::kRam : Goal::kSize;

@@ -19,6 +19,7 @@ struct ModelFlags {
   std::string target = "host";
   std::string optimize = "speed";
   std::string kernels = "auto";
+  std::string precision = "fp32";
   std::string tuning;
   std::string ram_limit;
   std::string flash_limit;

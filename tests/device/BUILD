@@ -20,6 +20,11 @@ CPU_OF_TARGET = {
     "x86-64-avxvnni": "x86_64",
 }
 
+FP16_TARGETS = [
+    "aarch64-dotprod",
+    "cortex-a55",
+]
+
 # For the tests that need no device, so that cross builds leave them out.
 HOST_ONLY = ["@platforms//cpu:x86_64"]
 
@@ -33,6 +38,7 @@ genrule(
     name = "models",
     outs = [
         "classifier.tflite",
+        "fp16_kernels.tflite",
         "own_kernels.tflite",
         "xnnpack_kernels.tflite",
     ],
@@ -61,17 +67,37 @@ genrule(
     "cortex-m4",
 ]]
 
+[kernel_test(
+    name = "fp16_on_" + target.replace("-", "_"),
+    cpu = "aarch64",
+    flags = ["--precision=fp16"],
+    model = "fp16_kernels.tflite",
+    target = target,
+) for target in FP16_TARGETS]
+
 genrule(
     name = "declared_kernels",
-    srcs = ["xnnpack_kernels.tflite"],
+    srcs = [
+        "fp16_kernels.tflite",
+        "xnnpack_kernels.tflite",
+    ],
     outs = ["declared_kernels.txt"],
     cmd = """
-        for target in {}; do
-            $(location //compiler:aotc) $< --target $$target --kernels xnnpack -o $@.folder >/dev/null
-            grep ' xnn_.*;' $@.folder/xnnpack_kernels.cc
+        declared() {{
+            $(location //compiler:aotc) "$$@" --name m -o $@.folder >/dev/null
+            grep ' xnn_.*;' $@.folder/m.cc
             rm -r $@.folder
+        }}
+        for target in {}; do
+            declared $(location xnnpack_kernels.tflite) --target $$target --kernels xnnpack
         done >$@
-    """.format(" ".join(CPU_OF_TARGET)),
+        for target in {}; do
+            declared $(location fp16_kernels.tflite) --target $$target --precision fp16
+        done >>$@
+    """.format(
+        " ".join(CPU_OF_TARGET),
+        " ".join(FP16_TARGETS),
+    ),
     target_compatible_with = HOST_ONLY,
     tools = ["//compiler:aotc"],
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.support.graph import Graph, Tensor, options, side_by_side
+from tests.support.graph import Graph, Quantization, Tensor, options, side_by_side
 from tests.support.network import Network
 from tests.support.quantizer import Kind
 
@@ -41,6 +41,25 @@ def windows(net: Network) -> Sequence[Tensor]:
 def wide_filter(net: Network) -> Sequence[Tensor]:
     """Large enough for Winograd's method."""
     return [net.conv(net.input((1, 15, 17, 19)), 21, (3, 3), padding="SAME")]
+
+
+def separate_filters(net: Network) -> Sequence[Tensor]:
+    """For dynamic range, where a chain would magnify the rounding of one layer's results."""
+    x = net.input((2, 7, 6, 22))
+    return (
+        net.conv(x, 37, (3, 2), stride=(1, 2), padding="SAME", activation="RELU6"),
+        net.conv(x, 10, (1, 1), groups=2),
+        net.dense(net.input((13, 75)), 19),
+        net.dense(net.input((1, 75)), 37),
+    )
+
+
+def residual_block(net: Network) -> Sequence[Tensor]:
+    """In fp16, some of its values stay narrow and some are wanted in both widths."""
+    x = net.conv(net.input((2, 9, 11, 5)), 22, (3, 3), padding="SAME", activation="RELU6")
+    y = net.conv(net.depthwise(x, (2, 3), padding="SAME"), 22, groups=2)
+    y = net.binary("ADD", x, y, "RELU")
+    return net.concat([net.conv(y, 7), net.pool("MAX", y, (2, 2), padding="SAME")]), net.conv(y, 3)
 
 
 def _in_arena(net: Network) -> tuple[Tensor, Tensor]:
@@ -98,6 +117,15 @@ def with_lowest_weights(graph: Graph) -> Graph:
     return graph
 
 
+def with_dynamic_range(graph: Graph) -> Graph:
+    for tensor in graph.tensors():
+        if tensor.data is not None and tensor.data.ndim > 1:
+            peaks = np.abs(tensor.data).reshape(len(tensor.data), -1).max(axis=1)
+            tensor.dtype, tensor.quantization = np.int8, Quantization(peaks / 127)
+            tensor.data = tensor.encode(tensor.data)
+    return graph
+
+
 def int16_transpose() -> Graph:
     graph = build(lambda net: [net.transpose(net.input((19, 23)), [1, 0])], Kind.FP32)
     for tensor in graph.inputs + graph.outputs:
@@ -111,12 +139,15 @@ def main(folder: Path) -> None:
         build(convolutions, Kind.FP32),
         build(convolutions, int8),
         with_lowest_weights(build(convolutions, int8, "_lowest")),
+        with_dynamic_range(build(separate_filters, Kind.FP32)),
+        with_lowest_weights(with_dynamic_range(build(separate_filters, Kind.FP32, "_lowest"))),
     ]
     elementwise = [build(float_elementwise, Kind.FP32), build(integer_elementwise, int8)]
     own = [build(windows, int8), build(convolutions, Kind.UINT8), build(wide_filter, Kind.FP32)]
     models = {
         "xnnpack_kernels": side_by_side([*filters, *elementwise, int16_transpose()]),
         "own_kernels": side_by_side(filters + own),
+        "fp16_kernels": side_by_side([filters[0], build(residual_block, Kind.FP32)]),
         "classifier": build(classifier, int8),
     }
     for name, graph in models.items():

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "runtime/patch_stages.h"
 #include "tests/device/expect.h"
 #include "xnnpack/microparams-init.h"
 #include "xnnpack/microparams.h"
@@ -38,6 +39,10 @@ SAME_FIELD(XnnAddParams, shift, xnn_qs8_add_minmax_params, shift);
 SAME_FIELD(XnnAddParams, zero_point, xnn_qs8_add_minmax_params, output_zero_point);
 SAME_FIELD(XnnAddParams, min, xnn_qs8_add_minmax_params, output_min);
 SAME_FIELD(XnnAddParams, max, xnn_qs8_add_minmax_params, output_max);
+static_assert(sizeof(rt::XnnFp16Params) == sizeof(xnn_f16_minmax_params) &&
+              offsetof(rt::XnnFp16Params, max) == offsetof(xnn_f16_minmax_params, scalar.max));
+static_assert(sizeof(rt::ItemRange) == sizeof(xnn_qd8_quantization_params) &&
+              offsetof(rt::ItemRange, scale) == offsetof(xnn_qd8_quantization_params, inv_scale));
 static_assert(rt::kOverreadBytes >= XNN_EXTRA_BYTES);
 
 // Whether XNNPACK's function fills in the same bytes as our constructor. Padding follows `max`.
