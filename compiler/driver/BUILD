@@ -9,6 +9,7 @@ cc_library(
     srcs = [
         "console.cc",
         "file_io.cc",
+        "interrupts.cc",
         "output_folder.cc",
         "process.cc",
         "scratch_folder.cc",
@@ -16,6 +17,7 @@ cc_library(
     hdrs = [
         "console.h",
         "file_io.h",
+        "interrupts.h",
         "output_folder.h",
         "process.h",
         "scratch_folder.h",

@@ -1,9 +1,11 @@
 #include <iostream>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "compiler/driver/commands.h"
 #include "compiler/driver/console.h"
+#include "compiler/driver/output_folder.h"
 #include "compiler/driver/program.h"
 #include "compiler/driver/stages.h"
 #include "compiler/driver/timing.h"
@@ -59,8 +61,10 @@ void PrintText(const GeneratedModel& model, const Target& target, int64_t code_b
 }
 
 absl::Status SaveProgram(const Program& program, const fs::path& path) {
+  AOTC_ASSIGN_OR_RETURN(std::string bytes, ReadFile(program.path()));
+  AOTC_RETURN_IF_ERROR(ReplaceFile(path, std::move(bytes)));
   std::error_code error;
-  fs::copy_file(program.path(), path, fs::copy_options::overwrite_existing, error);
+  fs::permissions(path, fs::status(program.path(), error).permissions(), error);
   return FileStatus("write", path, error);
 }
 

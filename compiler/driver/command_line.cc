@@ -4,6 +4,7 @@
 #include <functional>
 #include <iostream>
 #include <map>
+#include <new>
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/match.h"
@@ -144,7 +145,11 @@ class CommandLine {
       return WrongCall(error.what(), ".", SuggestFlag(command), " See aotc ",
                        actions_.contains(command) ? command + " " : "", "--help.");
     }
-    return actions_.at(command)();
+    try {
+      return actions_.at(command)();
+    } catch (const std::bad_alloc&) {  // Unwinding has removed any temporary files.
+      return absl::ResourceExhaustedError("out of memory");
+    }
   }
 
   const std::string& model_path() const { return flags_.options.path; }

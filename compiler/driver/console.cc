@@ -36,8 +36,15 @@ std::string ByteCount(int64_t bytes) {
 
 std::string Printable(std::string_view text) {
   std::string printable;
-  for (const char c : text) {
-    printable += absl::ascii_iscntrl(c) ? absl::StrFormat("\\x%02x", c) : std::string(1, c);
+  // In UTF-8, these two bytes are U+0080 to U+009F, which terminals obey as well.
+  const auto wide_control = [&](size_t at) {
+    return text[at] == '\xC2' && at + 1 < text.size() && (text[at + 1] & 0xE0) == 0x80;
+  };
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    const bool control =
+        absl::ascii_iscntrl(c) || wide_control(i) || (i > 0 && wide_control(i - 1));
+    printable += control ? absl::StrFormat("\\x%02x", c) : std::string(1, c);
   }
   return printable;
 }

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "compiler/driver/interrupts.h"
 #include "compiler/driver/scratch_folder.h"
 #include "compiler/ir/status.h"
 
@@ -82,6 +83,7 @@ class Transaction {
     for (; !folders_.empty(); folders_.pop_back()) fs::remove(folders_.back(), ignored);
   }
 
+  DeferredInterrupts deferred_;
   std::vector<std::pair<fs::path, fs::path>> renames_;
   std::vector<fs::path> folders_;
 };
@@ -104,6 +106,7 @@ absl::Status Apply(const fs::path& folder, const Files& files,
     if (!fs::exists(status)) return std::error_code();
     // Whatever goes into the staging folder is deleted with it.
     if (fs::is_directory(status)) return std::make_error_code(std::errc::is_a_directory);
+    if (fs::is_other(status)) return std::make_error_code(std::errc::operation_not_permitted);
     return swap.Rename(path, staging->path() / absl::StrCat(displaced++));
   };
   for (const std::string& path : removals) {
@@ -167,6 +170,12 @@ absl::Status UpdateOutputFolder(const fs::path& folder, Files files) {
 
 absl::Status ReplaceFiles(const fs::path& folder, const Files& files) {
   return Apply(folder, files, /*removals=*/{});
+}
+
+absl::Status ReplaceFile(const fs::path& path, std::string bytes) {
+  Files files;
+  files[path.filename()] = std::move(bytes);
+  return ReplaceFiles(path.has_parent_path() ? path.parent_path() : ".", files);
 }
 
 }  // namespace aotc

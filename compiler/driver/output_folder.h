@@ -2,6 +2,8 @@
 #ifndef AOTC_COMPILER_DRIVER_OUTPUT_FOLDER_H_
 #define AOTC_COMPILER_DRIVER_OUTPUT_FOLDER_H_
 
+#include <string>
+
 #include "absl/status/status.h"
 #include "codegen/package/files.h"
 #include "compiler/driver/file_io.h"
@@ -14,6 +16,7 @@ absl::Status UpdateOutputFolder(const fs::path& folder, Files files);
 
 // Writes `files` whoever owns them: for names that the user asked for.
 absl::Status ReplaceFiles(const fs::path& folder, const Files& files);
+absl::Status ReplaceFile(const fs::path& path, std::string bytes);
 
 }  // namespace aotc
 

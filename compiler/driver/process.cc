@@ -15,7 +15,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "compiler/driver/scratch_folder.h"
+#include "compiler/driver/interrupts.h"
 #include "compiler/ir/status.h"
 
 extern char** environ;  // NOLINT(readability-redundant-declaration): only glibc declares it.

@@ -7,11 +7,10 @@
 
 #include "absl/status/statusor.h"
 #include "compiler/driver/file_io.h"
+#include "compiler/driver/interrupts.h"
 
 namespace aotc {
 
-// While one exists, SIGINT, SIGTERM and SIGHUP only make CheckNotInterrupted fail. The signal takes
-// effect once the last has been removed.
 class ScratchFolder {
  public:
   static absl::StatusOr<std::unique_ptr<ScratchFolder>> CreateIn(const fs::path& parent);
@@ -23,12 +22,11 @@ class ScratchFolder {
   const fs::path& path() const { return path_; }  // Absolute.
 
  private:
-  ScratchFolder();
+  ScratchFolder() = default;
 
+  DeferredInterrupts deferred_;
   fs::path path_;
 };
-
-absl::Status CheckNotInterrupted();
 
 }  // namespace aotc
 

@@ -9,6 +9,7 @@
 #include "compiler/driver/console.h"
 #include "compiler/driver/file_io.h"
 #include "compiler/driver/model_file.h"
+#include "compiler/driver/output_folder.h"
 #include "compiler/eval/evaluator.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
@@ -33,8 +34,8 @@ std::vector<FiredRewrite> ListFired(const std::map<std::string, int64_t>& counts
 absl::Status DumpGraph(const ModelOptions& options, int step, std::string_view stage,
                        const Graph& graph) {
   if (options.dump_folder.empty()) return absl::OkStatus();
-  return WriteFile(fs::path(options.dump_folder) / absl::StrFormat("%02d-%s.ir", step, stage),
-                   ToText(graph, {.max_elements = 64}));
+  return ReplaceFile(fs::path(options.dump_folder) / absl::StrFormat("%02d-%s.ir", step, stage),
+                     ToText(graph, {.max_elements = 64}));
 }
 
 absl::StatusOr<Graph> LoadGraph(const ModelOptions& options) {

@@ -123,8 +123,7 @@ absl::Status TuneCommand(const ModelOptions& options, const ProgramOptions& prog
   }
 
   const fs::path file = fs::absolute(path.empty() ? options.codegen.name + ".tuning" : path);
-  AOTC_RETURN_IF_ERROR(
-      ReplaceFiles(file.parent_path(), {{file.filename().string(), FormatTuning(tuning, target)}}));
+  AOTC_RETURN_IF_ERROR(ReplaceFile(file, FormatTuning(tuning, target)));
   std::cout << absl::StrFormat("Wrote %s with %d choices: %.2f us untuned, %.2f us tuned\n",
                                Printable(file.string()), tuning.size(), before.total_us,
                                after.total_us);

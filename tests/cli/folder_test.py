@@ -1,9 +1,11 @@
 """What aotc writes, and what it leaves alone."""
 
 import json
+import os
 import resource
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.cli import models
@@ -53,6 +55,14 @@ def test_the_users_file_is_not_replaced():
     Path("project/CMakeLists.txt").write_text("mine")
     assert "CMakeLists.txt" in error_of(DIGITS, "-o", "project")
     assert contents("project") == {"CMakeLists.txt": b"mine"}
+
+
+def test_only_files_are_replaced():
+    os.mkfifo("output_0.npy")
+    np.save("x.npy", np.zeros(4))
+    run = ("run", models.identity((4,)), "--reference", "--input", "x.npy", "-o", ".")
+    assert "cannot replace ./output_0.npy" in error_of(*run)
+    assert Path("output_0.npy").is_fifo()
 
 
 def limit_file_size():

@@ -44,6 +44,11 @@ def test_hostile_names_stay_text():
     assert len(rows) == len(json.loads(timing)["layer_us"]) == len(report["layers"])
 
 
+def test_names_cannot_steer_a_terminal():
+    model = models.chain(["名前 é \x1b[2J \x9b2J"])
+    assert r"名前 é \x1b[2J \xc2\x9b2J" in aotc("inspect", model).stdout
+
+
 def test_any_names_make_a_header_for_c_and_cpp():
     names = HOSTILE_NAMES + AWKWARD_NAMES
     inputs, outputs = ([Tensor(name, (4,)) for name in names] for _ in range(2))
