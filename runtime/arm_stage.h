@@ -8,11 +8,20 @@
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
+AOTC_INLINE I32 WidenQuarter(const Bytes& bytes, int index) {
+#if defined(AOTC_SIMD_NEON) || defined(AOTC_SIMD_NEON_DOT)
+  const int16x8_t half = vmovl_s8(index < 2 ? vget_low_s8(bytes) : vget_high_s8(bytes));
+  return vmovl_s16(index % 2 == 0 ? vget_low_s16(half) : vget_high_s16(half));
+#else
+  return Widen(reinterpret_cast<const int8_t*>(&bytes) + index * kLanes);
+#endif
+}
+
 // Brings sum(0) to sum(kVectors - 1) back to int8.
 template <int kVectors, typename Sum>
 AOTC_INLINE Bytes RequantizeSums(const Int8Limits& limits, const float* scales, Sum sum) {
   return limits.Apply<kVectors>([&](int v) AOTC_INLINE_LAMBDA {
-    return Round(Multiply(ToFloat(sum(v % kVectors)), Load<F32>(scales + v * kLanes)));
+    return Requantize(sum(v % kVectors), Load<F32>(scales + v * kLanes));
   });
 }
 
@@ -28,14 +37,14 @@ struct ArmStage {
     Bytes result = RequantizeSums<kVectors>(limits, scales, sum);
     if constexpr (kResidual) {
       const Bytes own = result;
-      Bytes copy;
-      if (channels != kVectors * kLanes) {
-        copy = LoadFirst<Bytes>(residual, channels);
-        residual = reinterpret_cast<const int8_t*>(&copy);
+      Bytes other = {};
+      if (__builtin_expect(channels == kVectors * kLanes, 1)) {
+        __builtin_memcpy(&other, residual, kVectors * kLanes);
+      } else {
+        other = LoadFirst<Bytes>(residual, channels);
       }
       result = addition.limits.Apply<kVectors>([&](int v) AOTC_INLINE_LAMBDA {
-        return addition.Add(Widen(reinterpret_cast<const int8_t*>(&own) + v * kLanes),
-                            Widen(residual + v * kLanes));
+        return addition.Add(WidenQuarter(own, v), WidenQuarter(other, v));
       });
     }
     StoreFirst<kVectors * kLanes>(output, result, channels);

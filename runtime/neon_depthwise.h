@@ -96,7 +96,7 @@ struct NeonDepthwise {
     for (int m = 0; m < kTile; m += 2) {
       const int next = Lesser(m + 1, kTile - 1);
       const Bytes two = limits.Apply([&](int v) AOTC_INLINE_LAMBDA {
-        return Round(Multiply(ToFloat(sums[v < 2 ? m : next][v % 2]), scale[v % 2]));
+        return Requantize(sums[v < 2 ? m : next][v % 2], scale[v % 2]);
       });
       StoreFirst<kChannels>(strides.At(output, 0, m), vget_low_s8(two), channels);
       if (next != m)

@@ -39,12 +39,12 @@ struct ByLane {
     }                                              \
   }
 
-#define AOTC_ARITHMETIC(Name, sign, Wrapping)  \
+#define AOTC_ARITHMETIC(Name, Float, Wrapping) \
   struct Name {                                \
     template <typename V>                      \
     AOTC_INLINE V operator()(V a, V b) const { \
       if constexpr (kIsFloat<V>) {             \
-        return a sign b;                       \
+        return Float(a, b);                    \
       } else {                                 \
         return Wrapping(a, b);                 \
       }                                        \
@@ -57,9 +57,9 @@ struct ByLane {
     AOTC_INLINE F32 operator()(F32 x) const { return VectorMath<kFused>::Name(x); } \
   }
 
-AOTC_ARITHMETIC(Add, +, WrappingSum);
-AOTC_ARITHMETIC(Sub, -, WrappingDifference);
-AOTC_ARITHMETIC(Mul, *, WrappingProduct);
+AOTC_ARITHMETIC(Add, Plus, WrappingSum);
+AOTC_ARITHMETIC(Sub, Minus, WrappingDifference);
+AOTC_ARITHMETIC(Mul, Times, WrappingProduct);
 
 AOTC_OPERATION(Square, (V x), Mul()(x, x));
 AOTC_OPERATION(SquaredDifference, (V a, V b), Square()(Sub()(a, b)));

@@ -32,7 +32,7 @@ struct Int8Limits {
   }
 };
 
-AOTC_INLINE I32 Requantize(I32 sum, F32 scale) { return Round(ToFloat(sum) * scale); }
+AOTC_INLINE I32 Requantize(I32 sum, F32 scale) { return Round(Times(ToFloat(sum), scale)); }
 
 // Addition in fixed point, bit for bit as XNNPACK does it.
 struct Int8Sum {

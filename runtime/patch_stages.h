@@ -37,7 +37,7 @@ struct FloatResult {
 
   template <typename Access>
   AOTC_INLINE F32 Apply(F32 sum, const ChannelData& data, ptrdiff_t channel, Access access) const {
-    return limits.Apply(sum + data.Bias<float>(channel, access));
+    return limits.Apply(Plus(sum, data.Bias<float>(channel, access)));
   }
 };
 
@@ -81,7 +81,7 @@ struct RequantizedResult {
     } else {
       total = EachLane([](int64_t a, int32_t b) { return static_cast<float>(a + b); }, sum, bias);
     }
-    return rounding(total * data.Scales<float>(channel, access));
+    return rounding(Times(total, data.Scales<float>(channel, access)));
   }
 };
 
@@ -143,7 +143,7 @@ inline AOTC_NOINLINE void QuantizeItems(const QuantizeItemsParams& params, const
     const StepRounding rounding = {range.zero_point, -128, 127};
     int8_t* to = Advance(output, item * size);
     const auto quantized = [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-      return rounding(ReadFloats(from + i, access) * steps_per_unit);
+      return rounding(Times(ReadFloats(from + i, access), Splat(steps_per_unit)));
     };
     ptrdiff_t done = 0;
     for (constexpr WholeVector kWhole; done + kVectorBytes <= size; done += kVectorBytes) {

@@ -50,7 +50,7 @@ struct FloatTotal {
   AOTC_INLINE F32 Start() const { return F32{}; }
   template <typename Access>
   AOTC_INLINE void Add(F32& sum, const float* from, Access access) const {
-    sum += ReadFloats(from, access);
+    sum = Plus(sum, ReadFloats(from, access));
   }
   template <typename Access>
   AOTC_INLINE void Finish(F32 sum, int count, float* to, Access access) const {

@@ -37,6 +37,20 @@ inline namespace AOTC_SIMD_NAMESPACE {
 
 inline constexpr int kVectorBytes = 4 * kLanes;
 
+// The operators, for float loops that matter on ARMv7: its backend has quicker ones for F32.
+template <typename V>
+AOTC_INLINE V Plus(V a, V b) {
+  return a + b;
+}
+template <typename V>
+AOTC_INLINE V Minus(V a, V b) {
+  return a - b;
+}
+template <typename V>
+AOTC_INLINE V Times(V a, V b) {
+  return a * b;
+}
+
 // A loop body takes one of these two, and so is written once for whole vectors and for the tail.
 struct WholeVector {
   template <typename V>

@@ -76,6 +76,10 @@ struct WinogradParams {
   Stage stage;
 };
 
+// Whether a product has an Accumulate of its own, to use in place of runtime/gemm.h's.
+template <typename Math>
+inline constexpr bool kHasOwnLoop = false;
+
 // Multiplies the transformed inputs of `tiles` tiles by one panel, at every position, and returns
 // the end of the panel. Weights too large for the cache are fetched one position ahead, spread over
 // all passes through this one.
@@ -87,7 +91,6 @@ AOTC_NOINLINE const void* MultiplyPositions(const WinogradShape& shape, int posi
   constexpr int kChannels = kVectors * kLanes;
   const ptrdiff_t pitch = shape.input_pitch;
   const int steps = (shape.depth + Math::kDepth - 1) / Math::kDepth;
-  const Taps taps = {1, 1, shape.depth, 0, 0};
   const auto matrix = [&](ptrdiff_t position) {
     return Advance(static_cast<const typename Math::Weight*>(weights),
                    position * steps * Math::kDepth * kChannels);
@@ -104,10 +107,15 @@ AOTC_NOINLINE const void* MultiplyPositions(const WinogradShape& shape, int posi
         AOTC_UNROLL
         for (int v = 0; v < kVectors; ++v) sums[m][v] = Sum{};
       }
-      const auto* next = reinterpret_cast<const char*>(matrix(position + 1));
-      Accumulate<Math, 1, kPrefetchBytes>(
-          inputs + ptrdiff_t{position} * shape.input_stride + first * pitch, offsets, taps,
-          matrix(position), sums, Advance(next, first / kPixels * steps * kPrefetchBytes));
+      const auto* rows = inputs + ptrdiff_t{position} * shape.input_stride + first * pitch;
+      if constexpr (kHasOwnLoop<Math>) {
+        Math::Accumulate(rows, offsets, steps, matrix(position), sums);
+      } else {
+        const auto* next = reinterpret_cast<const char*>(matrix(position + 1));
+        Accumulate<Math, 1, kPrefetchBytes>(
+            rows, offsets, {1, 1, shape.depth, 0, 0}, matrix(position), sums,
+            Advance(next, first / kPixels * steps * kPrefetchBytes));
+      }
       float* to = products + ptrdiff_t{position} * shape.product_stride + first * kChannels;
       AOTC_UNROLL
       for (int i = 0; i < kPixels * kVectors; ++i) {

@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/arguments.h"
+#include "codegen/lower/xnnpack_conv.h"
 #include "codegen/program/literals.h"
 
 namespace aotc::codegen {
@@ -40,10 +42,12 @@ class Panel {
     for (const int64_t channel : channels_) AppendBytes(bytes, problem_.scales[channel]);
   }
 
-  // Each channel's weight for input k, as it is stored.
-  void AppendStored(int64_t k, int8_t for_no_input, std::string& bytes) const {
+  // For each channel, its weight for each of these inputs, as it is stored.
+  void AppendStored(absl::Span<const int64_t> inputs, int8_t for_no_input,
+                    std::string& bytes) const {
     for (const int64_t channel : channels_) {
-      AppendBytes(bytes, k == kNoInput ? for_no_input : Stored(channel, k));
+      for (const int64_t k : inputs)
+        AppendBytes(bytes, k == kNoInput ? for_no_input : Stored(channel, k));
     }
   }
 
@@ -78,16 +82,12 @@ int64_t RunLength(const ConvProblem& problem, const ConvEngine& engine) {
 // All but the type, the weights and the cost.
 ConvEngine StartGemm(const ConvProblem& problem, std::string_view name, int64_t pixels,
                      int64_t channels, bool stages) {
-  const std::optional<Residual>& residual = problem.residual;
-  return {
-      .name = absl::StrCat(name, "_", pixels, "x", channels, residual ? "_add" : ""),
-      .stage_type = Runtime("ArmStage"),
-      .stage = Braces(
-          {problem.LimitsLiteral(), problem.filter_zero_point(),
-           residual ? Int8SumLiteral(residual->sum, residual->stage, residual->element) : "{}"}),
-      .tile_pixels = pixels,
-      .merged_cols = CanMergeCols(problem, stages),
-      .always_stages = stages};
+  return {.name = absl::StrCat(name, "_", pixels, "x", channels, problem.residual ? "_add" : ""),
+          .stage_type = Runtime("ArmStage"),
+          .stage = ArmStageLiteral(problem),
+          .tile_pixels = pixels,
+          .merged_cols = CanMergeCols(problem, stages),
+          .always_stages = stages};
 }
 
 // Kernels read whole groups of channels, so a ragged input is staged, which leaves room after it.
@@ -116,6 +116,13 @@ std::vector<int64_t> DspStepOrder(int64_t size, int64_t run) {
 
 }  // namespace
 
+std::string ArmStageLiteral(const ConvProblem& problem) {
+  const std::optional<Residual>& residual = problem.residual;
+  return Braces(
+      {problem.LimitsLiteral(), problem.filter_zero_point(),
+       residual ? Int8SumLiteral(residual->sum, residual->stage, residual->element) : "{}"});
+}
+
 void AddDspGemm(const ConvProblem& problem, Lowering& lowering) {
   const Shape& shape = problem.output.shape;
   const int64_t pixels = std::min(shape[kHeight] * shape[kWidth], kDspPixels);
@@ -133,7 +140,7 @@ void AddDspGemm(const ConvProblem& problem, Lowering& lowering) {
     for (int64_t first = 0; first < problem.channels(); first += 2) {
       const Panel pair(problem, Panel::kChannelsFirst, group, first, 2);
       pair.AppendBiases(engine.weights);
-      for (const int64_t k : order) pair.AppendStored(k, 0, engine.weights);
+      for (const int64_t k : order) pair.AppendStored({k}, 0, engine.weights);
     }
   }
   AddConvLayer(problem, engine, lowering);
@@ -156,33 +163,62 @@ void AddDspDepthwise(const ConvProblem& problem, Lowering& lowering) {
   AddConvLayer(problem, engine, lowering);
 }
 
-void AddNeonGemm(const ConvProblem& problem, Lowering& lowering) {
-  const Shape& shape = problem.output.shape;
-  const int64_t line = shape[kWidth] * (IsFlat(problem) ? shape[kHeight] : 1);
-  const bool has_32_registers = lowering.target().Has(kAarch64);
-  const int64_t width = has_32_registers && problem.channels() > 8 ? 16 : 8;
-  const int64_t pixels = line == 1 ? 1 : 4;
-  ConvEngine engine = StartGemm(problem, "neon_gemm_i8", pixels, width,
+bool FitsPairedProducts(const ConvProblem& problem) {
+  return problem.filter_zero_point() == 0 && !absl::StrContains(problem.filter.bytes(), '\x80');
+}
+
+NeonTile NeonGemmTile(const ConvProblem& problem, NeonProducts products, const Target& target) {
+  const int64_t widest = target.Has(kAarch64) ? 16 : 8;  // By the registers that it has.
+  if (problem.output.shape[kHeight] * problem.output.shape[kWidth] > 1) {
+    return {4, problem.channels() > 8 ? widest : 8, 4};
+  }
+  return {1, products == NeonProducts::kPaired ? 2 * widest : 16, 4};
+}
+
+Layer& AddNeonGemm(const ConvProblem& problem, NeonProducts products, Lowering& lowering) {
+  struct Loop {
+    std::string_view name;
+    std::string_view type;
+    int64_t adjacent;  // Weights of one channel.
+  };
+  constexpr Loop kLoops[] = {{"neon_gemm_i8", "WideningProducts", 1},
+                             {"neon_paired_i8", "PairedProducts", 2},
+                             {"neon_dot_i8", "RowDotProducts", 4}};
+  const Loop& loop = kLoops[static_cast<int>(products)];
+  const NeonTile tile = NeonGemmTile(problem, products, lowering.target());
+  const int64_t channels = problem.channels();
+  const int64_t last_width =
+      tile.pixels > 1 && (channels - 1) % tile.channels < 8 ? 8 : tile.channels;
+  ConvEngine engine = StartGemm(problem, loop.name, tile.pixels, tile.channels,
                                 /*stages=*/!lowering.MayOverread(problem.input));
-  engine.type = Runtime("NeonGemm", {pixels, width / 4, problem.residual.has_value()});
+  engine.type = Runtime("NeonGemm", {Runtime(loop.type), tile.pixels, tile.channels / 4,
+                                     last_width / 4, problem.residual.has_value()});
   engine.header = "runtime/neon_gemm.h";
+  engine.vertical = TilesVertically(problem, tile.pixels);
   const int64_t size = problem.window.taps() * problem.depth();
-  const int64_t run = RunLength(problem, engine);
   engine.cycles = static_cast<double>(problem.output.elements() * (size + 8)) / 8;
+
+  const int64_t run = RunLength(problem, engine);
+  std::vector<int64_t> order;
+  for (int64_t start = 0; start < size; start += run) {
+    for (int64_t k = 0; k < RoundUp(run, tile.step); ++k)
+      order.push_back(k < run ? start + k : kNoInput);
+  }
   for (int64_t group = 0; group < problem.groups; ++group) {
-    for (int64_t first = 0; first < problem.channels(); first += width) {
-      const Panel panel(problem, Panel::kChannelsFirst, group, first, width);
+    for (int64_t first = 0; first < channels; first += tile.channels) {
+      const Panel panel(problem, Panel::kChannelsFirst, group, first,
+                        first + tile.channels < channels ? tile.channels : last_width);
       panel.AppendBiases(engine.weights);
       panel.AppendScales(engine.weights);
-      for (int64_t start = 0; start < size; start += run) {
-        for (int64_t k = 0; k < RoundUp(run, 4); ++k) {
-          panel.AppendStored(k < run ? start + k : kNoInput,
-                             static_cast<int8_t>(problem.filter_zero_point()), engine.weights);
-        }
+      for (int64_t k = 0; k < std::ssize(order); k += loop.adjacent) {
+        panel.AppendStored(absl::MakeSpan(order).subspan(k, loop.adjacent),
+                           static_cast<int8_t>(problem.filter_zero_point()), engine.weights);
       }
     }
   }
-  AddConvLayer(problem, engine, lowering).overreads = true;
+  Layer& layer = AddConvLayer(problem, engine, lowering);
+  layer.overreads = true;
+  return layer;
 }
 
 bool FitsNeonDepthwise(const Window2D& window) {

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "codegen/lower/arm_conv.h"
+#include "codegen/lower/cortex_a_gemm.h"
 #include "codegen/lower/own_depthwise.h"
 #include "codegen/lower/own_gemm.h"
-#include "codegen/lower/winograd.h"
 #include "codegen/lower/xnnpack_conv.h"
 #include "compiler/ir/status.h"
 
@@ -40,35 +40,21 @@ Family FamilyOf(const ConvProblem& problem, const Target& target) {
   return target.Has(kNeon) && !target.Has(kNeonDot) ? Family::kWideningNeon : Family::kSimd;
 }
 
-// On Cortex-A, XNNPACK's assembly is scheduled for each core and ours is not clearly quicker.
+// On Cortex-A, ours is clearly quicker than XNNPACK's assembly only where it pairs products. For
+// the Cortex-A53 XNNPACK has a kernel that was scheduled on that core, which ours was not.
 bool PrefersOwnGemm(const ConvProblem& problem, const Lowering& lowering) {
   const Target& target = lowering.target();
   if (lowering.options().prefer_xnnpack) return false;
-  return target.Has(kSse2) || FamilyOf(problem, target) == Family::kDsp;
+  const Family family = FamilyOf(problem, target);
+  if (family == Family::kWideningNeon)
+    return !target.Has(kCortexA53) && FitsPairedProducts(problem);
+  return target.Has(kSse2) || family == Family::kDsp;
 }
 
 bool PrefersOwnDepthwise(const ConvProblem& problem, const Lowering& lowering) {
   const Target& target = lowering.target();
   if (lowering.options().prefer_xnnpack || target.features == 0) return false;
   return FamilyOf(problem, target) != Family::kWideningNeon || FitsNeonDepthwise(problem.window);
-}
-
-Layer& AddXnnpackGemm(const ConvProblem& problem, Lowering& lowering) {
-  return AddConvLayer(problem, XnnpackGemmEngine(problem, lowering), lowering);
-}
-
-// Winograd's estimates are for a core that does two vector multiplications in a cycle, as XNNPACK's
-// assembly nearly does. On in-order cores our loops fall further short of that than it does.
-void AddXnnpackOrWinograd(const ConvProblem& problem, Lowering& lowering) {
-  const Target& target = lowering.target();
-  const bool in_order = target.Has(kCortexA53) || target.Has(kCortexA55);
-  const double cycles =
-      static_cast<double>(problem.output.elements() * problem.window.taps() * problem.depth()) /
-      (in_order ? 3 : 2) / target.simd.lanes;
-  Candidates candidates = {
-      {"xnnpack", cycles, [&]() -> Layer& { return AddXnnpackGemm(problem, lowering); }}};
-  AddWinogradCandidates(problem, cycles, lowering, candidates);
-  AddBestCandidate(problem, std::move(candidates), lowering);
 }
 
 // A one-tap axis needs no stride: the view can skip the pixels instead.
@@ -95,12 +81,11 @@ void AddGemm(ConvProblem problem, bool own, Lowering& lowering) {
   const Target& target = lowering.target();
   const Family family = FamilyOf(problem, target);
   if (own && family == Family::kDsp) return AddDspGemm(problem, lowering);
-  if (own && family == Family::kWideningNeon) return AddNeonGemm(problem, lowering);
-  if (own) return AddOwnGemm(problem, lowering);
-  if (target.Has(kAarch64) && !problem.quantized() && !lowering.options().prefer_xnnpack) {
-    return AddXnnpackOrWinograd(problem, lowering);
-  }
-  AddXnnpackGemm(problem, lowering);
+  if (own && family == Family::kSimd) return AddOwnGemm(problem, lowering);
+  const bool has_choice =
+      target.Has(kNeon) && !lowering.options().prefer_xnnpack && !MayOverflowWhenScaled(problem);
+  if (own || has_choice) return AddCortexAGemm(problem, own, lowering);
+  AddConvLayer(problem, XnnpackGemmEngine(problem, lowering), lowering);
 }
 
 absl::Status AddDepthwise(const ConvProblem& problem, Lowering& lowering) {

@@ -9,6 +9,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/arguments.h"
+#include "codegen/lower/arm_conv.h"
+#include "codegen/lower/cortex_a_gemm.h"
 #include "codegen/lower/gemm_tile.h"
 #include "codegen/program/literals.h"
 
@@ -71,7 +73,9 @@ Tiling Estimate(const ConvProblem& problem, Transform rows, Transform cols, Lowe
   products.input = View::Dense(0, problem.input.dtype, {1, 1, tiles, problem.depth()});
   products.output = View::Dense(0, problem.input.dtype, {1, 1, tiles, problem.channels()});
   products.input_element = problem.input_element;
-  const std::vector<GemmTile> gemms = OrdinaryTiles(products, lowering);
+  const std::vector<GemmTile> gemms =
+      lowering.target().Has(kNeon) ? std::vector{NeonWinogradTile(products, lowering.target())}
+                                   : OrdinaryTiles(products, lowering);
   tiling.gemm =
       *std::min_element(gemms.begin(), gemms.end(),
                         [](const GemmTile& a, const GemmTile& b) { return a.cycles < b.cycles; });
@@ -103,20 +107,25 @@ bool IsExactInIntegers(const ConvProblem& problem) {
   return true;
 }
 
-// Weight is the transformed type. Each lane holds 32 bits of them.
+// Weight is the transformed type. Each lane holds 32 bits of them, or on NEON just one.
 template <typename Stored, typename Weight>
-std::string PackWeights(const ConvProblem& problem, const Tiling& tiling, int64_t width) {
-  constexpr int64_t kInLane = 4 / sizeof(Weight);
+std::string PackWeights(const ConvProblem& problem, const Tiling& tiling, int64_t width,
+                        bool neon) {
+  const int64_t in_lane = neon ? 1 : 4 / sizeof(Weight);
   const auto row_matrix = FilterMatrix(tiling.rows);
   const auto col_matrix = FilterMatrix(tiling.cols);
   const int64_t depth = problem.depth();
   const int64_t taps = problem.window.taps();
   const int64_t headers = problem.quantized() ? 2 : 1;
-  const int64_t panel_bytes = 4 * width * (headers + tiling.positions() * CeilDiv(depth, kInLane));
+  std::vector<double> sums(RoundUp(depth, neon ? 4 : in_lane));
+  const int64_t panel_bytes =
+      width * (4 * headers + tiling.positions() * std::ssize(sums) * TransformedBytes(problem));
   std::string bytes(CeilDiv(problem.channels(), width) * panel_bytes, '\0');
-  std::vector<double> sums(RoundUp(depth, kInLane));
   for (int64_t channel = 0; channel < problem.channels(); ++channel) {
-    char* to = bytes.data() + channel / width * panel_bytes + 4 * (channel % width);
+    char* panel = bytes.data() + channel / width * panel_bytes;
+    char* to = panel + 4 * (channel % width);
+    Weight* column =
+        reinterpret_cast<Weight*>(panel + 4 * headers * width) + channel % width * in_lane;
     const auto put = [&](const void* lane) {
       std::memcpy(std::exchange(to, to + 4 * width), lane, 4);
     };
@@ -137,10 +146,8 @@ std::string PackWeights(const ConvProblem& problem, const Tiling& tiling, int64_
           const double zero = problem.filter_zero_point();
           for (int64_t k = 0; factor != 0 && k < depth; ++k) sums[k] += factor * (from[k] - zero);
         }
-        for (int64_t k = 0; k < depth; k += kInLane) {
-          Weight lane[kInLane];
-          for (int64_t i = 0; i < kInLane; ++i) lane[i] = static_cast<Weight>(sums[k + i]);
-          put(lane);
+        for (int64_t k = 0; k < std::ssize(sums); k += in_lane, column += width * in_lane) {
+          for (int64_t i = 0; i < in_lane; ++i) column[i] = static_cast<Weight>(sums[k + i]);
         }
       }
     }
@@ -177,15 +184,19 @@ Layer& AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& lowe
   const int64_t lanes = lowering.target().simd.lanes;
   const int64_t width = tiling.gemm.vectors * lanes;
   const int64_t height = tiling.rows.outputs;
+  const bool neon = lowering.target().Has(kNeon);
+  const bool arm_stage = neon && problem.quantized();
+  const std::string kind =
+      absl::StrCat(neon ? "Neon" : "", problem.quantized() ? "Int8Winograd" : "FloatWinograd");
   const auto output_rows = [height](Range rows) {
     return Range{rows.begin * height, rows.end * height};
   };
   const auto input_rows = [=, axis = problem.window.rows](Range rows) {
     return axis.InputRange(output_rows(rows));
   };
-  Operand weights = Operand::Read(
-      lowering.Weights((problem.quantized() ? PackWeights<int8_t, int16_t>
-                                            : PackWeights<float, float>)(problem, tiling, width)));
+  Operand weights = Operand::Read(lowering.Weights(
+      (problem.quantized() ? PackWeights<int8_t, int16_t>
+                           : PackWeights<float, float>)(problem, tiling, width, neon)));
   weights.pointee = "void";
   Operand residual;
   if (problem.residual) {
@@ -202,16 +213,16 @@ Layer& AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& lowe
   const int64_t most_bytes =
       weights.view.elements() > 4 * kLargeBlockBytes ? 4 * block_bytes : block_bytes;
   const int64_t passes = CeilDiv(scratch.TilesWithin(most_bytes, all), tiling.gemm.pixels);
-  const int64_t prefetch_bytes =
-      weights.view.elements() > 2 * kLargeBlockBytes ? RoundUp(CeilDiv(4 * width, passes), 32) : 0;
+  const int64_t prefetch_bytes = !neon && weights.view.elements() > 2 * kLargeBlockBytes
+                                     ? RoundUp(CeilDiv(4 * width, passes), 32)
+                                     : 0;
   Call call = {
-      .function = Runtime(
-          "Winograd",
-          {Runtime(problem.quantized() ? "Int8Winograd" : "FloatWinograd", {residual.has_buffer()}),
-           height, tiling.rows.taps, tiling.cols.outputs, tiling.cols.taps, tiling.gemm.pixels,
-           tiling.gemm.vectors, prefetch_bytes}),
-      .params_type =
-          Runtime("WinogradParams", {Runtime(problem.quantized() ? "Int8Stage" : "FloatLimits")}),
+      .function = Runtime("Winograd", {Runtime(kind, {residual.has_buffer()}), height,
+                                       tiling.rows.taps, tiling.cols.outputs, tiling.cols.taps,
+                                       tiling.gemm.pixels, tiling.gemm.vectors, prefetch_bytes}),
+      .params_type = Runtime("WinogradParams", {Runtime(arm_stage             ? "ArmStage"
+                                                        : problem.quantized() ? "Int8Stage"
+                                                                              : "FloatLimits")}),
       .operands = {Operand::Read(problem.input, kHeight, input_rows), weights, residual,
                    Operand::Write(problem.output, kHeight, output_rows), Operand::Scratch()},
       .rows = tiling.down};
@@ -222,7 +233,7 @@ Layer& AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& lowe
     return scratch.Bytes(scratch.TilesWithin(most_bytes, rows * tiling.across));
   };
   call.params = [=, input = problem.input, output = problem.output, window = problem.window,
-                 stage = OwnStageLiteral(problem),
+                 stage = arm_stage ? ArmStageLiteral(problem) : OwnStageLiteral(problem),
                  zero_point = problem.input_element.zero_point()](int64_t bytes) {
     const int64_t tiles = scratch.TilesWithin(std::min(bytes, most_bytes), all);
     return Braces(
@@ -242,7 +253,8 @@ Layer& AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& lowe
          stage});
   };
   RepeatOverBatch(call);
-  Layer& layer = lowering.AddLayer("", "runtime/winograd.h", std::move(call));
+  Layer& layer = lowering.AddLayer("", neon ? "runtime/neon_winograd.h" : "runtime/winograd.h",
+                                   std::move(call));
   layer.cycles = tiling.cycles;
   layer.grain = std::min(CeilDiv(tiling.gemm.pixels, tiling.across), tiling.down);
   return layer;
@@ -260,9 +272,8 @@ void AddWinogradCandidates(const ConvProblem& problem, double direct_cycles, Low
   }
   // A CPU that multiplies four bytes at once gains nothing from half as many 16-bit products.
   const Target& target = lowering.target();
-  if (problem.quantized() &&
-      (!target.Has(kSse2) || target.simd.dot_depth != 2 || !IsExactInIntegers(problem)))
-    return;
+  const bool widens = target.Has(kNeon) ? !target.Has(kNeonDot) : target.simd.dot_depth == 2;
+  if (problem.quantized() && (!widens || !IsExactInIntegers(problem))) return;
 
   const double direct = WithColdWeights(direct_cycles, problem.filter.type().bytes());
   for (const Transform& rows : kTransforms) {

@@ -101,17 +101,25 @@ int64_t PanelBytes(const ConvProblem& problem, const XnnpackKernel& kernel, int6
 
 }  // namespace
 
+const XnnpackKernel& ChooseIgemm(const ConvProblem& problem, const Target& target) {
+  return ForPixels(ExactKernels(problem, "igemm", target),
+                   problem.output.shape[kHeight] * problem.output.shape[kWidth]);
+}
+
+bool TilesVertically(const ConvProblem& problem, int64_t tile_pixels) {
+  const Shape& shape = problem.output.shape;
+  return !IsFlat(problem) && shape[kWidth] < std::min<int64_t>(tile_pixels, 4) &&
+         shape[kHeight] > shape[kWidth];
+}
+
 ConvEngine XnnpackGemmEngine(const ConvProblem& problem, const Lowering& lowering) {
-  const XnnpackKernel& kernel =
-      ForPixels(ExactKernels(problem, "igemm", lowering.target()),
-                problem.output.shape[kHeight] * problem.output.shape[kWidth]);
+  const XnnpackKernel& kernel = ChooseIgemm(problem, lowering.target());
   ConvEngine engine = EngineFor(problem, kernel, lowering);
   engine.type =
       Runtime("XnnIgemm", {kernel.Symbol(), kernel.mr, kernel.nr, ParamsType(problem, kernel)});
   engine.tile_pixels = kernel.mr;
   engine.merged_cols = CanMergeCols(problem, engine.always_stages);
-  engine.vertical = !IsFlat(problem) && problem.output.shape[kWidth] < std::min(kernel.mr, 4) &&
-                    problem.output.shape[kHeight] > problem.output.shape[kWidth];
+  engine.vertical = TilesVertically(problem, kernel.mr);
   const int64_t merged = engine.merged_cols ? problem.window.cols.size : 1;
   const int64_t taps = problem.window.taps() / merged;
   const int64_t depth = problem.depth() * merged;

@@ -14,6 +14,11 @@ namespace aotc::codegen {
 // int16 hold fp16 values.
 ConvEngine XnnpackGemmEngine(const ConvProblem& problem, const Lowering& lowering);
 
+// The microkernel of that engine.
+const XnnpackKernel& ChooseIgemm(const ConvProblem& problem, const Target& target);
+// Whether tiles of this many pixels should run down the columns, because rows are short.
+bool TilesVertically(const ConvProblem& problem, int64_t tile_pixels);
+
 // Empty where XNNPACK has no single-pass kernel for the problem.
 std::optional<ConvEngine> XnnpackDepthwiseEngine(const ConvProblem& problem,
                                                  const Lowering& lowering);

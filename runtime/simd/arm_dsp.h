@@ -28,8 +28,6 @@ AOTC_INLINE Bytes SelectBytes(Bytes a, Bytes b, Bytes at_least, Bytes less) {
 AOTC_INLINE Bytes Min(Bytes a, Bytes b) { return SelectBytes(a, b, b, a); }
 AOTC_INLINE Bytes Max(Bytes a, Bytes b) { return SelectBytes(a, b, a, b); }
 
-AOTC_INLINE F32 Multiply(F32 a, F32 b) { return a * b; }
-
 AOTC_INLINE I32 Round(F32 value) {
   __asm__("vcvtr.s32.f32 %0, %0" : "+t"(value));
   return Load<I32>(&value);

@@ -33,8 +33,10 @@ AOTC_INLINE void StoreFirst(void* to, V value, int bytes) {
 
 AOTC_INLINE F32 Min(F32 a, F32 b) { return vminq_f32(a, b); }
 AOTC_INLINE F32 Max(F32 a, F32 b) { return vmaxq_f32(a, b); }
-// On ARMv7, gcc compiles the operator one lane at a time.
-AOTC_INLINE F32 Multiply(F32 a, F32 b) { return vmulq_f32(a, b); }
+// On ARMv7, gcc compiles the operators one lane at a time.
+AOTC_INLINE F32 Plus(F32 a, F32 b) { return vaddq_f32(a, b); }
+AOTC_INLINE F32 Minus(F32 a, F32 b) { return vsubq_f32(a, b); }
+AOTC_INLINE F32 Times(F32 a, F32 b) { return vmulq_f32(a, b); }
 
 #if defined(__aarch64__)
 

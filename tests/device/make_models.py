@@ -43,6 +43,17 @@ def wide_filter(net: Network) -> Sequence[Tensor]:
     return [net.conv(net.input((1, 15, 17, 19)), 21, (3, 3), padding="SAME")]
 
 
+def deep_filters(net: Network) -> Sequence[Tensor]:
+    """Reaches Winograd's method in integers, and the edges of our NEON tiles."""
+    x = net.input((1, 12, 15, 110))
+    column = net.conv(x, 21, (3, 15), padding="VALID")
+    return (
+        net.binary("ADD", net.conv(x, 110, (3, 3), padding="SAME"), x, "RELU"),
+        net.conv(x, 61, (3, 3), padding="VALID"),
+        net.conv(column, 61, (10, 1), padding="VALID"),
+    )
+
+
 def separate_filters(net: Network) -> Sequence[Tensor]:
     """For dynamic range, where a chain would magnify the rounding of one layer's results."""
     x = net.input((2, 7, 6, 22))
@@ -144,6 +155,7 @@ def main(folder: Path) -> None:
     ]
     elementwise = [build(float_elementwise, Kind.FP32), build(integer_elementwise, int8)]
     own = [build(windows, int8), build(convolutions, Kind.UINT8), build(wide_filter, Kind.FP32)]
+    own.append(build(deep_filters, int8))
     models = {
         "xnnpack_kernels": side_by_side([*filters, *elementwise, int16_transpose()]),
         "own_kernels": side_by_side(filters + own),

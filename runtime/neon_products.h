@@ -1,0 +1,163 @@
+// Loops for runtime/neon_gemm.h. Sum gives the biases of a panel plus the products over all taps,
+// for the pixels at input + offsets[m].
+#ifndef AOTC_RUNTIME_NEON_PRODUCTS_H_
+#define AOTC_RUNTIME_NEON_PRODUCTS_H_
+
+#include "runtime/conv.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+// The taps, as runs of steps of four inputs. Assembly reads these fields in this order.
+struct RunWalk {
+  ptrdiff_t rows;
+  ptrdiff_t cols;
+  ptrdiff_t steps;
+  ptrdiff_t to_next_col;  // From the end of a run.
+  ptrdiff_t to_next_row;
+
+  AOTC_INLINE explicit RunWalk(const Taps& taps)
+      : rows(taps.rows),
+        cols(taps.cols),
+        steps((taps.depth + 3) >> 2),
+        to_next_col(taps.col_step - 4 * steps),
+        to_next_row(to_next_col + taps.row_step - cols * taps.col_step) {}
+};
+
+// Makes Sum out of Run::Add, which adds one run and moves the input and the weights past it.
+template <typename Run>
+struct RunByRun {
+  template <int kPixels, int kVectors>
+  static AOTC_INLINE void Sum(const int8_t* input, const ptrdiff_t (&offsets)[kPixels],
+                              const RunWalk& runs, const int8_t* panel, int8_t zero_point,
+                              I32 (&sums)[kPixels][kVectors]) {
+    AOTC_UNROLL
+    for (int i = 0; i < kPixels * kVectors; ++i) {
+      sums[i / kVectors][i % kVectors] = Load<I32>(panel + i % kVectors * kVectorBytes);
+    }
+    const int8_t* weights = panel + 2 * kVectors * kVectorBytes;
+    for (ptrdiff_t rows = runs.rows, cols = runs.cols;;) {
+      Run::Add(input, offsets, runs.steps, weights, zero_point, sums);
+      if (--cols > 0) {
+        input = Advance(input, runs.to_next_col);
+        continue;
+      }
+      if (--rows == 0) return;
+      cols = runs.cols;
+      input = Advance(input, runs.to_next_row);
+    }
+  }
+};
+
+// Adds eight weights times lane kLane of the inputs.
+template <int kLane>
+AOTC_INLINE void AddLaneProducts(I32& low, I32& high, int16x8_t weights, int16x4_t inputs) {
+  low = vmlal_lane_s16(low, vget_low_s16(weights), inputs, kLane);
+#if defined(__aarch64__)
+  high = vmlal_high_lane_s16(high, weights, inputs, kLane);
+#else
+  high = vmlal_lane_s16(high, vget_high_s16(weights), inputs, kLane);
+#endif
+}
+
+// Takes any filter, since widening the weights subtracts their zero point for free. They are a byte
+// for each channel, input by input.
+class WideningRun {
+ public:
+  template <int kPixels, int kVectors>
+  static AOTC_INLINE void Add(const int8_t*& input, const ptrdiff_t (&offsets)[kPixels],
+                              ptrdiff_t steps, const int8_t*& weights, int8_t zero_point,
+                              I32 (&sums)[kPixels][kVectors]) {
+    const int8x8_t offset = vdup_n_s8(zero_point);
+    const int8_t* const stop = input + 4 * steps;
+    for (const int8_t* at = input;;) {
+      int16x8_t inputs[kPixels];
+      AOTC_UNROLL
+      for (int m = 0; m < kPixels; ++m) inputs[m] = vmovl_s8(vld1_s8(at + offsets[m]));
+      AddFour<0>(inputs, weights, offset, sums);
+      if (at + 4 == stop) break;
+      AddFour<4>(inputs, weights, offset, sums);
+      if ((at += 8) == stop) break;
+    }
+    input = stop;
+  }
+
+ private:
+  // Adds the products of four lanes. All loads come first, so that in-order cores do not wait.
+  template <int kFirst, int kPixels, int kVectors>
+  static AOTC_INLINE void AddFour(const int16x8_t (&inputs)[kPixels], const int8_t*& weights,
+                                  int8x8_t offset, I32 (&sums)[kPixels][kVectors]) {
+    int8x8_t stored[4][kVectors / 2];
+    AOTC_UNROLL
+    for (auto& row : stored) {
+      AOTC_UNROLL
+      for (int8x8_t& eight : row) eight = vld1_s8(weights), weights += 8;
+    }
+    AddLane<kFirst>(inputs, stored[0], offset, sums);
+    AddLane<kFirst + 1>(inputs, stored[1], offset, sums);
+    AddLane<kFirst + 2>(inputs, stored[2], offset, sums);
+    AddLane<kFirst + 3>(inputs, stored[3], offset, sums);
+  }
+
+  template <int kLane, int kPixels, int kVectors>
+  static AOTC_INLINE void AddLane(const int16x8_t (&inputs)[kPixels], const int8x8_t* stored,
+                                  int8x8_t offset, I32 (&sums)[kPixels][kVectors]) {
+    AOTC_UNROLL
+    for (int v = 0; v < kVectors; v += 2) {
+      const int16x8_t eight = vsubl_s8(stored[v / 2], offset);
+      AOTC_UNROLL
+      for (int m = 0; m < kPixels; ++m) {
+        I32& low = sums[m][v];
+        I32& high = sums[m][v + 1];
+#if defined(__aarch64__)
+        low = vmlal_laneq_s16(low, vget_low_s16(eight), inputs[m], kLane);
+        high = vmlal_high_laneq_s16(high, eight, inputs[m], kLane);
+#else
+        const int16x4_t half = kLane < 4 ? vget_low_s16(inputs[m]) : vget_high_s16(inputs[m]);
+        AddLaneProducts<kLane % 4>(low, high, eight, half);
+#endif
+      }
+    }
+  }
+};
+using WideningProducts = RunByRun<WideningRun>;
+
+#if defined(AOTC_SIMD_NEON_DOT)
+
+// For one pixel and a filter with no zero point. The weights are four bytes for each channel.
+class RowDotRun {
+ public:
+  template <int kVectors>
+  static AOTC_INLINE void Add(const int8_t*& input, const ptrdiff_t (& /*offsets*/)[1],
+                              ptrdiff_t steps, const int8_t*& weights, int8_t /*zero_point*/,
+                              I32 (&sums)[1][kVectors]) {
+    for (ptrdiff_t left = steps >> 2; left > 0; --left, input += kVectorBytes) {
+      const int8x16_t sixteen = vld1q_s8(input);
+      AddLane<0>(sixteen, weights, sums[0]);
+      AddLane<1>(sixteen, weights, sums[0]);
+      AddLane<2>(sixteen, weights, sums[0]);
+      AddLane<3>(sixteen, weights, sums[0]);
+    }
+    AOTC_NO_UNROLL
+    for (ptrdiff_t left = steps & 3; left > 0; --left, input += 4) {
+      AddLane<0>(As<int8x16_t>(BroadcastStaged(input)), weights, sums[0]);
+    }
+  }
+
+ private:
+  template <int kLane, int kVectors>
+  static AOTC_INLINE void AddLane(int8x16_t inputs, const int8_t*& weights, I32 (&sums)[kVectors]) {
+    AOTC_UNROLL
+    for (int v = 0; v < kVectors; ++v, weights += kVectorBytes) {
+      sums[v] = vdotq_laneq_s32(sums[v], vld1q_s8(weights), inputs, kLane);
+    }
+  }
+};
+using RowDotProducts = RunByRun<RowDotRun>;
+
+#endif
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_NEON_PRODUCTS_H_
