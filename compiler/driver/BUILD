@@ -40,6 +40,7 @@ cc_library(
     visibility = ["//tests/robustness:__pkg__"],
     deps = [
         "//compiler/ir",
+        "//compiler/ir:half",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
     ],

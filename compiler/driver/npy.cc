@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstring>
 #include <vector>
 
@@ -13,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "compiler/ir/half.h"
 #include "compiler/ir/status.h"
 
 namespace aotc {
@@ -27,14 +27,6 @@ uint64_t LittleEndian(std::string_view bytes) {
   uint64_t value = 0;
   std::memcpy(&value, bytes.data(), bytes.size());
   return value;
-}
-
-double HalfToDouble(uint64_t bits) {
-  const int exponent = static_cast<int>(bits >> 10) & 31;
-  const auto fraction = static_cast<double>(bits & 1023);
-  double magnitude = std::ldexp(fraction + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
-  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
 }
 
 // A complex number is two reals, each with its own byte order.
@@ -113,7 +105,7 @@ double NpyArray::Real(int64_t index) const {
     const int64_t unused_bits = 64 - 8 * size;
     return static_cast<double>(static_cast<int64_t>(bits << unused_bits) >> unused_bits);
   }
-  if (size == 2) return HalfToDouble(bits);
+  if (size == 2) return HalfToFloat(static_cast<uint16_t>(bits));
   return size == 4 ? std::bit_cast<float>(static_cast<uint32_t>(bits))
                    : std::bit_cast<double>(bits);
 }

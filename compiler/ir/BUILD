@@ -6,7 +6,10 @@ cc_library(
         ["*.cc"],
         exclude = ["*_test.cc"],
     ),
-    hdrs = glob(["*.h"]),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["half.h"],
+    ),
     visibility = [
         "//codegen:__subpackages__",
         "//compiler:__subpackages__",
@@ -23,6 +26,12 @@ cc_library(
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/types:span",
     ],
+)
+
+cc_library(
+    name = "half",
+    hdrs = ["half.h"],
+    visibility = ["//compiler:__subpackages__"],
 )
 
 cc_test(

@@ -34,6 +34,7 @@ cc_library(
     deps = [
         "//compiler/import",
         "//compiler/ir",
+        "//compiler/ir:half",
         "@abseil-cpp//absl/status:statusor",
     ],
 )

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "compiler/import/tflite/sparsity.h"
+#include "compiler/ir/half.h"
 #include "compiler/ir/status.h"
 
 namespace aotc::tflite_import {
@@ -63,20 +62,6 @@ absl::StatusOr<Quantization> ReadQuantization(const tflite::QuantizationParamete
   // Old converters gave a vector the axis of the filter that it belongs to.
   if (quantization.per_channel() && rank > 1) quantization.axis = parameters.quantized_dimension();
   return quantization;
-}
-
-float HalfToFloat(uint16_t half) {
-  const int exponent = (half >> 10) & 31;
-  const int fraction = half & 1023;
-  float magnitude = 0;
-  if (exponent == 31) {
-    magnitude = fraction == 0 ? std::numeric_limits<float>::infinity()
-                              : std::numeric_limits<float>::quiet_NaN();
-  } else {
-    const int significand = exponent == 0 ? fraction : fraction + 1024;
-    magnitude = std::ldexp(static_cast<float>(significand), std::max(exponent, 1) - 25);
-  }
-  return (half & 0x8000) != 0 ? -magnitude : magnitude;
 }
 
 absl::StatusOr<Tensor> Decode(std::string_view data, const Encoding& encoding,
