@@ -22,9 +22,12 @@ namespace {
 CodegenOptions OptionsFor(std::string_view bytes) {
   const size_t sum = std::accumulate(bytes.begin(), bytes.end(), size_t{0});
   const size_t rest = sum / AllTargets().size();
+  const Target& target = AllTargets()[sum % AllTargets().size()];
+  const Target* fp16 = WithFp16Arithmetic(target);
   return {.name = "model",
-          .target = &AllTargets()[sum % AllTargets().size()],
+          .target = fp16 != nullptr && rest % 7 < 3 ? fp16 : &target,
           .goal = static_cast<Goal>(rest % 3),
+          .ram_limit = rest % 11 == 0 ? std::optional<int64_t>(sum % 4096) : std::nullopt,
           .threads = rest % 4 == 0 ? 3 : 1,
           .prefer_xnnpack = rest % 5 == 0};
 }
