@@ -77,7 +77,8 @@ absl::StatusOr<Program> Lowering::RunAsRoutine(size_t carried) && { return Lower
 absl::StatusOr<Program> Lowering::LowerGraph(int64_t first_port, size_t carried) {
   const int64_t expected = ExpectedWeightBytes(graph_);
   AOTC_RETURN_IF_ERROR(CheckWeightBytes(expected));
-  program_.weights.reserve(expected + expected / 8);  // To grow, it would have to be held twice.
+  // To grow, it would have to be held twice. Room that padding does not fill is never touched.
+  program_.weights.reserve(2 * expected);
 
   auto new_port = [&, next = first_port](const Node* node, Storage storage,
                                          const TensorType& type) mutable {

@@ -76,7 +76,7 @@ _LARGE: list[tuple[Callable[[int, int], Graph], int, int]] = [
 ]
 
 
-def _measure(name: str, model: Path) -> tuple[str, float, float]:
+def measure(name: str, model: Path) -> tuple[str, float, float]:
     """Prints a row. Returns what aotc complained of, its CPU seconds and its peak megabytes."""
     with tempfile.TemporaryDirectory() as folder:
         command = ["time", "-f", "%U %S %M", os.environ["AOTC"], str(model), "-o", folder]
@@ -100,12 +100,12 @@ def main() -> int:
         for build, layers, width in _LARGE:
             if wanted(name := f"{build.__name__}({layers}, {width})"):
                 path.write_bytes(build(layers, width).serialize())
-                if complaint := _measure(name, path)[0]:
+                if complaint := measure(name, path)[0]:
                     failures.append(f"{name}: {complaint[:300]}")
         for model in oversized.MODELS:
             if wanted(name := f"past: {model.name}"):
                 model.write(path)
-                complaint, seconds, peak = _measure(name, path)
+                complaint, seconds, peak = measure(name, path)
                 in_bounds = seconds <= _SECONDS_TO_REFUSE and peak <= _MEGABYTES_TO_REFUSE
                 if model.reason not in complaint or not in_bounds:
                     failures.append(f"{name}: {complaint[:300]}")

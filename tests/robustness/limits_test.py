@@ -11,11 +11,13 @@ from tests.robustness import large_models, oversized
 from tests.support.graph import options, pack
 from tests.tflite_ops.cases import FLOAT, Cases
 
+MOST_MEMORY = 2 << 30
 
-def compile_in_bounds(model, most_memory=2 << 30):
+
+def compile_in_bounds(model):
     return subprocess.run(
         [os.environ["AOTC"], model, "-o", model.parent / "out"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (most_memory, most_memory)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY)),
         capture_output=True,
         text=True,
         check=False,
@@ -30,10 +32,12 @@ def test_refused(model, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_few_large_layers_take_at_most_three_times_their_size(tmp_path):
-    size = (tmp_path / "model").write_bytes(large_models.chain(3, 2048).serialize())
-    result = compile_in_bounds(tmp_path / "model", 3 * size)
-    assert result.returncode == 0, result.stderr
+@pytest.mark.parametrize(("layers", "width"), [(3, 2048), (200, 270)])
+def test_compiling_takes_at_most_three_times_the_size(layers, width, tmp_path):
+    size = (tmp_path / "model").write_bytes(large_models.chain(layers, width).serialize())
+    complaint, _, megabytes = large_models.measure("chain", tmp_path / "model")
+    assert not complaint
+    assert megabytes * 2**20 <= 3 * size
 
 
 def test_a_long_missing_bias_is_still_a_constant(tmp_path):
