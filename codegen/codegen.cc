@@ -16,6 +16,7 @@
 #include "codegen/schedule/schedule.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ir/status.h"
+#include "compiler/ops/int4.h"
 
 namespace aotc::codegen {
 namespace {
@@ -59,10 +60,14 @@ void DescribePorts(const Graph& graph, GeneratedModel& model) {
   for (const Node* node : graph.inputs()) {
     model.inputs.push_back(
         {node->name(), identifiers.Parameter(node->name(), "input"), node->type()});
+    const Node* user = node->result().SoleUser();
+    if (user && user->As<UnpackInt4>()) model.inputs.back().int4 = user->type();
   }
   for (const Node* node : graph.outputs()) {
     model.outputs.push_back(
         {node->name(), identifiers.Parameter(node->name(), "output"), node->input().type()});
+    const Node* source = node->input().node;
+    if (source->As<PackInt4>()) model.outputs.back().int4 = source->input().type();
   }
 }
 

@@ -3,6 +3,7 @@
 #define AOTC_CODEGEN_GENERATED_MODEL_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,8 @@ struct Port {
   std::string name;        // In the model.
   std::string identifier;  // In the C API.
   TensorType type;
+  // If its bytes hold two 4-bit values each: their type, as i8.
+  std::optional<TensorType> int4 = std::nullopt;
 };
 
 struct LayerReport {

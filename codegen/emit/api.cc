@@ -14,19 +14,20 @@ namespace {
 void AppendPortMacros(const std::vector<Port>& ports, std::string_view role,
                       const CodegenOptions& options, std::string& text) {
   for (const Port& port : ports) {
-    const TensorType& type = port.type;
+    const TensorType type = port.int4.value_or(port.type);
     std::string prefix =
         absl::StrCat("#define ", MacroPrefix(options), absl::AsciiStrToUpper(role), "_");
     if (ports.size() > 1) absl::StrAppend(&prefix, absl::AsciiStrToUpper(port.identifier), "_");
-    absl::StrAppend(&text, "\n/* ", role, " \"", CommentText(port.name), "\": ", Name(type.dtype()),
-                    ToString(type.shape),
+    absl::StrAppend(&text, "\n/* ", role, " \"", CommentText(port.name),
+                    "\": ", port.int4 ? "int4" : Name(type.dtype()), ToString(type.shape),
+                    port.int4 ? ", two to a byte, low half first" : "",
                     type.quantized() ? "; real value = SCALE * (stored - ZERO_POINT)" : "",
                     " */\n");
     absl::StrAppend(&text, prefix, "RANK ", type.rank(), "\n");
     if (type.rank() > 0)
       absl::StrAppend(&text, prefix, "SHAPE {", absl::StrJoin(type.shape, ", "), "}\n");
     absl::StrAppend(&text, prefix, "ELEMENTS ", type.elements(), "\n", prefix, "BYTES ",
-                    type.bytes(), "\n");
+                    port.type.bytes(), "\n");
     if (type.quantized()) {
       absl::StrAppend(&text, prefix, "SCALE ", FloatLiteral(type.element.scale()), "\n", prefix,
                       "ZERO_POINT (", type.element.zero_point(), ")\n");

@@ -9,6 +9,7 @@
 #include "codegen/lower/patch_product.h"
 #include "codegen/program/literals.h"
 #include "compiler/ir/status.h"
+#include "compiler/ops/int16_lstm.h"
 
 namespace aotc::codegen {
 namespace {
@@ -49,6 +50,8 @@ std::string GateScales(const Node& node, int64_t rows) {
   return bytes;
 }
 
+std::string ScaleLiteral(FixedPointScale scale) { return Braces({scale.multiplier, scale.shift}); }
+
 }  // namespace
 
 absl::Status LowerIntegerLstm(const Node& node, Lowering& lowering) {
@@ -73,7 +76,6 @@ absl::Status LowerIntegerLstm(const Node& node, Lowering& lowering) {
   const bool per_row = element(kInputFilter).quantization.per_channel() ||
                        element(kRecurrentFilter).quantization.per_channel();
   const int64_t limit = node.As<IntegerLstm>()->cell_limit;
-  const FixedPointScale hidden_scale = IntegerLstm::HiddenScale(element(kHidden));
   const int64_t sums_bytes = RoundUp(4 * gate_rows, lowering.target().alignment());
   const int64_t longest = std::max(shape[2], node.input(kHidden).shape()[1]);
 
@@ -88,7 +90,7 @@ absl::Status LowerIntegerLstm(const Node& node, Lowering& lowering) {
                          {"cell_exponent", IntegerLstm::CellExponent(element(kCell))},
                          {"cell_min", limit > 0 ? -limit : LowestInteger(DType::kI16)},
                          {"cell_max", limit > 0 ? limit : HighestInteger(DType::kI16)},
-                         {"hidden_scale", Braces({hidden_scale.multiplier, hidden_scale.shift})},
+                         {"hidden_scale", ScaleLiteral(IntegerLstm::HiddenScale(element(kHidden)))},
                          {"scale_per_gate_row", per_row},
                          {"sums_bytes", sums_bytes}})),
        .operands = {read(kX, 0), Operand::Read(input.filter), Operand::Read(recurrent.filter),
@@ -102,6 +104,36 @@ absl::Status LowerIntegerLstm(const Node& node, Lowering& lowering) {
   const int64_t cycles = node.Macs() / (simd.lanes * simd.dot_depth) +
                          shape[0] * shape[1] * gate_rows * (8 + 150 / simd.lanes);
   layer.cycles = static_cast<double>(cycles);
+  return absl::OkStatus();
+}
+
+absl::Status LowerInt16LstmCell(const Node& node, Lowering& lowering) {
+  const Int16LstmCell& op = *node.As<Int16LstmCell>();
+  const TensorType& cell = node.input(2).type();
+  const Int16LstmCell::Scales scales = op.ScalesFor(cell.element);
+  const SigmoidKnots& knots = Int16SigmoidKnots();
+  Tensor pieces({{DType::kI32}, {std::ssize(knots)}});
+  for (int64_t i = 0; i < pieces.size(); ++i) {
+    const int rise = i + 1 < pieces.size() ? knots[i + 1] - knots[i] : 0;
+    pieces.SetInteger(i, (knots[i] - 32768) * 1024 + rise);
+  }
+  Call call = {.function = Runtime("Int16LstmCell"),
+               .params_type = Runtime("Int16LstmParams"),
+               .params = Fixed(Fields({{"units", cell.shape[1]},
+                                       {"cell_exponent", IntegerLstm::CellExponent(cell.element)},
+                                       {"cell_min", -op.cell_limit},
+                                       {"cell_max", fixed_point::Saturate(op.cell_limit)},
+                                       {"hidden_zero_point", op.hidden.zero_point()},
+                                       {"kept", ScaleLiteral(scales.kept)},
+                                       {"admitted", ScaleLiteral(scales.admitted)},
+                                       {"emitted", ScaleLiteral(scales.emitted)}})),
+               .rows = cell.shape[0]};
+  AppendDenseOperands(node, call, lowering);
+  for (Operand& operand : call.operands) operand.axis = 0;
+  call.operands.push_back(Operand::Read(lowering.Weights(pieces)));
+  const int64_t cycles = cell.elements() * (10 + 80 / lowering.target().simd.lanes);
+  lowering.AddLayer("int16_lstm_cell", "runtime/int16_lstm.h", std::move(call)).cycles =
+      static_cast<double>(cycles);
   return absl::OkStatus();
 }
 

@@ -5,11 +5,14 @@
 
 #include "codegen/lower/dense_sums.h"
 #include "compiler/ir/boundary.h"
+#include "compiler/ops/binary_coded.h"
 #include "compiler/ops/control_flow.h"
 #include "compiler/ops/convolution.h"
 #include "compiler/ops/dense_sums.h"
 #include "compiler/ops/detection.h"
 #include "compiler/ops/elementwise.h"
+#include "compiler/ops/int16_lstm.h"
+#include "compiler/ops/int4.h"
 #include "compiler/ops/integer_lstm.h"
 #include "compiler/ops/movement.h"
 #include "compiler/ops/pooling.h"
@@ -33,8 +36,11 @@ constexpr std::pair<std::string_view, LowerFunction*> kLowerings[] = {
     {BatchMatMul::kName, LowerBatchMatMul},
     {Binary::kName, LowerElementwise},
     {Bitcast::kName, LowerBitcast},
+    {BlockwiseDense::kName, LowerBlockwiseDense},
     {Broadcast::kName, LowerBroadcast},
     {Clamp::kName, LowerElementwise},
+    {CodedDense::kName, LowerCodedDense},
+    {CodedGather::kName, LowerCodedGather},
     {Concat::kName, LowerConcat},
     {Conv2D::kName, FirstThatTakesIt<LowerConv2D, LowerAnyConv2D>},
     {Convert::kName, LowerElementwise},
@@ -47,11 +53,13 @@ constexpr std::pair<std::string_view, LowerFunction*> kLowerings[] = {
     {ExternalCall::kName, LowerExternalCall},
     {Gather::kName, LowerGather},
     {If::kName, LowerIf},
+    {Int16LstmCell::kName, LowerInt16LstmCell},
     {IntegerLstm::kName, LowerIntegerLstm},
     {Lookup::kName, LowerLookup},
     {Loop::kName, LowerLoop},
     {MaxPool::kName, LowerMaxPool},
     {Output::kName, LowerOutput},
+    {PackInt4::kName, LowerInt4Packing},
     {Pad::kName, LowerPad},
     {RealFft::kName, LowerRealFft},
     {Reduce::kName, LowerReduce},
@@ -64,6 +72,7 @@ constexpr std::pair<std::string_view, LowerFunction*> kLowerings[] = {
     {Transpose::kName, LowerTranspose},
     {TransposedConv2D::kName, FirstThatTakesIt<LowerTransposedConv2D, LowerAnyTransposedConv2D>},
     {Unary::kName, LowerElementwise},
+    {UnpackInt4::kName, LowerInt4Packing},
 };
 
 }  // namespace

@@ -19,10 +19,12 @@ LowerFunction LowerElementwise, LowerLookup;
 // indexing.cc
 LowerFunction LowerGather, LowerDynamicUpdateSlice, LowerArgMax, LowerTopK, LowerDetection;
 // integer_lstm.cc
-LowerFunction LowerIntegerLstm;
+LowerFunction LowerIntegerLstm, LowerInt16LstmCell;
 // movement.cc
 LowerFunction LowerReshape, LowerTranspose, LowerSlice, LowerBroadcast, LowerBitcast, LowerConcat,
     LowerPad, LowerOutput;
+// narrow_weights.cc
+LowerFunction LowerCodedDense, LowerCodedGather, LowerBlockwiseDense, LowerInt4Packing;
 // patch_ops.cc: any numeric kind and any filter.
 LowerFunction LowerAnyConv2D, LowerAnyDepthwiseConv2D, LowerAnyTransposedConv2D, LowerAnyDense,
     LowerBatchMatMul;

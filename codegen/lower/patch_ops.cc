@@ -150,14 +150,19 @@ PatchTile SetFilter(const Node& node, const View& filter, const Numerics& numeri
 void KeepPhase(int64_t phase, int axis, WindowAxis& window, PatchProduct& product, View& filter) {
   const int64_t stride = window.stride;
   const int64_t shifted = phase + window.padding.before;
-  const int64_t first_tap = (shifted % stride + stride) % stride;
-  const int64_t taps = CeilDiv(window.size - first_tap, stride);
+  const int64_t common = std::gcd(stride, window.dilation), tap_step = stride / common;
+  int64_t first_tap = 0;
+  while (first_tap < window.size && (first_tap * window.dilation - shifted) % stride != 0)
+    ++first_tap;
+  const int64_t taps = CeilDiv(window.size - first_tap, tap_step);
   product.output = product.output.Sliced(
       axis, phase, CeilDiv(product.output.shape[axis] - phase, stride), stride);
-  filter = filter.Sliced(axis, taps > 0 ? first_tap : 0, std::max<int64_t>(taps, 1), stride);
+  filter = filter.Sliced(axis, taps > 0 ? first_tap : 0, std::max<int64_t>(taps, 1), tap_step);
   // With no tap of its own, a phase gets one that sees nothing but padding.
-  const int64_t before = taps > 0 ? (first_tap - shifted) / stride : product.output.shape[axis];
-  window = {.size = filter.shape[axis], .dilation = -1, .padding = {before, 1}};
+  const int64_t before =
+      taps > 0 ? (first_tap * window.dilation - shifted) / stride : product.output.shape[axis];
+  window = {
+      .size = filter.shape[axis], .dilation = -window.dilation / common, .padding = {before, 1}};
 }
 
 // The leading axes of a view alone, broadcast to a shape.
@@ -197,9 +202,6 @@ absl::Status LowerAnyConv2D(const Node& node, Lowering& lowering) {
 absl::Status LowerAnyTransposedConv2D(const Node& node, Lowering& lowering) {
   const TransposedConv2D& conv = *node.As<TransposedConv2D>();
   const Window2D& window = conv.window;
-  if (window.rows.dilation > 1 || window.cols.dilation > 1) {
-    return Unsupported("with dilation it must be f32 or int8, and have a constant filter");
-  }
   const int64_t terms = window.taps() * node.input(1).shape().back();
   const int64_t pixels = ImagePixels(node.input().shape());
   AOTC_ASSIGN_OR_RETURN(const Numerics numerics,

@@ -129,7 +129,7 @@ absl::StatusOr<Samples> RunReference(const Graph& graph, const Samples& inputs) 
 std::string DescribePorts(const Graph& graph) {
   std::vector<std::vector<std::string>> rows;
   const auto add = [&](const char* role, const std::vector<Port>& ports) {
-    for (const auto& [name, identifier, type] : ports) {
+    for (const auto& [name, identifier, type, int4] : ports) {
       rows.push_back({role, name, absl::StrCat(Name(type.dtype()), ToString(type.shape))});
       if (!type.quantized()) continue;
       rows.back().push_back(absl::StrFormat("scale %.9g, zero point %d", type.element.scale(),

@@ -3,11 +3,14 @@
 #include <vector>
 
 #include "compiler/ir/boundary.h"
+#include "compiler/ops/binary_coded.h"
 #include "compiler/ops/control_flow.h"
 #include "compiler/ops/convolution.h"
 #include "compiler/ops/dense_sums.h"
 #include "compiler/ops/detection.h"
 #include "compiler/ops/elementwise.h"
+#include "compiler/ops/int16_lstm.h"
+#include "compiler/ops/int4.h"
 #include "compiler/ops/integer_lstm.h"
 #include "compiler/ops/movement.h"
 #include "compiler/ops/pooling.h"
@@ -56,6 +59,12 @@ absl::Span<const Op> AllOps() {
       RealFft{},
       DetectionPostProcess{},
       IntegerLstm{},
+      Int16LstmCell{},
+      CodedDense{},
+      CodedGather{},
+      BlockwiseDense{},
+      PackInt4{},
+      UnpackInt4{},
       Loop{},
       If{},
       ExternalCall{},

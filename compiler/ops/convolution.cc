@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/ops/checks.h"
+#include "compiler/ops/dynamic_range.h"
 #include "compiler/ops/int16_math.h"
 #include "compiler/ops/values.h"
 
@@ -74,26 +75,6 @@ absl::Status CheckTransposedLimits(Window2D window, const Shape& result) {
 absl::Status DepthMismatch(InputTypes in) {
   return Invalid("the channels of the input ", ToString(in[0].shape), " do not match the filter ",
                  ToString(in[1].shape));
-}
-
-// Quantizes one batch item in place to centered i8 steps, and returns their scale.
-float QuantizeDynamically(absl::Span<float> item, bool symmetric) {
-  float low = 0, high = 0;
-  for (const float value : item) {
-    low = std::min(low, value);
-    high = std::max(high, value);
-  }
-  if (symmetric) {
-    const float largest = std::max(high, -low);
-    for (float& value : item) value = largest == 0 ? 0 : std::rint(value * (127 / largest));
-    return largest / 127;
-  }
-  const float steps_per_unit = low == high ? 1 : 255 / (high - low);
-  const float zero_point = std::rint(std::clamp(-128 - low * steps_per_unit, -128.0f, 127.0f));
-  for (float& value : item) {
-    value = std::clamp(std::rint(value * steps_per_unit), -128 - zero_point, 127 - zero_point);
-  }
-  return 1 / steps_per_unit;
 }
 
 // Every type's operands are exact as floats, and their products exact as doubles. So one loop gives

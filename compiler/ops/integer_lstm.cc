@@ -51,6 +51,16 @@ int IntegerLstm::CellExponent(const ElementType& cell) {
   return static_cast<int>(std::lround(std::log2(cell.scale())));
 }
 
+absl::Status IntegerLstm::CheckCell(const ElementType& cell) {
+  if (cell.dtype == DType::kI16 && cell.quantized() && cell.zero_point() == 0) {
+    const int exponent = CellExponent(cell);
+    const float error = std::abs(std::log2(cell.scale()) - static_cast<float>(exponent));
+    if (exponent >= -15 && exponent <= -9 && error <= 1e-3f) return absl::OkStatus();
+  }
+  return Unsupported("the cell must be symmetric int16, and its scale a power of two from 2^-15 ",
+                     "to 2^-9");
+}
+
 void IntegerLstm::Fields(FieldVisitor& visit) { visit("cell_limit", &cell_limit); }
 
 absl::StatusOr<std::vector<TensorType>> IntegerLstm::Infer(InputTypes in) const {
@@ -62,16 +72,10 @@ absl::StatusOr<std::vector<TensorType>> IntegerLstm::Infer(InputTypes in) const 
            type.element.quantization.axis == 0;
   };
   if (!IsQuantizedI8(x) || !IsQuantizedI8(hidden) || !is_filter(in[kInputFilter]) ||
-      !is_filter(in[kRecurrentFilter]) || in[kBias].element != ElementType{DType::kI32} ||
-      cell.dtype() != DType::kI16 || !cell.quantized() || cell.element.zero_point() != 0) {
-    return Unsupported("an integer LSTM takes i8 values, symmetric i8 filters, an i32 bias and a ",
-                       "symmetric i16 cell");
+      !is_filter(in[kRecurrentFilter]) || in[kBias].element != ElementType{DType::kI32}) {
+    return Unsupported("an integer LSTM takes i8 values, symmetric i8 filters and an i32 bias");
   }
-  const int exponent = CellExponent(cell.element);
-  if (exponent < -15 || exponent > -9 ||
-      std::abs(std::log2(cell.element.scale()) - static_cast<float>(exponent)) > 1e-3f) {
-    return Unsupported("the cell's scale must be a power of two from 2^-15 to 2^-9");
-  }
+  AOTC_RETURN_IF_ERROR(CheckCell(cell.element));
   if (cell_limit < 0 || cell_limit > kOne) return Invalid("the cell's limit is ", cell_limit);
   if (x.rank() != 3 || hidden.rank() != 2 || hidden.elements() == 0) {
     return Invalid("an LSTM cannot take ", ToString(x.shape), " with state ",

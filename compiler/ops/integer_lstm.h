@@ -35,6 +35,7 @@ struct IntegerLstm {
   static FixedPointScale GateScale(const ElementType& operand, const ElementType& filter,
                                    int64_t row);
   static FixedPointScale HiddenScale(const ElementType& hidden);
+  static absl::Status CheckCell(const ElementType& cell);
   static int CellExponent(const ElementType& cell);
 
   void Fields(FieldVisitor& visit);

@@ -236,6 +236,15 @@ AOTC_INLINE F32 BroadcastWords(const void* from) {
 #endif
 }
 
+// For runtime/binary_coded.h: the lanes of `table` that the low bits of the indices name.
+AOTC_INLINE F32 Permute(F32 table, I32 indices) {
+#if AOTC_SIMD_LANES == 8
+  return _mm256_permutevar8x32_ps(table, As<Raw>(indices));
+#else
+  return _mm512_permutexvar_ps(As<Raw>(indices), table);
+#endif
+}
+
 // For runtime/sparse.h: lane j of vector i becomes lane i of vector j.
 AOTC_INLINE void TransposeSquare(F32 (&rows)[kLanes]) {
   AOTC_UNROLL

@@ -23,7 +23,7 @@ def _axis(rng, padding, size, stride):
     return dilation, pads, extent, reach // stride + 1
 
 
-def _case(seed, layout, padding, size, stride):
+def _case(seed, layout, padding, size, stride, constant_filter=True):
     rng = np.random.default_rng(seed)
     sizes = size, int(rng.integers(1, 8))
     strides = stride, int(rng.integers(1, 5))
@@ -47,7 +47,7 @@ def _case(seed, layout, padding, size, stride):
             **attributes,
         )
 
-    def build(x):
+    def build(x, weights=weights):
         wanted = [(batch, *result, channels * groups)[axis] for axis in order]
         if seed % 3 == 0:  # As Keras writes it.
             wanted = tf.stack([tf.raw_ops.Shape(input=x)[0], *wanted[1:]])
@@ -56,7 +56,7 @@ def _case(seed, layout, padding, size, stride):
         rates = [(1, *dilations, 1)[axis] for axis in order]
         return call(x, weights, wanted, order, data_format=layout, dilations=rates)
 
-    def reference(x):
+    def reference(x, *_):
         spans = [(size - 1) * rate + 1 for size, rate in zip(sizes, dilations, strict=True)]
         filled = np.zeros((*spans, *weights.shape[2:]), np.float32)
         filled[:: dilations[0], :: dilations[1]] = weights
@@ -68,11 +68,14 @@ def _case(seed, layout, padding, size, stride):
         return tf.transpose(tf.concat(results, axis=3), order)
 
     name = f"{seed}: {layout} {padding} {sizes=} {strides=} {dilations=} {pads=} {result=}"
-    return Case(name, [x.transpose(order)], build, reference)
+    inputs = [x.transpose(order)] + ([] if constant_filter else [weights])
+    return Case(name, inputs, build, reference)
 
 
-GRID = itertools.product(
-    range(4), ["NHWC", "NCHW"], ["SAME", "VALID", "EXPLICIT"], range(1, 8), range(1, 5)
+GRID = list(
+    itertools.product(
+        range(4), ["NHWC", "NCHW"], ["SAME", "VALID", "EXPLICIT"], range(1, 8), range(1, 5)
+    )
 )
 CASES = [_case(seed, *point[1:]) for seed, point in enumerate(GRID)]
 
@@ -83,7 +86,8 @@ def test_evaluator_matches_tensorflow(first, tmp_path):
 
 
 def test_generated_code_matches_tensorflow(tmp_path):
-    assert mismatches(CASES[::13], tmp_path, GENERATED_CODE) == []
+    computed = [_case(seed, *GRID[seed][1:], False) for seed in range(5, len(GRID), 29)]
+    assert mismatches(CASES[::13] + computed, tmp_path, GENERATED_CODE) == []
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,9 @@ class Cases:
         self.overrides[tensor] = overrides
         return tensor
 
+    def index(self, tensor: Tensor) -> int:
+        return list(self.overrides).index(tensor)
+
     def input(self, shape: Shape, kind: Kind = FLOAT, span: Sequence[float] = (-2, 2)) -> Tensor:
         real = self.rng.uniform(span[0], span[1], (self.runs, *shape))
         tensor = self.tensor(shape, kind)

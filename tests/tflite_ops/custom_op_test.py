@@ -8,7 +8,6 @@ import pytest
 from flatbuffers import flexbuffers
 
 from tests.support import litert
-from tests.support.graph import options
 from tests.tflite_ops.cases import FLOAT, Cases, Kind
 
 SAME, VALID = 1, 2  # As the C structs of these ops number them.
@@ -112,13 +111,3 @@ def test_tensorflow_ops():
     c.case("Cast", [a], bytes(flexbuffers.Dumps({"SrcT": 0, "DstT": 2})), Kind("int32"))
     product = c.inputs[a] @ c.inputs[b].swapaxes(1, 2)
     c.check([product, product, c.inputs[a].astype(np.int32)])
-
-
-def test_outputs_that_hold_binary_coded_weights_are_left_out():
-    c = Cases()
-    weights, mark = c.weights((4, 8)), 1_999_999_973
-    c.outputs.append(c.constant([-mark, 1, 1, 8, mark]))
-    c.case("FULLY_CONNECTED", [c.input((2, 8)), weights, None], options("FullyConnected"))
-    c.outputs += [c.constant([i]) for i in range(7)] + [weights]
-    (ours,) = c.run()
-    np.testing.assert_allclose(ours, c.expected()[1], atol=1e-6)

@@ -1,13 +1,14 @@
 """Recurrent ops, variables and control flow, over several consecutive runs."""
 
 import itertools
+import math
 
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from tests.support.graph import options
-from tests.tflite_ops.cases import BOOL, FLOAT, INT32, Cases, Kind
+from tests.tflite_ops.cases import BOOL, ENGINES, FLOAT, INT32, Cases, Kind
 
 RELU, RELU6, TANH = 1, 3, 4
 BATCH, DEPTH, UNITS = 2, 7, 6
@@ -113,6 +114,105 @@ def test_integer_lstm_variants_are_exact():
     for ours, theirs in zip(c.run(), c.expected(), strict=True):
         assert len(np.unique(theirs)) > 20
         np.testing.assert_array_equal(ours, theirs)
+
+
+def on_every_int16(code, exponents):
+    c = Cases(runs=1)
+    for exponent in exponents:
+        x = c.input((65536,), Kind("int16", 2.0**exponent))
+        c.inputs[x] = np.arange(-32768, 32768, dtype=np.int16)[np.newaxis]
+        c.case(code, [x], result=Kind("int16", 2**-15))
+    return c
+
+
+def int16_curve(code, exponent):
+    """Returns LiteRT's function of stored values."""
+    table = on_every_int16(code, [exponent]).expected()[0][0].astype(np.int64)
+    return lambda stored: table[stored + 32768]
+
+
+def int16_lstm(sequences, operands, cell_clip):
+    """tflite-micro's arithmetic, on [steps, batch, depth]. LiteRT has no such kernel."""
+
+    def scale(tensor):
+        return tensor.quantization.scales[0]
+
+    def saturate(x):
+        return np.clip(x, -32768, 32767)
+
+    def fixed_point(factor):
+        fraction, exponent = math.frexp(factor)
+        return int(fraction * 2**31 + 0.5), exponent
+
+    def product(values, source, weights, bias=0):
+        multiplier, exponent = fixed_point(float(scale(source) * scale(weights)) * 4096)
+        centered = values.astype(np.int64) - source.quantization.zero_point
+        sums = (centered @ weights.data.T + bias) * min((multiplier + 2**15) >> 16, 32767)
+        return saturate(((sums >> (14 - exponent)) + 1) >> 1)
+
+    def multiply(a, b, factor, zero_point=0):
+        multiplier, exponent = fixed_point(factor)
+        high = (a * b * multiplier + 2**30) >> 31
+        return saturate(np.sign(high) * (((abs(high) >> (-exponent - 1)) + 1) >> 1) + zero_point)
+
+    x, hidden, cell = operands[0], *operands[18:20]
+    sigmoid, tanh = int16_curve("LOGISTIC", -12), int16_curve("TANH", -12)
+    cell_tanh = int16_curve("TANH", math.log2(scale(cell)))
+    zero_point, limit = hidden.quantization.zero_point, min(int(cell_clip / scale(cell)), 32767)
+    h, state, results = np.full(hidden.shape, zero_point), 0, []
+    for item in sequences:
+        i, f, g, o = (
+            saturate(
+                product(item, x, operands[1 + k], operands[12 + k].data)
+                + product(h, hidden, operands[5 + k])
+            )
+            for k in range(4)
+        )
+        admitted = multiply(sigmoid(i), tanh(g), 2**-30 / float(scale(cell)))
+        state = saturate(multiply(sigmoid(f), state, 2**-15) + admitted)
+        state = np.clip(state, -limit, limit) if cell_clip else state
+        h = multiply(sigmoid(o), cell_tanh(state), 2**-30 / float(scale(hidden)), zero_point)
+        results.append(h)
+    return np.array(results, np.int16)
+
+
+def int16_lstm_cases():
+    c, expected = Cases(runs=8), []
+    for exponent in range(-15, -8):
+        time_major, clip = c.flip(), c.pick(0, 0.7, 10)
+        reach, hidden = c.pick(2, 30), c.kind("int16", c.pick(0.5, 1))
+        x = sequence(c, (1, 9)[exponent % 2], time_major, c.kind("int16", reach))
+        c.inputs[x] = c.rng.integers(-32768, 32768, c.inputs[x].shape).astype(np.int16)
+        inputs = [x, *lstm_weights(c, x, "int8")]
+        inputs += [variable(c, UNITS, hidden), variable(c, UNITS, Kind("int16", 2.0**exponent))]
+        table = options(
+            "UnidirectionalSequenceLSTM",
+            timeMajor=time_major,
+            fusedActivationFunction=TANH,
+            cellClip=clip,
+        )
+        result = c.tensor((*x.shape[:2], UNITS), hidden)
+        c.case("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs + [None] * 4, table, result)
+        steps = c.inputs[x] if time_major else c.inputs[x].swapaxes(1, 2)
+        y = int16_lstm(steps.reshape(-1, BATCH, DEPTH), inputs, clip).reshape(
+            c.runs, -1, BATCH, UNITS
+        )
+        expected.append(y if time_major else y.swapaxes(1, 2))
+    return c, expected
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_int16_lstm_is_exact(engine):
+    c, expected = int16_lstm_cases()
+    for ours, theirs in zip(c.run(engine=engine), expected, strict=True):
+        assert len(np.unique(theirs)) > 20
+        np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("code", ["LOGISTIC", "TANH"])
+def test_int16_gate_functions_are_exact(code):
+    c = on_every_int16(code, (-15, -12, -11, -9.3, -13.7))
+    np.testing.assert_array_equal(c.run(engine="evaluator"), c.expected())
 
 
 def rnn_weights(c, x, dtype="float32"):

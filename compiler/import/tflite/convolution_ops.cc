@@ -2,6 +2,7 @@
 #include "compiler/import/common/arithmetic.h"
 #include "compiler/import/common/shapes.h"
 #include "compiler/import/common/windows.h"
+#include "compiler/import/tflite/blockwise.h"
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/ops/checks.h"
 #include "compiler/ops/convolution.h"
@@ -103,13 +104,21 @@ Results FullyConnected(OpContext& op) {
     return op.Fail(Unsupported("quant_spec is not supported. Quantize the model per channel"));
   }
   Value x = op.Input(0);
+  const OutputStage stage = op.Stage(x, options.fused_activation_function());
+  if (const Value y = MatchBlockwiseDense(op, x, stage, options.keep_num_dims())) return {y};
   const Value filter = Filter(op, x, 2);
   if (!op.ok()) return {};
   if (!options.keep_num_dims()) x = ReshapeInferring(b, x, {-1, filter.shape()[1]});
-  const Dense dense = {op.Stage(x, options.fused_activation_function()),
-                       IsDynamicRange(x, filter) && !options.asymmetric_quantize_inputs()};
-  return {
-      b.Add(dense, {x, filter, Bias(op, 2, x, filter.shape()[0], options.quantized_bias_type())})};
+  const Value bias = Bias(op, 2, x, filter.shape()[0], options.quantized_bias_type());
+  const BinaryCodes& codes = op.session().binary_codes;
+  if (const Value y = codes.Dense(b, x, filter, bias, stage)) return {y};
+  if (x.constant() != nullptr && x.type().rank() == 2) {  // The weights may be on the left.
+    if (const Value y = codes.Dense(b, filter, x, b.ZeroBias(x, x.shape()[0]), {})) {
+      return {b.Binary(BinaryKind::kAdd, b.Transpose(y, {1, 0}), bias, stage)};
+    }
+  }
+  const Dense dense = {stage, IsDynamicRange(x, filter) && !options.asymmetric_quantize_inputs()};
+  return {b.Add(dense, {x, filter, bias})};
 }
 
 Results MatrixProduct(OpContext& op) {
@@ -174,7 +183,7 @@ OpRules ConvolutionRules() {
       {"BATCH_MATMUL", MatrixProduct},
       {"CONV_2D", Convolution},
       {"DEPTHWISE_CONV_2D", DepthwiseConvolution},
-      {"FULLY_CONNECTED", FullyConnected, "no shuffled or blockwise weights"},
+      {"FULLY_CONNECTED", FullyConnected, "no shuffled weights"},
       {"L2_POOL_2D", L2Pool, "float32"},
       {"MAX_POOL_2D", Pooling<MaxPool>},
       {"RESIZE_BILINEAR", Resizing<ResizeMethod::kBilinear, tflite::ResizeBilinearOptions>,

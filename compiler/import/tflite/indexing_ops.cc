@@ -4,6 +4,7 @@
 
 #include "compiler/import/common/arithmetic.h"
 #include "compiler/import/common/shapes.h"
+#include "compiler/import/tflite/blockwise.h"
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/ops/checks.h"
 
@@ -29,12 +30,20 @@ Value Iota(GraphBuilder& b, int64_t count, DType dtype, int axis = 0, int rank =
 
 Results ImportGather(OpContext& op) {
   const auto& options = op.Options<tflite::GatherOptions>();
-  return {GatherAlong(op.b(), op.Input(0), Indices(op, 1), options.axis(), options.batch_dims())};
+  const Value x = op.Input(0), indices = Indices(op, 1);
+  const int axis = NormalizeAxis(op.b(), options.axis(), x.type().rank());
+  if (options.batch_dims() == 0) {
+    if (const Value y = op.session().binary_codes.Gather(op.b(), x, indices, axis)) return {y};
+  }
+  return {GatherAlong(op.b(), x, indices, axis, options.batch_dims())};
 }
 
 Results EmbeddingLookup(OpContext& op) {
   GraphBuilder& b = op.b();
-  const Value ids = Indices(op, 0), table = op.Input(1);
+  const Value ids = Indices(op, 0);
+  if (const Value y = MatchBlockwiseLookup(op, ids)) return {y};
+  const Value table = op.Input(1);
+  if (const Value y = op.session().binary_codes.Gather(b, table, ids, 0)) return {y};
   const ElementType& element = table.type().element;
   if (!element.quantized() || !IsFloat(op.Declared().element))
     return {GatherAlong(b, table, ids, 0, 0)};

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "compiler/ops/int16_lstm.h"
 #include "compiler/ops/int16_math.h"
 
 namespace aotc::tflite_import {
@@ -17,13 +18,15 @@ Value Apply(GraphBuilder& b, BinaryKind kind, Value x, int64_t number) {
 }
 
 // (starts[i] + position * slopes[i]) >> shift for i = position >> piece_bits: the line that joins
-// knots i and i + 1, rounded. The products may wrap; only the sum has to fit.
+// knots i and i + 1, rounded. Halves go down in the pieces before `first_rounded_up`. The products
+// may wrap; only the sum has to fit.
 Value Interpolate(GraphBuilder& b, Value position, const std::vector<int64_t>& knots,
-                  int piece_bits, int shift, const ElementType& result) {
+                  int piece_bits, int shift, const ElementType& result, int first_rounded_up = 0) {
   std::vector<int64_t> starts, slopes;
   for (int64_t i = 0; i + 1 < std::ssize(knots); ++i) {
     slopes.push_back(knots[i + 1] - knots[i]);
-    starts.push_back((knots[i] - i * slopes[i]) * (1 << piece_bits) + (1 << (shift - 1)));
+    starts.push_back((knots[i] - i * slopes[i]) * (1 << piece_bits) + (1 << (shift - 1)) -
+                     (i < first_rounded_up ? 1 : 0));
   }
   const Value piece = Apply(b, kShiftRight, position, piece_bits);
   const Value rise = b.Binary(kMul, position, b.Add(Gather{}, {b.Integers(slopes), piece}));
@@ -63,17 +66,15 @@ Value Sigmoidal(GraphBuilder& b, UnaryKind kind, Value x, const ElementType& res
   const int64_t reach = kLastKnot << piece_bits;
   position = Apply(b, kAdd, Apply(b, kMax, Apply(b, kMin, position, reach), -reach), reach);
 
-  // The knots have 6 more bits than the result. Each is moved by half of its piece's sag.
-  constexpr int kFineBits = 6;
-  const auto sigmoid = [](double knot) { return 1 / (1 + std::exp(-knot / 24)); };
+  // The knots have one more bit than a sigmoid's result, which stays below 1.
+  const SigmoidKnots& upper = Int16SigmoidKnots();
   std::vector<int64_t> knots;
   for (int i = -kLastKnot; i <= kLastKnot + 1; ++i) {
-    const double sag = (sigmoid(i) - (sigmoid(i - 1) + sigmoid(i + 1)) / 2) / 4;
-    const double share = sigmoid(i) + sag / 2;
-    const double steps = 32768 * (kind == kTanh ? 2 * share - 1 : share);
-    knots.push_back(std::lround(std::ldexp(std::clamp(steps, -32767.0, 32767.0), kFineBits)));
+    const int knot = upper[std::min(std::abs(i), kLastKnot)];
+    const int rise = std::min(knot, kind == kTanh ? 65535 : 65534) - 32768;
+    knots.push_back((i < 0 ? -rise : rise) + (kind == kTanh ? 0 : 32768));
   }
-  return Interpolate(b, position, knots, piece_bits, piece_bits + kFineBits, result);
+  return Interpolate(b, position, knots, piece_bits, kind == kTanh ? 8 : 10, result, kLastKnot);
 }
 
 }  // namespace

@@ -7,7 +7,9 @@
 #include "compiler/import/tflite/exact_integers.h"
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/import/tflite/recurrence.h"
+#include "compiler/ops/convolution.h"
 #include "compiler/ops/dense_sums.h"
+#include "compiler/ops/int16_lstm.h"
 #include "compiler/ops/integer_lstm.h"
 
 namespace aotc::tflite_import {
@@ -135,10 +137,15 @@ class Lstm {
     GraphBuilder& b = op_.b();
     const bool plain = !normalizes() && !op_.Has(at_.peepholes() + 1) && !op_.Has(at_.projection());
     if (attributes_.activation != tflite::ActivationFunctionType::TANH ||
-        x.type().dtype() != DType::kI8 || !state[0].type().quantized() ||
-        !state[1].type().quantized() || tflite::Count(op_.source().intermediates()) > 5) {
-      return b.Fail(Unsupported("a quantized LSTM must be int8 with an int16 cell and tanh. ",
+        !state[0].type().quantized() || tflite::Count(op_.source().intermediates()) > 5) {
+      return b.Fail(Unsupported("a quantized LSTM must have tanh and an int16 cell. ",
                                 "Use dynamic-range quantization"));
+    }
+    if (!b.Check(IntegerLstm::CheckCell(state[1].type().element))) return x;
+    if (x.type().dtype() == DType::kI16) {
+      if (plain && gates_.size() == 4) return RunInt16(x, state);
+      return b.Fail(Unsupported("an int16 LSTM must have all four gates, and no peephole, ",
+                                "projection or layer norm. Quantize it to int8"));
     }
     const bool requantizes = tflite::Count(op_.source().intermediates()) == 5 &&
                              Intermediate(kHidden) != state[0].type().element;
@@ -149,6 +156,36 @@ class Lstm {
     if (!b.ok()) return x;
     state = {results[1], results[2]};
     return results[0];
+  }
+
+  // LiteRT has no such kernel, so this follows tflite-micro.
+  Value RunInt16(Value x, Values& state) {
+    GraphBuilder& b = op_.b();
+    // It rounds the product of an operand's and a filter's scales to a float.
+    const auto filter_for = [&](Value operand, int first) {
+      const Value filter = Stacked(first);
+      ElementType element = filter.type().element;
+      for (float& scale : element.quantization.scales) scale *= ScaleOf(operand);
+      return b.Bitcast(filter, element);
+    };
+    const auto product = [](GraphBuilder& inner, Value operand, Value filter, Value bias) {
+      const ElementType& element = operand.type().element;
+      return inner.Add(
+          Dense{{ElementType::Quantized(DType::kI16, Int16LstmCell::kGateScale, 0)}},
+          {inner.Bitcast(operand, ElementType::Quantized(element.dtype, 1, element.zero_point())),
+           filter, bias});
+    };
+    const Value bias = b.Convert(Stacked(at_.biases()), {DType::kI64});
+    const Value items = product(b, x, filter_for(x, at_.filters()), bias);
+    Int16LstmCell cell = {state[0].type().element};
+    if (attributes_.cell_clip > 0) cell.cell_limit = CellLimit(state[1]);
+    return Scan(b, items, state,
+                {filter_for(state[0], at_.recurrent_filters()), b.Splat(bias.type(), 0)},
+                [&](GraphBuilder& inner, Value item, const Values& old, const Values& fixed) {
+                  const Value recurrent = product(inner, old[0], fixed[0], fixed[1]);
+                  const Values next = inner.AddAll(cell, {item, recurrent, old[1]});
+                  return inner.ok() ? next : old;
+                });
   }
 
   // For what IntegerLstm lacks. The fixed values are the op's inputs, at their own positions.
@@ -169,9 +206,6 @@ class Lstm {
     take(at_.projection(), false);
     if (op_.Has(at_.projection())) take(at_.projection() + 1, false);
     const int exponent = IntegerLstm::CellExponent(state[1].type().element);
-    if (state[1].type().dtype() != DType::kI16 || exponent < -15 || exponent > -9) {
-      op_.Fail(Unsupported("the cell must be int16, with a scale from 2^-15 to 2^-9"));
-    }
     if (!op_.ok()) return x;
     return Scan(op_.b(), x, state, fixed,
                 [&](auto&&... arguments) { return IntegerStep(arguments..., exponent); });
@@ -323,8 +357,8 @@ Results Bidirectional(OpContext& op) {
 
 OpRules LstmRules() {
   constexpr std::string_view kLimits =
-      "float32, dynamic range or int8; int8 with peephole, projection or layer norm takes up to "
-      "384 KiB of tables";
+      "with peephole, projection or layer norm, int8 takes up to 384 KiB of tables and int16 is "
+      "refused";
   return {
       {"BIDIRECTIONAL_SEQUENCE_LSTM", Bidirectional, "no auxiliary input"},
       {"LSTM", OneStep, kLimits},

@@ -3,6 +3,7 @@
 #define AOTC_COMPILER_IMPORT_TFLITE_MODEL_FILE_H_
 
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,8 +22,13 @@ int Count(const flatbuffers::Vector<T>* list) {
 }
 template <typename T>
 std::vector<int64_t> Integers(const flatbuffers::Vector<T>* list) {
-  return list == nullptr ? std::vector<int64_t>()
-                         : std::vector<int64_t>(list->begin(), list->end());
+  std::vector<int64_t> values(Count(list));
+  for (size_t i = 0; i < values.size(); ++i) {
+    T value;  // The verifier lets a list of 64-bit values be aligned to 4 bytes only.
+    std::memcpy(&value, list->Data() + i * sizeof value, sizeof value);
+    values[i] = value;
+  }
+  return values;
 }
 // Many tables can share one string, so its copies are cut at a length that no real name has.
 inline std::string Text(const flatbuffers::String* text) {

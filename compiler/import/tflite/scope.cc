@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/import/tflite/blockwise.h"
 #include "compiler/import/tflite/op_context.h"
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/import/tflite/tensors.h"
@@ -91,6 +92,14 @@ Value Scope::Get(int64_t index) {
   }
   const tflite::Tensor& source = tensor(index);
   if (source.is_variable()) return variables_.Read(builder_, VariableName(index), Declared(index));
+  const Value stored = Stored(index);
+  const Value value = BlockwiseDetails(source) ? DequantizeBlocks(*this, index, stored) : stored;
+  if (builder_.ok()) Bind(index, value);
+  return value;
+}
+
+Value Scope::Stored(int64_t index) {
+  const tflite::Tensor& source = tensor(index);
   if (!IsConstant(session_.file, source)) {
     return builder_.Fail(Invalid(Describe(index), " is read, but it is no input or constant, and ",
                                  "no earlier node computes it"));
@@ -107,7 +116,9 @@ Value Scope::Get(int64_t index) {
     if (!constant.ok()) return builder_.Fail(About(Describe(index), constant.status()));
     session_.constants.emplace(&source, *constant);
   }
-  return values_[index] = builder_.Constant(session_.constants.at(&source));
+  Value& stored = stored_[index];
+  if (!stored) stored = builder_.graph().AddConstant(session_.constants.at(&source));
+  return stored;
 }
 
 std::vector<const tflite::Operator*> Scope::NeededOperators(
@@ -207,8 +218,8 @@ void Scope::Import(const tflite::Operator& op) {
 Value Scope::Conform(const tflite::Operator& op, int64_t index, Value value) {
   const tflite::Tensor& target = tensor(index);
   const ElementType element = Declared(index).element;
-  if (IsWidened(target) && session_.file.Code(op) != BuiltinOperator::DENSIFY) {
-    return builder_.Fail(Unsupported("only weights may be ", EnumNameTensorType(target.type()),
+  if (IsOnlyForWeights(target) && session_.file.Code(op) != BuiltinOperator::DENSIFY) {
+    return builder_.Fail(Unsupported("only weights may be ", TypeName(target),
                                      ". Convert the model with wider activations"));
   }
   if (value.type().dtype() != element.dtype ||
@@ -217,8 +228,15 @@ Value Scope::Conform(const tflite::Operator& op, int64_t index, Value value) {
                                  ", but the file says ", Name(element.dtype),
                                  ToString(DeclaredExtents(target))));
   }
-  if (value.type().quantized() && element.quantized()) return builder_.Convert(value, element);
-  return builder_.Bitcast(value, element);
+  if (!value.type().quantized() || !element.quantized()) value = builder_.Bitcast(value, element);
+  if (target.type() != tflite::TensorType::INT4 || element.quantization.per_channel()) {
+    return builder_.Convert(value, element);
+  }
+  const auto real = [&](int32_t stored) {
+    return static_cast<float>(stored - element.zero_point()) *
+           (element.quantized() ? element.scale() : 1);
+  };
+  return builder_.Clamp(value, {element, real(-8), real(7)});
 }
 
 Value Scope::StandIn(int64_t index) {

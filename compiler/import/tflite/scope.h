@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "compiler/import/import.h"
+#include "compiler/import/tflite/binary_codes.h"
 #include "compiler/import/tflite/model_file.h"
 #include "compiler/import/tflite/variables.h"
 #include "compiler/ops/builder.h"
@@ -33,6 +34,7 @@ struct Session {
   std::vector<std::pair<const tflite::Operator*, Refusal>> refusals = {};
   std::set<std::string> notes = {};
   std::map<const tflite::Tensor*, Tensor> constants = {};
+  BinaryCodes binary_codes = {};
   std::vector<std::string> resources = {};  // A resource's handle is a constant index into this.
 };
 
@@ -67,6 +69,7 @@ class Scope {
   void Bind(int64_t index, Value value) { values_[index] = value; }
   void Bind(int64_t index, const OpenSlice& slice) { open_slices_[index] = slice; }
   Value Get(int64_t index);
+  Value Stored(int64_t index);  // A constant of the file, without the scales of its blocks.
   const OpenSlice* FindOpenSlice(int64_t index) const;
   std::string VariableName(int64_t index) const;
 
@@ -85,6 +88,7 @@ class Scope {
   Variables& variables_;
   int index_;
   std::map<int64_t, Value> values_;
+  std::map<int64_t, Value> stored_;
   std::map<int64_t, OpenSlice> open_slices_;
   std::set<int64_t> guessed_;  // Tensors that come from a refused node.
 };

@@ -44,8 +44,8 @@ absl::StatusOr<Encoding> EncodingOf(const tflite::Tensor& tensor) {
 absl::StatusOr<Quantization> ReadQuantization(const tflite::QuantizationParameters& parameters,
                                               int rank) {
   if (parameters.details_type() != tflite::QuantizationDetails::NONE) {
-    return Unsupported("blockwise, multi-axis and custom quantization are not supported. ",
-                       "Quantize the model per channel");
+    return Unsupported("multi-axis and custom quantization are not supported. ",
+                       "Quantize the model per channel or in blocks");
   }
   if (Count(parameters.scale()) == 0) return Quantization{};
   const std::vector<int64_t> zero_points = tflite::Integers(parameters.zero_point());
@@ -113,7 +113,8 @@ absl::StatusOr<TensorType> DeclaredType(const tflite::ModelFile& file,
   const bool constant = !file.Data(tensor).empty();
   if (!constant) std::replace(type.shape.begin(), type.shape.end(), -1, 1);
   const bool wide = type.dtype() == DType::kI64 || (type.dtype() == DType::kI32 && constant);
-  if (tensor.quantization() != nullptr && IsInteger(type.dtype()) && !wide) {
+  if (tensor.quantization() != nullptr && IsInteger(type.dtype()) && !wide &&
+      !BlockwiseDetails(tensor)) {
     AOTC_ASSIGN_OR_RETURN(type.element.quantization,
                           ReadQuantization(*tensor.quantization(), type.rank()));
   }
@@ -126,9 +127,15 @@ Shape DeclaredExtents(const tflite::Tensor& tensor) {
   return tflite::Integers(has_signature ? tensor.shape_signature() : tensor.shape());
 }
 
-bool IsWidened(const tflite::Tensor& tensor) {
+bool IsOnlyForWeights(const tflite::Tensor& tensor) {
   const absl::StatusOr<Encoding> encoding = EncodingOf(tensor);
-  return encoding.ok() && encoding->widened();
+  return BlockwiseDetails(tensor) != nullptr ||
+         (encoding.ok() && encoding->widened() && tensor.type() != FileType::INT4);
+}
+
+std::string TypeName(const tflite::Tensor& tensor) {
+  return absl::StrCat(EnumNameTensorType(tensor.type()),
+                      BlockwiseDetails(tensor) ? " in blocks" : "");
 }
 
 bool IsConstant(const tflite::ModelFile& file, const tflite::Tensor& tensor) {

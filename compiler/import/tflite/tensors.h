@@ -2,6 +2,8 @@
 #ifndef AOTC_COMPILER_IMPORT_TFLITE_TENSORS_H_
 #define AOTC_COMPILER_IMPORT_TFLITE_TENSORS_H_
 
+#include <string>
+
 #include "absl/status/statusor.h"
 #include "compiler/import/tflite/model_file.h"
 #include "compiler/ir/tensor.h"
@@ -16,11 +18,20 @@ absl::StatusOr<TensorType> DeclaredType(const tflite::ModelFile& file,
 // The shape that the file gives, with -1 for each unknown extent.
 Shape DeclaredExtents(const tflite::Tensor& tensor);
 
-// Whether the element type exists only in files, so that only a constant may have it.
-bool IsWidened(const tflite::Tensor& tensor);
+// Whether only a constant may have this type.
+bool IsOnlyForWeights(const tflite::Tensor& tensor);
+
+// Null unless it is quantized in blocks. Its declared type is then that of the plain integers.
+inline const tflite::BlockwiseQuantization* BlockwiseDetails(const tflite::Tensor& tensor) {
+  return tensor.quantization() ? tensor.quantization()->details_as_BlockwiseQuantization()
+                               : nullptr;
+}
 
 // Whether the file holds the tensor's value, as it does for one with no elements.
 bool IsConstant(const tflite::ModelFile& file, const tflite::Tensor& tensor);
+
+// For messages: "FLOAT16", or "INT4 in blocks".
+std::string TypeName(const tflite::Tensor& tensor);
 
 // Dense, and of the declared type.
 absl::StatusOr<Tensor> ReadConstant(const tflite::ModelFile& file, const tflite::Tensor& tensor);

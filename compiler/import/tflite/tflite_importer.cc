@@ -11,6 +11,7 @@
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
 #include "compiler/ops/folding.h"
+#include "compiler/ops/int4.h"
 
 namespace aotc {
 namespace tflite_import {
@@ -93,9 +94,8 @@ absl::StatusOr<TensorType> InputType(Scope& scope, const Port& port,
   const tflite::Tensor& tensor = scope.tensor(port.tensor);
   TensorType type = scope.Declared(port.tensor);
   AOTC_RETURN_IF_ERROR(scope.builder().status());
-  if (IsWidened(tensor) || tensor.type() == tflite::TensorType::RESOURCE) {
-    return Unsupported("input ", Quoted(port.name), " cannot be ",
-                       EnumNameTensorType(tensor.type()));
+  if (IsOnlyForWeights(tensor) || tensor.type() == tflite::TensorType::RESOURCE) {
+    return Unsupported("input ", Quoted(port.name), " cannot be ", TypeName(tensor));
   }
   auto given = shapes.extract(port.name);
   if (!given) given = shapes.extract(Text(tensor.name()));
@@ -120,6 +120,11 @@ absl::StatusOr<TensorType> InputType(Scope& scope, const Port& port,
   return type;
 }
 
+// The caller's buffer then has two values in each byte.
+bool IsInt4(const Scope& scope, const Port& port) {
+  return scope.tensor(port.tensor).type() == tflite::TensorType::INT4;
+}
+
 absl::Status AddInputs(Scope& scope, const std::vector<Port>& ports) {
   std::map<std::string, Shape> shapes = scope.session().options.input_shapes;
   std::vector<std::string> names;
@@ -128,33 +133,19 @@ absl::Status AddInputs(Scope& scope, const std::vector<Port>& ports) {
     if (!seen.insert(port.tensor).second)
       return Invalid(scope.Describe(port.tensor), " is an input twice");
     AOTC_ASSIGN_OR_RETURN(const TensorType type, InputType(scope, port, shapes));
-    scope.Bind(port.tensor, scope.builder().graph().AddInput(port.name, type));
+    GraphBuilder& b = scope.builder();
+    if (IsInt4(scope, port)) {
+      AOTC_ASSIGN_OR_RETURN(const TensorType packed, PackInt4{}.Infer({type}));
+      b.set_name(port.name);
+      scope.Bind(port.tensor, b.Add(UnpackInt4{type}, {b.graph().AddInput(port.name, packed)}));
+    } else {
+      scope.Bind(port.tensor, b.graph().AddInput(port.name, type));
+    }
     names.push_back(port.name);
   }
   if (shapes.empty()) return absl::OkStatus();
   return Invalid("--input-shape names ", Quoted(shapes.begin()->first), ", but the inputs are ",
                  List(names));
-}
-
-// Samsung ONE's tools append a binary-coded copy of the weights to the outputs, and put a constant
-// in front: {mark, version, the number of real outputs, ..., -mark}. The nodes keep float weights.
-void DropBinaryCodes(Scope& scope, std::vector<Port>& outputs) {
-  constexpr int64_t kMark = -1'999'999'973;
-  const tflite::ModelFile& file = scope.session().file;
-  if (outputs.empty() || scope.tensor(outputs[0].tensor).type() != tflite::TensorType::INT32 ||
-      file.Data(scope.tensor(outputs[0].tensor)).empty()) {
-    return;
-  }
-  const Tensor* first = scope.Get(outputs[0].tensor).constant();
-  if (first == nullptr || first->size() < 4 || first->Integer(0) != kMark ||
-      first->Integer(first->size() - 1) != -kMark || first->Integer(1) != 1 ||
-      first->Integer(2) < 1 || first->Integer(2) >= std::ssize(outputs)) {
-    return;
-  }
-  outputs.erase(outputs.begin());
-  outputs.resize(first->Integer(2));
-  scope.session().notes.insert(
-      "the outputs that hold binary-coded weights are left out; the float weights are used");
 }
 
 absl::Status BuildGraph(Session& session, Graph& graph) {
@@ -170,7 +161,8 @@ absl::Status BuildGraph(Session& session, Graph& graph) {
       OwnPorts(scope, scope.subgraph().inputs(), named ? signature->inputs() : nullptr, "input_");
   auto own_outputs = OwnPorts(scope, scope.subgraph().outputs(),
                               named ? signature->outputs() : nullptr, "output_");
-  DropBinaryCodes(scope, own_outputs);
+  const Range real = session.binary_codes.Read(scope, tflite::Integers(scope.subgraph().outputs()));
+  own_outputs = {own_outputs.begin() + real.begin, own_outputs.begin() + real.end};
   AOTC_ASSIGN_OR_RETURN(const auto inputs, ChoosePorts(scope, own_inputs, session.options.inputs));
   AOTC_ASSIGN_OR_RETURN(const auto outputs,
                         ChoosePorts(scope, own_outputs, session.options.outputs));
@@ -182,7 +174,13 @@ absl::Status BuildGraph(Session& session, Graph& graph) {
   for (const Port& port : outputs) wanted.push_back(port.tensor);
   const std::vector<Value> values = scope.Compute(wanted);
   AOTC_RETURN_IF_ERROR(builder.status());
-  for (size_t i = 0; i < outputs.size(); ++i) graph.AddOutput(outputs[i].name, values[i]);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    builder.set_name(outputs[i].name);
+    const Value value =
+        IsInt4(scope, outputs[i]) ? builder.Add(PackInt4{}, {values[i]}) : values[i];
+    AOTC_RETURN_IF_ERROR(builder.status());
+    graph.AddOutput(outputs[i].name, value);
+  }
   variables.Finish(builder);
   graph.RemoveDeadNodes();
   return builder.status();
