@@ -2,19 +2,17 @@
 // constants, dynamic range and int16. The inputs under each window, its patch, are gathered into
 // one run and multiplied by a filter from runtime/pack_filter.h.
 //
-// A Products type has:
+// A Products type has what Accumulate in runtime/gemm.h needs, and:
 //
-//   Input, Element, Weight    what the image, a staged patch and the filter hold
-//   Sum                       an accumulator
+//   Input                     what the image holds
 //   kPlanes                   how many runs of Elements a patch becomes; 0 to use it as it is
-//   kStep                     the Elements in one multiplication
 //   Stage(patch, size, planes, distance between planes)
-//   Weights(from), Multiply(sum, elements, weights)
 //   Total(a Sum for each plane, the channels' sums of weights, offsets)
 #ifndef AOTC_RUNTIME_PATCH_GEMM_H_
 #define AOTC_RUNTIME_PATCH_GEMM_H_
 
 #include "runtime/copy.h"
+#include "runtime/gemm.h"
 #include "runtime/patch_stages.h"
 
 namespace aotc::rt {
@@ -52,35 +50,19 @@ struct PatchOffsets {
   }
 };
 
-struct FloatProducts {
+struct FloatProducts : FloatMath<false> {
   using Input = float;
-  using Element = float;
-  using Weight = float;
-  using Sum = F32;
   static constexpr int kPlanes = 0;
-  static constexpr int kStep = 1;
 
-  static AOTC_INLINE F32 Weights(const float* from) { return Load<F32>(from); }
-  static AOTC_INLINE F32 Multiply(F32 sum, const float* at, F32 weights) {
-    return MulAdd(Splat(*at), weights, sum);
-  }
   static AOTC_INLINE F32 Total(const F32* sums, const char* /*weight_sums*/,
                                PatchOffsets /*offsets*/) {
     return sums[0];
   }
 };
 
-struct DotProducts {
-  using Element = Staged;
-  using Weight = int8_t;
-  using Sum = I32;
-  static constexpr int kStep = kDotDepth;
+struct DotProducts : Int8Math<false, false> {
   static constexpr int32_t kStagingOffset = kDotUnsigned ? 128 : 0;
 
-  static AOTC_INLINE I32 Weights(const int8_t* from) { return LoadWeights(from); }
-  static AOTC_INLINE I32 Multiply(I32 sum, const Staged* at, I32 weights) {
-    return Dot(sum, BroadcastStaged(at), weights);
-  }
   // The sum as if each staged value had been less by `offset`.
   static AOTC_INLINE I32 Less(I32 sum, const char* weight_sums, int32_t offset) {
     return WrappingDifference(
@@ -134,7 +116,7 @@ struct Int16Products : DotProducts {
   }
 };
 
-// For any other pair of integer types.
+// For any other pair of integer types. Its tile is one vector, which it sums itself.
 template <typename In, typename W>
 struct LongProducts {
   using Input = In;
@@ -142,11 +124,14 @@ struct LongProducts {
   using Weight = W;
   using Sum = Longs;
   static constexpr int kPlanes = 0;
-  static constexpr int kStep = 1;
 
-  static AOTC_INLINE I32 Weights(const W* from) { return LoadLanes(from, WholeVector{}); }
-  static AOTC_INLINE Longs Multiply(const Longs& sum, const In* at, I32 weights) {
-    return EachLane([](int64_t a, int32_t b) { return a + b; }, sum, weights * int32_t{*at});
+  static AOTC_INLINE Longs SumOfRun(const In* run, int size, const W* weights) {
+    Longs sum = {};
+    for (ptrdiff_t i = 0; i < size; ++i) {
+      const I32 products = LoadLanes(weights + i * kLanes, WholeVector{}) * int32_t{run[i]};
+      sum = EachLane([](int64_t a, int32_t b) { return a + b; }, sum, products);
+    }
+    return sum;
   }
   static AOTC_INLINE Longs Total(const Longs* sums, const char* weight_sums, PatchOffsets offsets) {
     const auto center = [offsets](int64_t sum, int32_t weights) {
@@ -200,35 +185,24 @@ template <typename Products, int kRuns, int kVectors>
 AOTC_NOINLINE void MultiplyPanel(const typename Products::Element* const (&runs)[kRuns], int size,
                                  const typename Products::Weight* weights,
                                  typename Products::Sum (&results)[kVectors][kRuns]) {
-  constexpr int kVectorWeights = kLanes * Products::kStep;
-  typename Products::Sum sums[kVectors][kRuns];
-  const typename Products::Element* starts[kRuns];
-  AOTC_UNROLL
-  for (int m = 0; m < kRuns; ++m) {
-    starts[m] = runs[m];
-    AOTC_UNROLL
-    for (int v = 0; v < kVectors; ++v) sums[v][m] = typename Products::Sum{};
-  }
-  ptrdiff_t i = 0;
-  AOTC_NO_UNROLL
-  do {
-    decltype(Products::Weights(weights)) columns[kVectors];
-    AOTC_UNROLL
-    for (int v = 0; v < kVectors; ++v) columns[v] = Products::Weights(weights + v * kVectorWeights);
-    weights += kVectors * kVectorWeights;
+  if constexpr (kSame<typename Products::Sum, Longs>) {
+    results[0][0] = Products::SumOfRun(runs[0], size, weights);
+  } else {
+    typename Products::Sum sums[kRuns][kVectors];
+    ptrdiff_t offsets[kRuns];
     AOTC_UNROLL
     for (int m = 0; m < kRuns; ++m) {
+      // In integers, because some runs are in the image and some in scratch.
+      offsets[m] = static_cast<ptrdiff_t>(reinterpret_cast<uintptr_t>(runs[m]) -
+                                          reinterpret_cast<uintptr_t>(runs[0])) /
+                   ptrdiff_t{sizeof *runs[0]};
       AOTC_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        sums[v][m] = Products::Multiply(sums[v][m], starts[m] + i, columns[v]);
-      }
+      for (int v = 0; v < kVectors; ++v) sums[m][v] = typename Products::Sum{};
     }
-    i += Products::kStep;
-  } while (i < size);
-  AOTC_UNROLL
-  for (int m = 0; m < kRuns; ++m) {
+    Accumulate<Products>(runs[0], offsets, {1, 1, size, 0, 0}, weights, sums);
     AOTC_UNROLL
-    for (int v = 0; v < kVectors; ++v) results[v][m] = sums[v][m];
+    for (int i = 0; i < kRuns * kVectors; ++i)
+      results[i % kVectors][i / kVectors] = sums[i / kVectors][i % kVectors];
   }
 }
 

@@ -14,6 +14,9 @@ def kernel_test(name, model, target, cpu, flags = []):
       flags: More flags for aotc.
     """
     compatible = ["@platforms//cpu:" + cpu]
+    copts = ["-DAOTC_HARNESS_STEPS=0"]
+    if cpu != "armv7e-mf":  # There, assert would bring in the heap.
+        copts.append("-DAOTC_XNNPACK_ASSERTS")
     deps = []
     if cpu == "x86_64":  # The one kind of platform that is not emulated with every extension.
         deps = [name + "_cpu_check"]
@@ -30,7 +33,7 @@ def kernel_test(name, model, target, cpu, flags = []):
         model = model,
         target = target,
         flags = flags,
-        copts = ["-DAOTC_HARNESS_STEPS=0"],
+        copts = copts,
         deps = deps,
         target_compatible_with = compatible,
     )
