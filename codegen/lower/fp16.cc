@@ -21,6 +21,8 @@ namespace {
 
 constexpr DType kHalf = DType::kI16;
 constexpr float kLargestHalf = 65504;
+// A sum of n terms is off by about 2^-12 * sqrt(n / 2) of its size, which is 1.6% here.
+constexpr int64_t kMostTerms = 8192;
 
 bool IsConstantInRange(Value value) {
   if (!value.constant() || !IsFloat(value.type())) return false;
@@ -40,6 +42,7 @@ bool IsFp16Filter(const Node& node, const Lowering& lowering) {
          IsFloat(node.input().type()) && IsFloat(node.type()) &&
          node.input().type().elements() > 0 && node.type().elements() > 0 &&
          IsConstantInRange(node.input(1)) && IsConstantInRange(node.input(2)) &&
+         node.input(1).type().elements() <= kMostTerms * node.type().shape.back() &&
          !SplitsInputChannels(node, lowering);
 }
 
