@@ -228,7 +228,7 @@ struct StepRounding {
   AOTC_INLINE auto operator()(V steps) const {
     const V low = static_cast<float>(min - zero_point) - V{};
     const V high = static_cast<float>(max - zero_point) - V{};
-    const V biased = Most(Least(steps, high), low) + kRoundingBias;
+    const V biased = Plus(Most(Least(steps, high), low), kRoundingBias - V{});
     if constexpr (sizeof(V) == 4) {
       return BitCast<int32_t>(biased) - (kRoundingBiasBits - zero_point);
     } else {

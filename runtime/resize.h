@@ -51,8 +51,9 @@ AOTC_NOINLINE void ResizeNearest(const ResizeParams& shared, const T* input, con
 template <typename Access>
 AOTC_INLINE F32 Blend(const float* const (&corners)[4], ptrdiff_t channel, float across, float down,
                       Access access) {
-  const auto between = [](F32 low, F32 high, float weight)
-                           AOTC_INLINE_LAMBDA { return MulAdd(high - low, Splat(weight), low); };
+  const auto between = [](F32 low, F32 high, float weight) AOTC_INLINE_LAMBDA {
+    return MulAdd(Minus(high, low), Splat(weight), low);
+  };
   const auto corner = [&](int i)
                           AOTC_INLINE_LAMBDA { return ReadFloats(corners[i] + channel, access); };
   return between(between(corner(0), corner(1), across), between(corner(2), corner(3), across),

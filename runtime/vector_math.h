@@ -114,7 +114,7 @@ class VectorMath {
   static constexpr float kLog2Low = -2.1219444e-4F;
 
   static AOTC_INLINE F32 Step(F32 a, F32 b, F32 sum) {
-    return kFused ? MulAdd(a, b, sum) : a * b + sum;
+    return kFused ? MulAdd(a, b, sum) : Plus(Times(a, b), sum);
   }
 
   // The constant term comes first.
