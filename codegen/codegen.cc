@@ -12,6 +12,7 @@
 #include "codegen/emit/text.h"
 #include "codegen/lower/lowering.h"
 #include "codegen/lower/split.h"
+#include "codegen/schedule/batches.h"
 #include "codegen/schedule/order.h"
 #include "codegen/schedule/schedule.h"
 #include "compiler/ir/boundary.h"
@@ -48,6 +49,7 @@ absl::StatusOr<std::pair<Program, Schedule>> Plan(const Graph& graph, const Code
   for (CodegenOptions kernels = options;; kernels.goal = Goal::kRam) {
     AOTC_ASSIGN_OR_RETURN(Program program, Lowering(graph, kernels).Run());
     AOTC_RETURN_IF_ERROR(ForceRowSplits(options, program));
+    StackImages(program);
     if (options.reorder_layers) model.reordered_layers = ReorderLayers(program);
     absl::StatusOr<Schedule> schedule = MakeSchedule(program, options, model.peak_live_bytes);
     if (schedule.ok()) return std::pair(std::move(program), *std::move(schedule));

@@ -21,6 +21,11 @@ AOTC_INLINE T* At(const void* base, ptrdiff_t bytes) {
   return reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(base) + static_cast<uintptr_t>(bytes));
 }
 
+// Where a row of a batch falls in one of its images, which have `rows` each.
+AOTC_INLINE int RowWithin(int row, ptrdiff_t image, int rows) {
+  return Lesser(Greater(row - static_cast<int>(image) * rows, 0), rows);
+}
+
 // Rows [begin, end) of a layer, or that range of a table of slides.
 struct Piece {
   uint32_t action : 20;
@@ -92,14 +97,17 @@ struct Phase {
 template <Dispatch* kDispatch>
 AOTC_INLINE aotc_status RunPhases(const Memory& memory, const Piece* pieces, const int32_t* starts,
                                   const Phase* phases, int count, const aotc_threads* threads) {
-  struct Job {
-    const Memory& memory;
+  // One cache line, since another core must fetch it before it can start.
+  struct alignas(64) Job {
+    Memory memory;
     const Piece* pieces;
     const int32_t* starts;
   };
   const auto run_part = [](void* argument, size_t part) {
     const Job& job = *static_cast<const Job*>(argument);
+    aotc_status status = AOTC_OK;  // A layer that can fail never shares its phase.
     Memory own = job.memory;
+    own.status = &status;
     own.part = static_cast<int>(part);
     RunPieces<kDispatch>(own, job.pieces, job.starts[part], job.starts[part + 1]);
   };
@@ -107,7 +115,7 @@ AOTC_INLINE aotc_status RunPhases(const Memory& memory, const Piece* pieces, con
   for (int i = 0; i < count && *memory.status == AOTC_OK; ++i) {
     Job job = {memory, pieces, starts + phases[i].first};
     if (phases[i].parts == 1) {
-      run_part(&job, 0);
+      RunPieces<kDispatch>(memory, pieces, job.starts[0], job.starts[1]);
     } else {
       threads->parallel_for(threads->pool, run_part, &job, phases[i].parts);
     }

@@ -88,19 +88,28 @@ class LayerWriter : LineWriter {
                              call.params(task.scratch_bytes - task.kernel_scratch_offset), ";"),
                 6);
     std::string indent = "  ";
-    std::string end = "end";
+    std::string range = "begin, end";
     if (call.rows < layer.rows()) {
-      end = absl::StrCat("rt::Lesser(end, ", call.rows, ")");
+      range = absl::StrCat("begin, rt::Lesser(end, ", call.rows, ")");
       Line(indent, "if (begin < ", call.rows, ")");
       indent += "  ";
     }
     std::vector<std::string> steps(call.operands.size());
     for (size_t loop = 0; loop < call.repeats.size(); ++loop) {
-      Line(indent, absl::Substitute("for (ptrdiff_t i$0 = 0; i$0 < $1; ++i$0)", loop,
-                                    call.repeats[loop].count));
+      const Repeat& repeat = call.repeats[loop];
+      if (repeat.in_rows) {
+        const int64_t rows = call.rows / repeat.count;
+        Line(indent, absl::Substitute("for (ptrdiff_t i$0 = begin / $1; i$0 * $1 < end; ++i$0)",
+                                      loop, rows));
+        range = absl::Substitute("rt::RowWithin(begin, i$0, $1), rt::RowWithin(end, i$0, $1)", loop,
+                                 rows);
+      } else {
+        Line(indent,
+             absl::Substitute("for (ptrdiff_t i$0 = 0; i$0 < $1; ++i$0)", loop, repeat.count));
+      }
       indent += "  ";
       for (size_t i = 0; i < steps.size(); ++i) {
-        const int64_t step = call.repeats[loop].byte_steps[i];
+        const int64_t step = repeat.byte_steps[i];
         if (step != 0) absl::StrAppend(&steps[i], " + i", loop, " * ", step);
       }
     }
@@ -109,7 +118,7 @@ class LayerWriter : LineWriter {
     for (size_t i = 0; i < steps.size(); ++i) {
       Line(indent, "    ", Pointer(task, call.operands[i], steps[i]), ",");
     }
-    Line(indent, "    begin, ", end, ");");
+    Line(indent, "    ", range, ");");
   }
 
   void WriteLayer(const Task& task, int index) {

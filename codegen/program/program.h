@@ -58,6 +58,8 @@ struct Operand {
 struct Repeat {
   int64_t count;
   std::vector<int64_t> byte_steps;  // One for each operand.
+  // The call's rows count on through this loop, and each turn takes an equal share of them.
+  bool in_rows = false;
 };
 
 // function(params, operands..., begin, end)
@@ -99,6 +101,8 @@ struct Layer {
   bool in_order = false;   // Rows carry values to the next, so one thread runs them all.
   bool overreads = false;  // Its kernel reads a little past its operands.
   double cycles = 0;       // An estimate, with everything in the nearest cache.
+
+  bool writes_final_layout = false;  // A convolution that does the work of a transpose after it.
 
   // A split convolution is `parts` consecutive layers, none of which depends on another.
   int part = 0;
