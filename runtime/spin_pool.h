@@ -18,38 +18,49 @@ namespace aotc::rt {
 // One model may use a pool at a time. The calling thread counts as one of `size`.
 class SpinPool {
  public:
-  explicit SpinPool(int size) : size_(size > 1 ? size : 1), claims_(size_) {
+  explicit SpinPool(int size) : size_(size > 1 ? size : 1), mailboxes_(size_) {
     for (size_t i = 1; i < size_; ++i) workers_.emplace_back([this, i] { Work(i); });
   }
   SpinPool(const SpinPool&) = delete;
   SpinPool& operator=(const SpinPool&) = delete;
   ~SpinPool() {
-    stopping_ = true;
-    Publish();
+    for (Mailbox& mailbox : mailboxes_) mailbox.state = kClosed;
+    WakeSleepers();
     for (std::thread& worker : workers_) worker.join();
   }
 
   const aotc_threads* threads() const { return &threads_; }
 
  private:
-  using Task = void (*)(void*, size_t);
-  // The last generation in which some thread took a worker's share.
-  struct alignas(64) Claim {
-    std::atomic<unsigned> generation{0};
+  struct Job {
+    void (*task)(void*, size_t);
+    void* argument;
+    size_t count;
+  };
+  enum State { kEmpty, kOffered, kTaken, kClosed };
+  // All that passes between the caller and one worker, in one cache line: a line can take a quarter
+  // of a microsecond to reach another core.
+  struct alignas(128) Mailbox {
+    std::atomic<State> state{kEmpty};
+    Job job = {};
   };
 
-  static void ParallelFor(void* self, Task task, void* argument, size_t count) {
+  static void ParallelFor(void* self, void (*task)(void*, size_t), void* argument, size_t count) {
     SpinPool& pool = *static_cast<SpinPool*>(self);
-    pool.task_ = task;
-    pool.argument_ = argument;
-    pool.count_ = count;
-    pool.running_.store(pool.size_ - 1, std::memory_order_relaxed);
-    pool.Publish();
-    pool.RunShare(0);
+    const Job job = {task, argument, count};
+    const size_t busy = count < pool.size_ ? count : pool.size_;
+    for (size_t i = 1; i < busy; ++i) {
+      pool.mailboxes_[i].job = job;
+      pool.mailboxes_[i].state = kOffered;
+    }
+    pool.WakeSleepers();
+    pool.RunShare(job, 0);
     // A worker that has not even started may have no core to run on.
-    for (size_t i = 1; i < pool.size_; ++i) pool.RunIfUnclaimed(i, pool.generation_);
-    while (!Spin([&] { return pool.running_.load(std::memory_order_acquire) == 0; })) {
-      std::this_thread::yield();
+    for (size_t i = 1; i < busy; ++i) {
+      if (pool.mailboxes_[i].state == kOffered) pool.RunIfOffered(i);
+    }
+    for (size_t i = 1; i < busy; ++i) {
+      while (!Spin([&] { return pool.mailboxes_[i].state == kEmpty; })) std::this_thread::yield();
     }
   }
 
@@ -68,51 +79,45 @@ class SpinPool {
     return false;
   }
 
-  void Publish() {
-    ++generation_;
-    if (sleepers_ > 0) {
-      const std::lock_guard<std::mutex> lock(mutex_);
-      wake_.notify_all();
-    }
+  void WakeSleepers() {
+    if (sleepers_ == 0) return;
+    const std::lock_guard<std::mutex> lock(mutex_);
+    wake_.notify_all();
   }
 
   // A part goes to the same thread each time, which has its rows in cache.
-  void RunShare(size_t thread) {
-    for (size_t i = thread; i < count_; i += size_) task_(argument_, i);
+  void RunShare(const Job& job, size_t thread) const {
+    for (size_t i = thread; i < job.count; i += size_) job.task(job.argument, i);
   }
 
-  void RunIfUnclaimed(size_t thread, unsigned generation) {
-    unsigned previous = generation - 1;
-    std::atomic<unsigned>& claimed = claims_[thread].generation;
-    if (claimed != previous || !claimed.compare_exchange_strong(previous, generation)) return;
-    RunShare(thread);
-    running_.fetch_sub(1, std::memory_order_release);
+  void RunIfOffered(size_t thread) {
+    Mailbox& mailbox = mailboxes_[thread];
+    State offered = kOffered;
+    if (!mailbox.state.compare_exchange_strong(offered, kTaken)) return;
+    RunShare(Job(mailbox.job), thread);
+    mailbox.state.store(kEmpty, std::memory_order_release);
   }
 
   void Work(size_t thread) {
-    for (unsigned seen = 0;;) {
-      const auto published = [&] { return generation_ != seen; };
-      if (!Spin(published)) {
+    const std::atomic<State>& state = mailboxes_[thread].state;
+    const auto has_mail = [&] {
+      const State now = state;
+      return now == kOffered || now == kClosed;
+    };
+    while (state != kClosed) {
+      if (!Spin(has_mail)) {
         std::unique_lock<std::mutex> lock(mutex_);
         ++sleepers_;
-        wake_.wait(lock, published);
+        wake_.wait(lock, has_mail);
         --sleepers_;
       }
-      seen = generation_;
-      if (stopping_) return;
-      RunIfUnclaimed(thread, seen);
+      RunIfOffered(thread);
     }
   }
 
   const size_t size_;
-  std::vector<Claim> claims_;
+  std::vector<Mailbox> mailboxes_;  // By thread. The caller's is unused.
   const aotc_threads threads_ = {ParallelFor, this};
-  Task task_ = nullptr;
-  void* argument_ = nullptr;
-  size_t count_ = 0;
-  std::atomic<unsigned> generation_{0};
-  std::atomic<bool> stopping_{false};
-  alignas(64) std::atomic<size_t> running_{0};
   std::atomic<int> sleepers_{0};
   std::mutex mutex_;
   std::condition_variable wake_;

@@ -1,6 +1,7 @@
 #include "codegen/schedule/memory_planner.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "absl/log/check.h"
@@ -34,8 +35,9 @@ void GrowScratch(const LiveBlocks& live, const Task& task, int64_t ceiling, int6
 
 class Planner {
  public:
-  Planner(const AccessTable& table, std::vector<Task> tasks)
+  Planner(const AccessTable& table, std::vector<Task> tasks, Reuse reuse)
       : table_(table),
+        reuse_(reuse),
         schedule_{std::move(tasks), std::vector<Placement>(table.program().buffers.size())},
         block_of_(schedule_.placements.size(), -1),
         overread_(block_of_.size()) {}
@@ -47,7 +49,7 @@ class Planner {
       blocks_.push_back({task.scratch_bytes * std::ssize(task.parts), time, time});
     }
     for (int task = 0; task < std::ssize(schedule_.tasks); ++task) AddBuffersOf(task);
-    schedule_.arena_bytes = Allocate(blocks_);
+    schedule_.arena_bytes = reuse_ == Reuse::kAny ? Allocate(blocks_) : AllocateByCore();
     PlaceBuffers();
     ForEachTime(blocks_, [this](int time, const LiveBlocks& live) {
       if (time % TimeOf(1) == 0) PlaceScratch(time / TimeOf(1), live);
@@ -85,6 +87,32 @@ class Planner {
     }
   }
 
+  // Each thread's scratch has one place for the whole run. Buffers that threads share take turns
+  // only with others of their size, which the threads cut at the same point.
+  int64_t AllocateByCore() {
+    int64_t part_bytes = 0;
+    for (const Task& task : schedule_.tasks) part_bytes = std::max(part_bytes, task.useful_scratch);
+    int64_t top = 0;
+    std::vector<int> shared_before = {0};  // By task.
+    for (size_t i = 0; const Task& task : schedule_.tasks) {
+      top = std::max(top, blocks_[i++].bytes = part_bytes * std::ssize(task.parts));
+      shared_before.push_back(shared_before.back() + (task.parts.size() > 1 ? 1 : 0));
+    }
+    std::map<int64_t, std::vector<size_t>> kinds;
+    for (size_t i = schedule_.tasks.size(); i < blocks_.size(); ++i) {
+      const Block& block = blocks_[i];
+      const bool shared = shared_before[block.last / 2 + 1] > shared_before[(block.first + 1) / 2];
+      kinds[shared ? block.bytes : -1].push_back(i);
+    }
+    for (const auto& [bytes, members] : kinds) {
+      std::vector<Block> kind;
+      for (const size_t member : members) kind.push_back(blocks_[member]);
+      const int64_t base = std::exchange(top, top + Allocate(kind));
+      for (size_t i = 0; i < kind.size(); ++i) blocks_[members[i]].offset = base + kind[i].offset;
+    }
+    return top;
+  }
+
   void PlaceBuffers() {
     for (size_t buffer = 0; buffer < block_of_.size(); ++buffer) {
       if (block_of_[buffer] < 0) continue;
@@ -111,6 +139,7 @@ class Planner {
   }
 
   const AccessTable& table_;
+  Reuse reuse_;
   Schedule schedule_;
   std::vector<Block> blocks_;
   std::vector<int> block_of_;  // By buffer.
@@ -119,8 +148,8 @@ class Planner {
 
 }  // namespace
 
-Schedule PlanMemory(const AccessTable& table, std::vector<Task> tasks) {
-  return Planner(table, std::move(tasks)).Run();
+Schedule PlanMemory(const AccessTable& table, std::vector<Task> tasks, Reuse reuse) {
+  return Planner(table, std::move(tasks), reuse).Run();
 }
 
 }  // namespace aotc::codegen

@@ -9,9 +9,17 @@
 
 namespace aotc::codegen {
 
+// Which buffers may take turns at one address.
+enum class Reuse {
+  kAny,
+  // Those that the same core would write there. Writing a cache line that another core holds takes
+  // as long as reading one.
+  kSameCore,
+};
+
 // Each task then gets as much more scratch as it can use and a gap can hold. Every plan is checked
 // for overlap.
-Schedule PlanMemory(const AccessTable& table, std::vector<Task> tasks);
+Schedule PlanMemory(const AccessTable& table, std::vector<Task> tasks, Reuse reuse = Reuse::kAny);
 
 }  // namespace aotc::codegen
 

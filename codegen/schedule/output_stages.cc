@@ -61,7 +61,8 @@ std::vector<bool> FindOutputStages(const Program& program) {
 
 int64_t CountFolded(const Program& program, const std::vector<Task>& tasks) {
   const std::vector<bool> feeds_stage = FindOutputStages(program);
-  int64_t count = 0;
+  int64_t count = std::count_if(program.layers.begin(), program.layers.end(),
+                                [](const Layer& layer) { return layer.writes_final_layout; });
   for (const Task& task : tasks) {
     for (int layer = task.first_layer; layer < task.last_layer; ++layer) {
       count += feeds_stage[layer] && program.layers[layer].macs > 0 ? 1 : 0;

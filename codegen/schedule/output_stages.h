@@ -23,7 +23,7 @@ inline bool IsFolded(int64_t steps, int64_t pieces) {
   return pieces >= std::min<int64_t>(steps, 4);
 }
 
-// The convolutions that these tasks run in stripes with their first stage.
+// The convolutions that these tasks run in stripes with their first stage, or that need none.
 int64_t CountFolded(const Program& program, const std::vector<Task>& tasks);
 
 }  // namespace aotc::codegen

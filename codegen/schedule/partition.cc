@@ -1,6 +1,7 @@
 #include "codegen/schedule/partition.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace aotc::codegen {
@@ -38,13 +39,19 @@ int64_t Partitioner::LeastBytes() const {
   return least.back();
 }
 
-int64_t Partitioner::LeastBytesWithin(double cycles, int64_t enough) const {
-  for (int64_t low = LeastBytes(); enough - low > enough / 128;) {
-    const int64_t middle = low + (enough - low) / 2;
-    const Partition partition = *Fastest(middle);
-    partition.cycles <= cycles ? enough = partition.bytes : low = middle + 1;
+std::optional<Partition> Partitioner::BestValue(int64_t limit, int64_t other_bytes,
+                                                double exponent) const {
+  const auto price = [&](double cycles, int64_t bytes) {
+    return cycles * std::pow(static_cast<double>(bytes + other_bytes + 1), exponent);
+  };
+  const int64_t least = LeastBytes();
+  std::optional<Partition> best = Fastest(limit);
+  for (std::optional<Partition> next = best; next;) {
+    if (price(next->cycles, least) >= price(best->cycles, best->bytes)) break;
+    next = Fastest(next->bytes - 1 - (next->bytes + other_bytes) / 32);
+    if (next && price(next->cycles, next->bytes) < price(best->cycles, best->bytes)) best = next;
   }
-  return enough;
+  return best;
 }
 
 }  // namespace aotc::codegen

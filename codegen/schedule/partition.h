@@ -27,8 +27,8 @@ class Partitioner {
   std::optional<Partition> Fastest(int64_t limit) const;
   // The lowest limit that Fastest can meet.
   int64_t LeastBytes() const;
-  // About the lowest limit that it can meet in this time, given a limit at which it does.
-  int64_t LeastBytesWithin(double cycles, int64_t enough) const;
+  // Within `limit`, about the one with the lowest cycles * (bytes + other_bytes) ^ exponent.
+  std::optional<Partition> BestValue(int64_t limit, int64_t other_bytes, double exponent) const;
 
  private:
   std::vector<std::vector<TaskChoice>> choices_;

@@ -19,8 +19,22 @@ namespace {
 
 constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 constexpr int kAttempts = 10;
-// A smaller arena is taken if it costs no more time than this, which is too little to measure.
-constexpr double kFreeSlowdown = 1.003;
+constexpr int64_t kMostGrowthForCores =
+    4;  // Of the arena, to keep cores out of one another's lines.
+// With no limit, time is traded for memory at this power: 1% more time must save 10% of the RAM.
+constexpr double kWorthOfMemory = 0.1;
+constexpr double kWorthOfMemoryWithThreads = 0.01;  // Whoever asks for them wants speed.
+
+// The RAM that a model needs besides its arena.
+int64_t BytesOutsideArena(const Program& program) {
+  int64_t bytes = program.state_bytes;
+  for (const Buffer& buffer : program.buffers) {
+    if (buffer.storage == Storage::kInput || buffer.storage == Storage::kOutput) {
+      bytes += buffer.bytes;
+    }
+  }
+  return bytes;
+}
 
 class Scheduler {
  public:
@@ -32,11 +46,11 @@ class Scheduler {
 
   // Fragmentation may leave a plan over the limit; it is then tried lower.
   std::optional<Schedule> FastestWithin(int64_t limit) const {
-    std::optional<Partition> partition = partitioner_.Fastest(limit);
-    if (partition && options_.goal == Goal::kSpeed) {
-      partition = partitioner_.Fastest(
-          partitioner_.LeastBytesWithin(partition->cycles * kFreeSlowdown, partition->bytes));
-    }
+    const bool trades = options_.goal == Goal::kSpeed && !options_.ram_limit;
+    const double worth = options_.threads > 1 ? kWorthOfMemoryWithThreads : kWorthOfMemory;
+    std::optional<Partition> partition =
+        trades ? partitioner_.BestValue(limit, BytesOutsideArena(table_.program()), worth)
+               : partitioner_.Fastest(limit);
     for (int attempt = 0; partition && attempt < kAttempts; ++attempt) {
       Schedule schedule = Plan(*partition);
       if (schedule.arena_bytes <= limit) return schedule;
@@ -76,7 +90,13 @@ class Scheduler {
     for (const TaskChoice& choice : partition.tasks) {
       tasks.push_back(BuildTask(table_, choice, options_.ThreadRatios()));
     }
-    Schedule schedule = PlanMemory(table_, std::move(tasks));
+    Schedule schedule = PlanMemory(table_, tasks);
+    const auto is_shared = [](const Task& task) { return task.parts.size() > 1; };
+    if (options_.goal == Goal::kSpeed && std::any_of(tasks.begin(), tasks.end(), is_shared)) {
+      Schedule apart = PlanMemory(table_, std::move(tasks), Reuse::kSameCore);
+      const int64_t limit = std::min(kMostGrowthForCores * schedule.arena_bytes, kMaxTensorBytes);
+      if (apart.arena_bytes <= options_.ram_limit.value_or(limit)) schedule = std::move(apart);
+    }
     schedule.cycles = partition.cycles;
     schedule.fewest_cycles = fewest_cycles_;
     schedule.folded_outputs = CountFolded(table_.program(), schedule.tasks);
@@ -95,7 +115,7 @@ absl::StatusOr<Schedule> MakeSchedule(const Program& program, const CodegenOptio
                                       int64_t peak_live_bytes) {
   const Scheduler scheduler(program, options);
   if (options.goal != Goal::kRam) {
-    // Threads need scratch of their own, and whoever asks for them wants speed.
+    // Threads need scratch of their own.
     const int64_t usual = options.threads > 1 ? kUnlimited : peak_live_bytes + peak_live_bytes / 10;
     if (auto schedule = scheduler.FastestWithin(options.ram_limit.value_or(usual))) {
       return *std::move(schedule);

@@ -49,7 +49,8 @@ TEST(Schedule, AnyChoiceOfTasksKeepsEveryRead) {
         ++seen[{choice.packing, choice.sharing}];
         tasks.insert(tasks.begin(), BuildTask(table, choice, options.split_ratio));
       }
-      ASSERT_TRUE(Replays(program, PlanMemory(table, tasks), expected)) << "seed " << seed;
+      const Reuse reuse = round == 0 ? Reuse::kSameCore : Reuse::kAny;
+      ASSERT_TRUE(Replays(program, PlanMemory(table, tasks, reuse), expected)) << "seed " << seed;
     }
   }
   EXPECT_EQ(seen.size(), 8U);
