@@ -17,13 +17,18 @@ AOTC_INLINE void CopyBytes(void* to, const void* from, ptrdiff_t bytes) {
   });
 }
 
-template <typename T>
+// With kCount, every run has that many elements.
+template <typename T, int kCount>
 struct CopyRun {
   using Input = T;
   using Output = T;
 
   AOTC_INLINE void Run(ptrdiff_t count, const T* input, T* output) const {
-    CopyBytes(output, input, count * sizeof(T));
+    if constexpr (kCount > 0) {
+      __builtin_memmove(output, input, kCount * sizeof(T));
+    } else {
+      CopyBytes(output, input, count * sizeof(T));
+    }
   }
 };
 
@@ -128,6 +133,37 @@ struct TransposeRun {
         kKernel(input + row * input_stride + col, output + col * output_stride + row,
                 input_stride * sizeof(T), output_stride * sizeof(T),
                 Lesser<ptrdiff_t>(kTileCols, cols - col), Lesser<ptrdiff_t>(kTileRows, rows - row));
+      }
+    }
+  }
+};
+
+// Applies a kernel to bytes on their way from pixels to planes. A run counts pixels.
+template <TransposeKernel* kTranspose, typename Kernel>
+struct TransposeThen {
+  using Input = typename Kernel::Input;
+  using Output = typename Kernel::Output;
+  struct {
+    int32_t length;
+    int32_t input_stride;
+    int32_t output_stride;
+  } planes;
+  Kernel kernel;
+
+  void Run(ptrdiff_t count, const Input* input, Output* output) const {
+    constexpr ptrdiff_t kPlanes = 16;
+    constexpr ptrdiff_t kPixels = 256;
+    alignas(kVectorBytes) Input tile[kPlanes * kPixels + kOverreadBytes];
+    for (ptrdiff_t first = 0; first < planes.length; first += kPlanes) {
+      const ptrdiff_t rows = Lesser<ptrdiff_t>(kPlanes, planes.length - first);
+      for (ptrdiff_t pixel = 0; pixel < count; pixel += kPixels) {
+        const ptrdiff_t pixels = Lesser(kPixels, count - pixel);
+        kTranspose(input + pixel * planes.input_stride + first, tile, planes.input_stride, kPixels,
+                   rows, pixels);
+        for (ptrdiff_t row = 0; row < rows; ++row) {
+          kernel.Run(pixels, tile + row * kPixels,
+                     output + (first + row) * planes.output_stride + pixel);
+        }
       }
     }
   }

@@ -14,15 +14,36 @@ inline namespace AOTC_SIMD_NAMESPACE {
 // vector registers, and then has too few left for the tile.
 AOTC_INLINE void ForgetMemory() { __asm__ volatile("" ::: "memory"); }
 
-// Sums products over all taps for the pixels at input + offsets[m]. Each step also prefetches
-// kPrefetchBytes from `ahead` on. kFold is for runtime/narrow_gemm.h.
+// One product for each accumulator, from the pixels at input + offsets[m].
+template <typename Math, int kPixels, int kVectors>
+AOTC_INLINE void MultiplyStep(const typename Math::Element* input,
+                              const ptrdiff_t (&offsets)[kPixels],
+                              const typename Math::Weight* weights,
+                              typename Math::Sum (&sums)[kPixels][kVectors]) {
+  using Sum = typename Math::Sum;
+  Sum columns[kVectors];
+  AOTC_UNROLL
+  for (int v = 0; v < kVectors; ++v) {
+    columns[v] = Math::Weights(weights + v * kLanes * Math::kDepth);
+  }
+  AOTC_UNROLL
+  for (int m = 0; m < kPixels; ++m) {
+    const Sum activations = Math::Broadcast(input + offsets[m]);
+    AOTC_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      sums[m][v] = Math::Multiply(sums[m][v], activations, columns[v]);
+    }
+  }
+}
+
+// Sums products over all taps. Each step also prefetches kPrefetchBytes from `ahead` on. kFold is
+// for runtime/narrow_gemm.h.
 template <typename Math, int kFold = 1, int kPrefetchBytes = 0, int kPixels, int kVectors>
 AOTC_INLINE void Accumulate(const typename Math::Element* input,
                             const ptrdiff_t (&offsets)[kPixels], const Taps& taps,
                             const typename Math::Weight* weights,
                             typename Math::Sum (&sums)[kPixels][kVectors],
                             [[maybe_unused]] const char* ahead = nullptr) {
-  using Sum = typename Math::Sum;
   volatile int runs = taps.rows * taps.cols;
   volatile int cols = taps.cols;
   do {
@@ -30,20 +51,8 @@ AOTC_INLINE void Accumulate(const typename Math::Element* input,
     const auto* const stop = input + taps.depth;
     AOTC_NO_UNROLL
     do {
-      Sum columns[kVectors];
-      AOTC_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        columns[v] = Math::Weights(weights + v * kLanes * Math::kDepth);
-      }
+      MultiplyStep<Math>(at, offsets, weights, sums);
       weights += kVectors * kLanes * Math::kDepth;
-      AOTC_UNROLL
-      for (int m = 0; m < kPixels; ++m) {
-        const Sum activations = Math::Broadcast(at + offsets[m]);
-        AOTC_UNROLL
-        for (int v = 0; v < kVectors; ++v) {
-          sums[m][v] = Math::Multiply(sums[m][v], activations, columns[v]);
-        }
-      }
       AOTC_UNROLL
       for (int i = 0; i < kPrefetchBytes; i += 64) __builtin_prefetch(ahead + i, 0, 2);
       ahead = Advance(ahead, kPrefetchBytes);
@@ -211,6 +220,20 @@ AOTC_INLINE void MultiplyBlock(const Block<typename Math::Element, typename Math
   }
 }
 
+// Calls body(v, access) for each of a panel's vectors that holds any of `channels` 32-bit values.
+template <int kVectors, typename Body>
+AOTC_INLINE void ForEachVectorOfPanel(int channels, Body body) {
+  AOTC_UNROLL
+  for (int v = 0; v < kVectors; ++v) {
+    const int count = channels - v * kLanes;
+    if (count >= kLanes) {
+      body(v, WholeVector{});
+    } else if (count > 0) {
+      body(v, PartVector{4 * count});
+    }
+  }
+}
+
 template <bool kResidual>
 struct FloatMath {
   using Element = float;
@@ -233,20 +256,11 @@ struct FloatMath {
   template <int kVectors>
   AOTC_INLINE void Finish(const F32 (&sums)[kVectors], const float* /*scales*/,
                           const float* residual, float* output, int channels) const {
-    const auto finish = [&](int v, auto access) AOTC_INLINE_LAMBDA {
+    ForEachVectorOfPanel<kVectors>(channels, [&](int v, auto access) AOTC_INLINE_LAMBDA {
       F32 sum = sums[v];
       if constexpr (kResidual) sum += ReadFloats(residual + v * kLanes, access);
       access.Write(output + v * kLanes, limits.Apply(sum));
-    };
-    AOTC_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      const int count = channels - v * kLanes;
-      if (count >= kLanes) {
-        finish(v, WholeVector{});
-      } else if (count > 0) {
-        finish(v, PartVector{4 * count});
-      }
-    }
+    });
   }
 };
 
@@ -320,9 +334,9 @@ struct Int8Math {
 
 // Writes -zero_point * (the sum of its inputs) for each pixel. `ones` holds a 1 for each element
 // of a run, then zeros to the end of the vector.
-inline AOTC_NOINLINE void CorrectForFilterZeroPoint(const Block<Staged, int8_t>& where,
-                                                    const int8_t* ones, int32_t zero_point,
-                                                    int32_t* corrections) {
+template <typename Output>
+AOTC_NOINLINE void CorrectForFilterZeroPoint(const Block<Staged, Output>& where, const int8_t* ones,
+                                             int32_t zero_point, int32_t* corrections) {
   constexpr int kPixels = 8;
   const auto block = where;
   const Taps& taps = block.taps;
@@ -362,24 +376,30 @@ inline AOTC_NOINLINE void CorrectForFilterZeroPoint(const Block<Staged, int8_t>&
 
 // With a filter zero point the weights start with the `ones` above, and scratch with the
 // corrections.
-template <int kPixels, int kVectors, bool kResidual, bool kFilterZeroPoint>
-struct Int8Tile {
+template <typename Math, int kPixels, int kVectors, bool kFilterZeroPoint>
+struct Int8Engine {
   using Stager = DotStager;
-  using Output = int8_t;
+  using Output = typename Math::Output;
   using Stage = Int8Stage;
 
-  static AOTC_NOINLINE void Run(const Block<Staged, int8_t>& block, const void* weights,
+  static AOTC_NOINLINE void Run(const Block<Staged, Output>& block, const void* weights,
                                 const Stage& stage, void* scratch) {
-    auto* corrections = static_cast<int32_t*>(scratch);
+    Math math;
+    math.stage = stage;
     if constexpr (kFilterZeroPoint) {
+      auto* corrections = static_cast<int32_t*>(scratch);
       const auto* ones = static_cast<const int8_t*>(weights);
       CorrectForFilterZeroPoint(block, ones, stage.filter_zero_point, corrections);
+      math.corrections = corrections;
       weights = ones + RoundUp(block.taps.depth, kVectorBytes);
     }
-    MultiplyBlock<Int8Math<kResidual, kFilterZeroPoint>, kPixels, kVectors>(block, weights,
-                                                                            {stage, corrections});
+    MultiplyBlock<Math, kPixels, kVectors>(block, weights, math);
   }
 };
+
+template <int kPixels, int kVectors, bool kResidual, bool kFilterZeroPoint>
+using Int8Tile =
+    Int8Engine<Int8Math<kResidual, kFilterZeroPoint>, kPixels, kVectors, kFilterZeroPoint>;
 
 }  // namespace AOTC_SIMD_NAMESPACE
 }  // namespace aotc::rt

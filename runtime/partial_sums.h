@@ -2,47 +2,29 @@
 #ifndef AOTC_RUNTIME_PARTIAL_SUMS_H_
 #define AOTC_RUNTIME_PARTIAL_SUMS_H_
 
-#include "runtime/conv.h"
+#include "runtime/gemm.h"
 #include "runtime/output_stage.h"
 #include "runtime/simd.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
-struct ZeroPoints {
-  int32_t input;
-  int32_t filter;
-};
-
-// An engine of rt::Conv. Weights are in panels of kLanes channels, in the order of the taps.
-struct Int8PartialSums {
-  using Stager = CopyStager<int8_t>;
+template <bool kFilterZeroPoint>
+struct Int8SumsMath : Int8Math<false, kFilterZeroPoint> {
   using Output = int32_t;
-  using Stage = ZeroPoints;
 
-  static AOTC_NOINLINE void Run(const Block<int8_t, int32_t>& block, const void* weights,
-                                const Stage& zero, void* /*scratch*/) {
-    const Taps& taps = block.taps;
-    for (int line = 0; line < block.lines; ++line) {
-      for (int pixel = 0; pixel < block.pixels; ++pixel) {
-        const int8_t* input = block.input_strides.At(block.input, line, pixel);
-        int32_t* output = block.output_strides.At(block.output, line, pixel);
-        const auto* weight = static_cast<const int8_t*>(weights);
-        ForEachVector<int32_t>(block.channels, [&](ptrdiff_t channel, auto access) {
-          I32 sum = {};
-          for (int tap = 0; tap < taps.rows * taps.cols; ++tap) {
-            const int8_t* run =
-                input + tap / taps.cols * taps.row_step + tap % taps.cols * taps.col_step;
-            for (int i = 0; i < taps.depth; ++i, weight += kLanes) {
-              sum += (Widen(weight) - zero.filter) * (run[i] - zero.input);
-            }
-          }
-          access.Write(output + channel, sum);
-        });
-      }
-    }
+  template <int kVectors>
+  AOTC_INLINE void Finish(const I32 (&sums)[kVectors], const float* /*scales*/,
+                          const int32_t* /*residual*/, int32_t* output, int channels) const {
+    ForEachVectorOfPanel<kVectors>(channels, [&](int v, auto access) AOTC_INLINE_LAMBDA {
+      access.Write(output + v * kLanes, sums[v]);
+    });
   }
 };
+
+template <int kPixels, int kVectors, bool kFilterZeroPoint>
+using Int8SumsTile =
+    Int8Engine<Int8SumsMath<kFilterZeroPoint>, kPixels, kVectors, kFilterZeroPoint>;
 
 // Each row of the input holds that row of every part in turn.
 template <typename Limits>

@@ -8,9 +8,7 @@
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
-// Stagers write whole vectors, so scratch needs this many elements of room after a block.
-inline constexpr int kStagingSlack = kVectorBytes;
-
+// Stagers write whole vectors, so scratch needs a vector of room after a block.
 template <typename T>
 struct CopyStager {
   using Input = T;

@@ -80,6 +80,20 @@ struct WinogradParams {
 template <typename Math>
 inline constexpr bool kHasOwnLoop = false;
 
+template <typename Sum, int kPixels, int kVectors>
+AOTC_INLINE void Clear(Sum (&sums)[kPixels][kVectors]) {
+  AOTC_UNROLL
+  for (int i = 0; i < kPixels * kVectors; ++i) sums[i / kVectors][i % kVectors] = Sum{};
+}
+
+template <typename Sum, int kPixels, int kVectors>
+AOTC_INLINE void StoreProducts(float* to, const Sum (&sums)[kPixels][kVectors]) {
+  AOTC_UNROLL
+  for (int i = 0; i < kPixels * kVectors; ++i) {
+    Store(to + i * kLanes, sums[i / kVectors][i % kVectors]);
+  }
+}
+
 // Multiplies the transformed inputs of `tiles` tiles by one panel, at every position, and returns
 // the end of the panel. Weights too large for the cache are fetched one position ahead, spread over
 // all passes through this one.
@@ -102,11 +116,8 @@ AOTC_NOINLINE const void* MultiplyPositions(const WinogradShape& shape, int posi
       Sum sums[kPixels][kVectors];
       const int left = tiles - first;
       AOTC_UNROLL
-      for (int m = 0; m < kPixels; ++m) {
-        offsets[m] = m < left ? m * pitch : 0;
-        AOTC_UNROLL
-        for (int v = 0; v < kVectors; ++v) sums[m][v] = Sum{};
-      }
+      for (int m = 0; m < kPixels; ++m) offsets[m] = m < left ? m * pitch : 0;
+      Clear(sums);
       const auto* rows = inputs + ptrdiff_t{position} * shape.input_stride + first * pitch;
       if constexpr (kHasOwnLoop<Math>) {
         Math::Accumulate(rows, offsets, steps, matrix(position), sums);
@@ -116,14 +127,46 @@ AOTC_NOINLINE const void* MultiplyPositions(const WinogradShape& shape, int posi
             rows, offsets, {1, 1, shape.depth, 0, 0}, matrix(position), sums,
             Advance(next, first / kPixels * steps * kPrefetchBytes));
       }
-      float* to = products + ptrdiff_t{position} * shape.product_stride + first * kChannels;
-      AOTC_UNROLL
-      for (int i = 0; i < kPixels * kVectors; ++i) {
-        Store(to + i * kLanes, sums[i / kVectors][i % kVectors]);
-      }
+      StoreProducts(products + ptrdiff_t{position} * shape.product_stride + first * kChannels,
+                    sums);
     }
   }
   return matrix(positions);
+}
+
+// The same for inputs of kDepth floats with no gap between tiles. Loops this short cannot pay for
+// working out their addresses.
+template <typename Math, int kPixels, int kVectors, int kDepth>
+AOTC_NOINLINE const void* MultiplyShallow(const WinogradShape& shape, int positions, int tiles,
+                                          const float* inputs, const void* weights,
+                                          float* products) {
+  constexpr int kChannels = kVectors * kLanes;
+  constexpr int kUnrolled = 4;
+  ptrdiff_t offsets[kPixels];
+  AOTC_UNROLL
+  for (int m = 0; m < kPixels; ++m) offsets[m] = ptrdiff_t{m} * kDepth;
+  const auto* matrix = static_cast<const float*>(weights);
+  for (ptrdiff_t position = 0; position < positions; ++position, matrix += kDepth * kChannels) {
+    const float* from = inputs + position * shape.input_stride;
+    float* to = products + position * shape.product_stride;
+    AOTC_NO_UNROLL
+    for (int first = 0; first < tiles; first += kPixels) {
+      F32 sums[kPixels][kVectors];
+      Clear(sums);
+      AOTC_NO_UNROLL
+      for (ptrdiff_t k = 0; k < kDepth; k += kUnrolled) {
+        AOTC_UNROLL
+        for (ptrdiff_t i = 0; i < kUnrolled; ++i) {
+          MultiplyStep<Math>(from + k + i, offsets, matrix + (k + i) * kChannels, sums);
+        }
+      }
+      StoreProducts(to, sums);
+      from += kPixels * kDepth;
+      to += kPixels * kChannels;
+      ForgetMemory();
+    }
+  }
+  return matrix;
 }
 
 // Which of kCount pixels from `start` lie within an axis.
@@ -240,9 +283,10 @@ AOTC_NOINLINE void TransformOutput(const WinogradParams<typename Kind::Stage>& p
   }
 }
 
-// Computes rows [begin, end) of tiles, each of kHeight by kWidth outputs.
+// Computes rows [begin, end) of tiles, each of kHeight by kWidth outputs. kShallowDepth is the
+// depth for MultiplyShallow, or 0.
 template <typename Kind, int kHeight, int kRowTaps, int kWidth, int kColTaps, int kPixels,
-          int kVectors, int kPrefetchBytes>
+          int kVectors, int kPrefetchBytes, int kShallowDepth>
 AOTC_NOINLINE void Winograd(const WinogradParams<typename Kind::Stage>& params,
                             const typename Kind::Value* input, const void* weights,
                             const typename Kind::Value* residual, typename Kind::Value* output,
@@ -273,8 +317,14 @@ AOTC_NOINLINE void Winograd(const WinogradParams<typename Kind::Stage>& params,
     const void* panel = weights;
     for (int channel = 0; channel < shape.channels; channel += kChannels) {
       const auto* headers = static_cast<const float*>(panel);
-      panel = MultiplyPositions<Math, kPixels, kVectors, kPrefetchBytes>(
-          shape, kPositions, tiles, inputs, headers + Math::kHeaders * kChannels, products);
+      const float* matrices = headers + Math::kHeaders * kChannels;
+      if constexpr (kShallowDepth > 0) {
+        panel = MultiplyShallow<Math, kPixels, kVectors, kShallowDepth>(shape, kPositions, tiles,
+                                                                        inputs, matrices, products);
+      } else {
+        panel = MultiplyPositions<Math, kPixels, kVectors, kPrefetchBytes>(
+            shape, kPositions, tiles, inputs, matrices, products);
+      }
       each_tile([&](ptrdiff_t tile, int top, int left) {
         TransformOutput<Kind, Rows, Cols, kHeight, kWidth>(
             params, {products + tile * kChannels, headers, headers + kChannels,

@@ -37,6 +37,8 @@ struct ConvProblem {
   std::optional<Residual> residual;
 
   bool quantized() const { return input_element.quantized(); }
+  // An int8 layer that is one of several parts, whose sums another layer adds and requantizes.
+  bool leaves_sums() const { return output.dtype == DType::kI32; }
   int64_t depth() const { return input.shape[kChannels] / groups; }
   int64_t channels() const { return output.shape[kChannels] / groups; }
   int32_t filter_zero_point() const { return filter.type().element.zero_point(); }

@@ -76,10 +76,12 @@ absl::Status LowerGemm(const Node& node, ConvProblem problem, const Shape& input
                        const Shape& output_shape, Lowering& lowering) {
   AOTC_ASSIGN_OR_RETURN(const bool own, UsesOwnGemm(problem, lowering));
   problem.input = lowering.Read(node.input(), input_shape, Layout::kChannels);
+  const auto add = [&](ConvProblem part) { AddGemm(std::move(part), own, lowering); };
+  if (AddInChannelBlocks(node, problem, output_shape, lowering, add)) return absl::OkStatus();
   const Value result = own ? AbsorbResidual(node, output_shape, problem, lowering) : node.result();
   problem.output = lowering.Write(result, output_shape, Layout::kChannels);
   return AddInParts(node, std::move(problem), lowering, [&](ConvProblem part) {
-    AddGemm(std::move(part), own, lowering);
+    add(std::move(part));
     return absl::OkStatus();
   });
 }

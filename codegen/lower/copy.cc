@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <optional>
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "codegen/lower/walk.h"
 #include "codegen/program/literals.h"
 
 namespace aotc::codegen {
@@ -14,8 +14,10 @@ namespace {
 
 constexpr int64_t kMostPlanes = 4;
 constexpr int64_t kSmallestTile = 4;
-constexpr int64_t kLongRunBytes = 4096;  // Shorter writes to each plane defeat the prefetcher.
+constexpr int64_t kFewestInTileRow = 32;  // For a kernel that is called on each.
+constexpr int64_t kLongRunBytes = 4096;   // Shorter writes to each plane defeat the prefetcher.
 constexpr int64_t kFewestStripes = 16;
+constexpr int64_t kMostFixedRunBytes = 64;  // Runs this short spend their time on masks and tests.
 
 std::string WordType(const View& view) {
   return absl::StrCat("uint", 8 * view.element_bytes(), "_t");
@@ -59,18 +61,55 @@ void PutSlowestSourceAxisFirst(std::vector<View>& views) {
   for (View& view : views) view = view.Transposed(order);
 }
 
-// For merged views whose adjacent elements lie along different axes. Null if no kernel suits.
-Layer* AddTranspose(const std::vector<View>& views, Lowering& lowering) {
-  const View& from = views[0];
-  const View& to = views[1];
+// For merged views whose adjacent elements lie along different axes.
+struct Transposition {
+  int inner;   // Adjacent in the result.
+  int across;  // Adjacent in the source.
+};
+
+std::optional<Transposition> FindTransposition(const std::vector<View>& views,
+                                               const Lowering& lowering) {
   const auto adjacent_axis = [](const View& view) {
     return static_cast<int>(std::find(view.strides.begin(), view.strides.end(), 1) -
                             view.strides.begin());
   };
-  const int inner = adjacent_axis(to);
-  const int across = adjacent_axis(from);
-  if (across == inner || std::max(across, inner) == to.rank() || !lowering.may_grow())
+  const int inner = adjacent_axis(views[1]);
+  const int across = adjacent_axis(views[0]);
+  if (across == inner || std::max(across, inner) == views[0].rank() || !lowering.may_grow()) {
+    return std::nullopt;
+  }
+  return Transposition{inner, across};
+}
+
+// Null if tiles would be mostly empty.
+const XnnpackKernel* FindTileKernel(const View& from, Transposition axes, const Target& target) {
+  if (from.strides[axes.inner] < from.shape[axes.across] ||
+      std::min(from.shape[axes.inner], from.shape[axes.across]) < kSmallestTile) {
     return nullptr;
+  }
+  return FindXnnpackKernel(absl::StrCat("x", 8 * from.element_bytes(), "-transposec"), target);
+}
+
+std::string TileShapeLiteral(const std::vector<View>& views, Transposition axes) {
+  return Fields({{"length", views[0].shape[std::max(axes.inner, axes.across)]},
+                 {"input_stride", views[0].strides[axes.inner]},
+                 {"output_stride", views[1].strides[axes.across]}});
+}
+
+// For a layer whose rows are those of the source.
+void PreferLongWrites(const View& to, const CodegenOptions& options, Layer& layer) {
+  if (options.goal != Goal::kSpeed || options.ram_limit) return;
+  layer.grain =
+      std::clamp<int64_t>(layer.rows() / kFewestStripes, 1, kLongRunBytes / to.element_bytes());
+}
+
+// Null if no kernel suits.
+Layer* AddTranspose(const std::vector<View>& views, Lowering& lowering) {
+  const View& from = views[0];
+  const View& to = views[1];
+  const std::optional<Transposition> axes = FindTransposition(views, lowering);
+  if (!axes) return nullptr;
+  const auto [inner, across] = *axes;
 
   const std::string word = WordType(from);
   if (to.shape[inner] <= kMostPlanes && to.strides[across] == to.shape[inner]) {
@@ -83,12 +122,8 @@ Layer* AddTranspose(const std::vector<View>& views, Lowering& lowering) {
                     Runtime("PlanarRun", {word, to.shape[across], true}),
                     Braces({to.strides[across]}), lowering);
   }
-  const XnnpackKernel* kernel = FindXnnpackKernel(
-      absl::StrCat("x", 8 * from.element_bytes(), "-transposec"), lowering.target());
-  if (!kernel || from.strides[inner] < to.shape[across] ||
-      std::min(to.shape[inner], to.shape[across]) < kSmallestTile) {
-    return nullptr;
-  }
+  const XnnpackKernel* kernel = FindTileKernel(from, *axes, lowering.target());
+  if (!kernel) return nullptr;
   std::vector<View> padded = views;
   if (!lowering.MayOverread(from)) {
     // A plain copy and a tiled transpose are still far quicker than one element at a time.
@@ -99,19 +134,10 @@ Layer* AddTranspose(const std::vector<View>& views, Lowering& lowering) {
     padded[0].offset -= bytes.begin;
   }
   const bool by_input_row = inner < across;
-  const int run_axis = std::min(inner, across);
-  const int covered = std::max(inner, across);
-  Layer& layer = AddCopy(Walk(padded, run_axis, covered), from, "",
+  Layer& layer = AddCopy(Walk(padded, std::min(inner, across), std::max(inner, across)), from, "",
                          Runtime("TransposeRun", {kernel->Symbol(), word, by_input_row}),
-                         Fields({{"length", to.shape[covered]},
-                                 {"input_stride", from.strides[inner]},
-                                 {"output_stride", to.strides[across]}}),
-                         lowering);
-  const CodegenOptions& options = lowering.options();
-  if (by_input_row && options.goal == Goal::kSpeed && !options.ram_limit) {
-    layer.grain =
-        std::clamp<int64_t>(layer.rows() / kFewestStripes, 1, kLongRunBytes / to.element_bytes());
-  }
+                         TileShapeLiteral(views, *axes), lowering);
+  if (by_input_row) PreferLongWrites(to, lowering.options(), layer);
   Lowering::Uses(layer, *kernel);
   return &layer;
 }
@@ -120,7 +146,10 @@ Layer& AddPlainCopy(const View& from, const View& to, Lowering& lowering) {
   const std::string word = WordType(from);
   const Walk walk({from, to});
   if (walk.step(1) == 1 && walk.step(0) == 1) {
-    return AddCopy(walk, from, "copy", Runtime("CopyRun", {word}), "{}", lowering);
+    const bool fixed = lowering.may_grow() && walk.rank() > 1 &&
+                       walk.run_length() * from.element_bytes() <= kMostFixedRunBytes;
+    return AddCopy(walk, from, "copy", Runtime("CopyRun", {word, fixed ? walk.run_length() : 0}),
+                   "{}", lowering);
   }
   if (walk.step(1) == 1 && walk.step(0) == 0) {
     return AddCopy(walk, from, "fill", Runtime("FillRun", {word}), "{}", lowering);
@@ -143,6 +172,29 @@ void Copy(const View& from, const View& to, Lowering& lowering) {
     layer = follows_source ? &AddPlainCopy(merged[0], merged[1], lowering)
                            : &AddPlainCopy(from, to, lowering);
   if (transposes) layer->op = "transpose";
+}
+
+Layer* AddTransposingMap(const View& from, const View& to, const MapKernel& kernel,
+                         Lowering& lowering) {
+  const std::optional<View> source = from.Reshaped(to.shape);
+  if (!source || from.element_bytes() != 1 || !FollowsSource(*source, to, lowering)) return nullptr;
+  std::vector<View> views = {*source, to};
+  MergeAxes(views);
+  const std::optional<Transposition> axes = FindTransposition(views, lowering);
+  if (!axes || axes->inner > axes->across || views[0].shape[axes->across] <= kMostPlanes ||
+      views[0].shape[axes->inner] < kFewestInTileRow) {
+    return nullptr;
+  }
+  const XnnpackKernel* transpose = FindTileKernel(views[0], *axes, lowering.target());
+  if (!transpose) return nullptr;
+  Layer& layer = lowering.AddLayer(
+      "", "runtime/copy.h",
+      Walk(views, axes->inner, axes->across)
+          .Map(Runtime("TransposeThen", {transpose->Symbol(), kernel.type}),
+               Braces({TileShapeLiteral(views, *axes), kernel.value}), kernel.pointees));
+  PreferLongWrites(to, lowering.options(), layer);
+  Lowering::Uses(layer, *transpose);
+  return &layer;
 }
 
 std::vector<View> ConcatParts(const Node& concat, const View& whole, int64_t axis) {

@@ -5,11 +5,16 @@
 #include <vector>
 
 #include "codegen/lower/lowering.h"
+#include "codegen/lower/walk.h"
 
 namespace aotc::codegen {
 
 // Adds a layer, unless the views are the same or empty. They have one shape.
 void Copy(const View& from, const View& to, Lowering& lowering);
+
+// Applies a kernel to bytes while it transposes them into an output. Null if that does not suit.
+Layer* AddTransposingMap(const View& from, const View& to, const MapKernel& kernel,
+                         Lowering& lowering);
 
 // Where each input of a concatenation goes.
 std::vector<View> ConcatParts(const Node& concat, const View& whole, int64_t axis);

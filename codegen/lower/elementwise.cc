@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/arguments.h"
+#include "codegen/lower/copy.h"
 #include "codegen/lower/formula.h"
 #include "codegen/lower/ops.h"
 #include "codegen/lower/walk.h"
@@ -18,13 +19,9 @@ namespace {
 constexpr std::string_view kOwnHeader = "runtime/arithmetic.h";
 constexpr std::string_view kXnnpackHeader = "runtime/xnnpack_elementwise.h";
 
-struct Kernel {
-  std::string type;
-  std::string value;
-  std::vector<std::string_view> pointees = {};
-};
+constexpr int64_t kFewestInCall = 128;  // Elements. On shorter runs, an inlined kernel is quicker.
 
-Layer& AddMap(const Walk& walk, std::string name, std::string_view header, const Kernel& kernel,
+Layer& AddMap(const Walk& walk, std::string name, std::string_view header, const MapKernel& kernel,
               Lowering& lowering) {
   Layer& layer = lowering.AddLayer(std::move(name), header,
                                    walk.Map(kernel.type, kernel.value, kernel.pointees));
@@ -32,21 +29,32 @@ Layer& AddMap(const Walk& walk, std::string name, std::string_view header, const
   return layer;
 }
 
-Walk UnaryWalk(const Node& node, Lowering& lowering) {
-  View input = lowering.Read(node.input(), Layout::kRuns);
-  return Walk({std::move(input), lowering.Write(node.result(), Layout::kRuns)});
+Layer& AddUnary(const Node& node, const std::string& name, std::string_view header,
+                const MapKernel& kernel, Lowering& lowering) {
+  std::vector<View> views = {lowering.Read(node.input(), Layout::kRuns)};
+  const std::optional<View> place = lowering.Offered(node.result());
+  if (Layer* layer = place ? AddTransposingMap(views[0], *place, kernel, lowering) : nullptr) {
+    lowering.Define(node.result(), *place);
+    layer->headers.insert(header);
+    return *layer;
+  }
+  lowering.AppendResult(node.result(), views);
+  return AddMap(Walk(std::move(views)), name, header, kernel, lowering);
 }
 
 bool AddXnnpackUnary(const Node& node, std::string_view family, std::string_view params_type,
                      const std::string& params, Lowering& lowering) {
   const XnnpackKernel* kernel = FindXnnpackKernel(family, lowering.target());
-  if (!kernel) return false;
+  const std::optional<View> place = lowering.Offered(node.result());
+  const bool short_runs =
+      place && !place->dense() && place->run() > 1 && place->run() < kFewestInCall;
+  if (!kernel || (short_runs && !lowering.options().prefer_xnnpack)) return false;
   const View input = lowering.Read(node.input(), Layout::kRuns);
-  const Kernel wrapped = {
+  const MapKernel wrapped = {
       Runtime("XnnUnary", {kernel->Symbol(), !lowering.MayOverread(input), CType(input.dtype),
                            CType(node.type().dtype()), Runtime(params_type)}),
       Braces({params})};
-  Layer& layer = AddMap(UnaryWalk(node, lowering), "", kXnnpackHeader, wrapped, lowering);
+  Layer& layer = AddUnary(node, "", kXnnpackHeader, wrapped, lowering);
   Lowering::Uses(layer, *kernel);
   layer.cycles *= 2;
   return true;
@@ -58,15 +66,15 @@ void AddInt8Convert(const Node& node, const OutputStage& stage, Lowering& loweri
   const auto flip = [](const ElementType& type) { return type.dtype == DType::kU8 ? -128 : 0; };
   const float scale = SaturatingScale(from.scale() / to.scale());
   const bool rescales = scale != 1 || from.zero_point() + flip(from) != to.zero_point() + flip(to);
-  AddMap(UnaryWalk(node, lowering), rescales ? "requantize_i8" : "clamp_i8", kOwnHeader,
-         {Runtime("Int8Convert", {rescales}),
-          Fields({{"input_flip", flip(from)},
-                  {"output_flip", flip(to)},
-                  {"input_zero_point", from.zero_point() + flip(from)},
-                  {"scale", scale},
-                  {"limits", Int8LimitsLiteral(stage, to)}}),
-          {"int8_t", "int8_t"}},
-         lowering);
+  AddUnary(node, rescales ? "requantize_i8" : "clamp_i8", kOwnHeader,
+           {Runtime("Int8Convert", {rescales}),
+            Fields({{"input_flip", flip(from)},
+                    {"output_flip", flip(to)},
+                    {"input_zero_point", from.zero_point() + flip(from)},
+                    {"scale", scale},
+                    {"limits", Int8LimitsLiteral(stage, to)}}),
+            {"int8_t", "int8_t"}},
+           lowering);
 }
 
 // XNNPACK's kernels take long, plain runs of buffers that they may read past.
@@ -81,7 +89,7 @@ const XnnpackKernel* XnnpackBinary(std::string_view family, const std::vector<Vi
 
 void AddXnnpackBinary(const XnnpackKernel& kernel, const std::vector<View>& views,
                       std::string_view params_type, const std::string& params, Lowering& lowering) {
-  const Kernel wrapped = {
+  const MapKernel wrapped = {
       Runtime("XnnBinary", {kernel.Symbol(), CType(views[0].dtype), Runtime(params_type)}),
       Braces({params})};
   Lowering::Uses(AddMap(Walk(views), "", kXnnpackHeader, wrapped, lowering), kernel);
@@ -233,7 +241,7 @@ absl::Status LowerLookup(const Node& node, Lowering& lowering) {
   table.shape = input.shape;
   table.strides.assign(input.rank(), 0);
   const Walk walk({input, table, lowering.Write(node.result(), Layout::kRuns)});
-  Kernel kernel = {Runtime("PermuteLookup"), "{}", {"uint8_t", "uint8_t", "uint8_t"}};
+  MapKernel kernel = {Runtime("PermuteLookup"), "{}", {"uint8_t", "uint8_t", "uint8_t"}};
   if (permutes) {
     AddMap(walk, "lookup_permute", "runtime/lookup.h", kernel, lowering).cycles *= 2;
     return absl::OkStatus();

@@ -79,6 +79,7 @@ absl::StatusOr<bool> UsesOwnGemm(const ConvProblem& problem, const Lowering& low
 void AddGemm(ConvProblem problem, bool own, Lowering& lowering) {
   FoldStridesIntoView(problem);
   const Target& target = lowering.target();
+  if (problem.leaves_sums()) return AddOwnGemm(problem, lowering);
   const Family family = FamilyOf(problem, target);
   if (own && family == Family::kDsp) return AddDspGemm(problem, lowering);
   if (own && family == Family::kSimd) return AddOwnGemm(problem, lowering);

@@ -45,7 +45,7 @@ class FormulaBuilder {
 
   void AddLayer() && {
     const Term term = Expand(root_);
-    views_.push_back(lowering_.Write(root_.result(), Layout::kRuns));
+    lowering_.AppendResult(root_.result(), views_);
     Walk walk(views_);
     walk.CountInBytes();
     Call call = walk.Map(term.type, term.value);

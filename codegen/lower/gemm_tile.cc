@@ -71,6 +71,9 @@ Runs RunsOf(const ConvProblem& problem, const SimdShape& simd, int64_t fold) {
 
 std::string TileType(const ConvProblem& problem, const GemmTile& tile) {
   const bool residual = problem.residual.has_value();
+  if (problem.leaves_sums()) {
+    return Runtime("Int8SumsTile", {tile.pixels, tile.vectors, problem.filter_zero_point() != 0});
+  }
   if (tile.fold > 0) {
     return Runtime(problem.quantized() ? "NarrowInt8Tile" : "NarrowFloatTile",
                    {tile.pixels, tile.vectors, tile.fold, residual});

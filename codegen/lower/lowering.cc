@@ -125,10 +125,11 @@ void Lowering::ChooseDestinations() {
     node_ = &node;
     const auto offered = offers_.find(node.result());
     const auto gather = [&] {
-      return destinations_[&node] =
-                 offered != offers_.end() && IsWorthWritingInPlace(offered->second)
-                     ? offered->second
-                     : Temporary(node.type().dtype(), node.type().shape);
+      return destinations_[&node] = offered != offers_.end() &&
+                                            offered->second.shape == node.type().shape &&
+                                            IsWorthWritingInPlace(offered->second)
+                                        ? offered->second
+                                        : Temporary(node.type().dtype(), node.type().shape);
     };
     if (node.As<Output>() && !carried_.contains(&node)) {
       Offer(node.input(), destinations_[&node]);
@@ -139,11 +140,23 @@ void Lowering::ChooseDestinations() {
       }
     } else if (const auto* pad = node.As<Pad>()) {
       Offer(node.input(), PadInterior(gather(), pad->amounts));
-    } else if (node.As<Reshape>() && offered != offers_.end() && node.type().elements() > 0) {
-      if (const auto view = offered->second.Reshaped(node.input().shape())) {
-        Offer(node.input(), *view);
-      }
+    } else if (offered != offers_.end() && (node.As<Reshape>() || node.As<Transpose>())) {
+      OfferThroughMove(node, View(offered->second));
     }
+  }
+}
+
+void Lowering::OfferThroughMove(const Node& move, const View& place) {
+  if (place.elements() == 0) return;
+  const bool folds = options_.fold_output_layout && storage(place) == Storage::kOutput &&
+                     move.input().SoleUser() != nullptr;
+  if (const auto* transpose = move.As<Transpose>()) {
+    if (!folds || place.shape != move.type().shape) return;
+    std::vector<int64_t> inverse(place.rank());
+    for (int axis = 0; axis < place.rank(); ++axis) inverse[transpose->permutation[axis]] = axis;
+    Offer(move.input(), place.Transposed(inverse));
+  } else if (const auto view = place.Reshaped(move.input().shape()); view || folds) {
+    Offer(move.input(), view.value_or(place));
   }
 }
 
@@ -247,10 +260,14 @@ void Lowering::WriteVariables() {
 
 View Lowering::Read(Value value, Layout layout) { return Read(value, value.shape(), layout); }
 
-View Lowering::Read(Value value, const Shape& shape, Layout layout) {
+View Lowering::Held(Value value) {
   if (!IsReady(value)) ComputeDeferred(*value.node);
   if (!views_.contains(value)) Define(value, Weights(*value.constant()));
-  const View held = views_.at(value);
+  return views_.at(value);
+}
+
+View Lowering::Read(Value value, const Shape& shape, Layout layout) {
+  const View held = Held(value);
   if (held.elements() == 0) return View::Dense(held.buffer, held.dtype, shape);
   if (const auto view = held.Reshaped(shape); view && Suits(*view, layout)) return *view;
 
@@ -275,6 +292,23 @@ View Lowering::Write(Value value, const Shape& shape, Layout layout) {
   const View view = Temporary(value.type().dtype(), value.shape());
   Define(value, view);
   return View::Dense(view.buffer, view.dtype, shape);
+}
+
+std::optional<View> Lowering::Offered(Value value) const {
+  const auto offer = offers_.find(value);
+  return offer == offers_.end() ? std::nullopt : std::optional(offer->second);
+}
+
+void Lowering::AppendResult(Value value, std::vector<View>& operands) {
+  const std::optional<View> place = Offered(value);
+  std::vector<View> reshaped;
+  for (const View& operand : operands) {
+    const auto view = place ? operand.Reshaped(place->shape) : std::nullopt;
+    if (view) reshaped.push_back(*view);
+  }
+  const bool fits = place && reshaped.size() == operands.size() && IsWorthWritingInPlace(*place);
+  if (fits) operands = std::move(reshaped);
+  operands.push_back(Write(value, fits ? place->shape : value.shape(), Layout::kRuns));
 }
 
 View Lowering::NewBuffer(Buffer buffer, DType dtype, Shape shape) {

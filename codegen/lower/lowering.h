@@ -45,11 +45,17 @@ class Lowering {
   // Where a value is. Copies it, once, if it is not laid out as needed.
   View Read(Value value, Layout layout = Layout::kAny);
   View Read(Value value, const Shape& shape, Layout layout);
+  // The same without a copy, in any shape that has its elements in order.
+  View Held(Value value);
   bool IsReady(Value value) const { return value.constant() || views_.contains(value); }
 
   // Where to compute a value: straight into an output or a concatenation if the layout allows.
   View Write(Value value, Layout layout);
   View Write(Value value, const Shape& shape, Layout layout);
+  // Where it would best be, in any shape that has its elements in order.
+  std::optional<View> Offered(Value value) const;
+  // Write, for an elementwise kernel. Reshapes its operands if that lets it write in that place.
+  void AppendResult(Value value, std::vector<View>& operands);
   // Where a concatenation, pad or output gathers its inputs.
   View Destination(const Node& node) const { return destinations_.at(&node); }
   void Define(Value value, View view) { views_[value] = std::move(view); }
@@ -85,6 +91,7 @@ class Lowering {
  private:
   void ChooseDestinations();
   void Offer(Value value, const View& view);
+  void OfferThroughMove(const Node& move, const View& place);
   View NewBuffer(Buffer buffer, DType dtype, Shape shape);
   absl::Status LowerNode(const Node& node);
   absl::StatusOr<Program> LowerGraph(int64_t first_port, size_t carried);

@@ -45,7 +45,7 @@ void Mirror(const View& from, const View& to, const Pad& pad, int axis, Lowering
 }  // namespace
 
 absl::Status LowerReshape(const Node& node, Lowering& lowering) {
-  const View input = lowering.Read(node.input());
+  const View input = lowering.Held(node.input());
   if (const auto view = input.Reshaped(node.type().shape)) {
     lowering.Define(node.result(), *view);
   } else {

@@ -75,7 +75,9 @@ ConvEngine OwnGemmEngine(const ConvProblem& problem, const GemmTile& tile, Lower
   const bool quantized = problem.quantized();
   const int64_t width = PanelWidth(tile, simd);
   ConvEngine engine = {.type = TileType(problem, tile),
-                       .header = tile.fold > 0 ? "runtime/narrow_gemm.h" : "runtime/gemm.h",
+                       .header = problem.leaves_sums() ? "runtime/partial_sums.h"
+                                 : tile.fold > 0       ? "runtime/narrow_gemm.h"
+                                                       : "runtime/gemm.h",
                        .stage_type = Runtime(quantized ? "Int8Stage" : "FloatLimits"),
                        .stage = OwnStageLiteral(problem),
                        .tile_pixels = tile.pixels,
@@ -136,7 +138,9 @@ void SpreadFilter(const ConvProblem& narrow, ConvProblem& joined) {
 void AddTileCandidates(const ConvProblem& problem, const ConvProblem& wide, int64_t count,
                        Lowering& lowering, Candidates& candidates) {
   std::vector<GemmTile> tiles = OrdinaryTiles(wide, lowering);
-  for (const GemmTile& tile : NarrowTiles(wide, lowering)) tiles.push_back(tile);
+  if (!problem.leaves_sums()) {
+    for (const GemmTile& tile : NarrowTiles(wide, lowering)) tiles.push_back(tile);
+  }
   for (const GemmTile& tile : tiles) {
     const auto add = [&problem, count, tile, &lowering]() -> Layer& {
       ConvProblem joined = count == 1 ? problem : *JoinPixels(problem, count);
@@ -178,6 +182,7 @@ void AddXnnpackCandidate(const ConvProblem& problem, double own_cycles, Lowering
 void AddOwnGemm(const ConvProblem& problem, Lowering& lowering) {
   Candidates candidates;
   AddOwnGemmCandidates(problem, lowering, candidates);
+  if (problem.leaves_sums()) return AddBestCandidate(problem, std::move(candidates), lowering);
   const double direct =
       std::min_element(candidates.begin(), candidates.end(),
                        [](const Candidate& a, const Candidate& b) { return a.cycles < b.cycles; })

@@ -17,12 +17,13 @@
 namespace aotc::codegen {
 namespace {
 
-constexpr std::string_view kHeader = "runtime/partial_sums.h";
+constexpr int64_t kMostChannelBlocks = 4;  // Each reads all of the input again.
 
 // The cost model for splitting output channels, in cycles.
 constexpr double kFewestCycles = 12000;
+constexpr double kWinogradGrowth = 4;
 constexpr double kCyclesPerWeightByte = 0.02;  // Beyond what overlaps with arithmetic.
-constexpr double kCyclesPerSharedByte = 0.05;  // Of an input that another core wrote.
+constexpr double kCyclesPerSharedByte = 0.15;  // Of a tensor whose parts change cores.
 
 const ForcedSplit* ForcedSplitOf(const Node& node, const Lowering& lowering) {
   const auto found = lowering.options().forced_splits.find(node.name());
@@ -72,26 +73,6 @@ ConvProblem ChannelPart(ConvProblem problem, bool depthwise, Range channels) {
   return problem;
 }
 
-void AddInt8PartialSums(const ConvProblem& part, Lowering& lowering) {
-  const int64_t lanes = lowering.target().simd.lanes;
-  const int64_t size = part.filter.size() / part.channels();
-  std::string weights(RoundUp(part.channels(), lanes) * size, '\0');
-  for (int64_t i = 0; const char weight : part.filter.bytes()) {
-    const int64_t channel = i / size;
-    weights[(channel / lanes * size + i++ % size) * lanes + channel % lanes] = weight;
-  }
-  const int64_t steps = part.output.elements() / part.channels() * std::ssize(weights) / lanes;
-  AddConvLayer(part,
-               {.name = "partial_sums_i8",
-                .type = Runtime("Int8PartialSums"),
-                .header = kHeader,
-                .stage_type = Runtime("ZeroPoints"),
-                .stage = Braces({part.input_element.zero_point(), part.filter_zero_point()}),
-                .weights = std::move(weights),
-                .cycles = static_cast<double>(2 * steps)},
-               lowering);
-}
-
 // `sums` is [batch, rows, parts * columns, channels].
 void AddSumOfParts(const ConvProblem& problem, const View& sums, Lowering& lowering) {
   const Shape& shape = problem.output.shape;
@@ -113,7 +94,7 @@ void AddSumOfParts(const ConvProblem& problem, const View& sums, Lowering& lower
   }
   call.operands.push_back(Operand::Write(problem.output, kHeight));
   RepeatOverBatch(call);
-  lowering.AddLayer("sum_parts", kHeader, std::move(call));
+  lowering.AddLayer("sum_parts", "runtime/partial_sums.h", std::move(call));
 }
 
 // The slowest thread's time, as a fraction of the first one's for the whole.
@@ -127,7 +108,7 @@ double Slowest(const std::vector<Range>& parts, const std::vector<int64_t>& rati
 }
 
 // Each thread's channels, or none if rows are quicker to share. With channels of its own, a thread
-// reads only its own weights, but all of the input.
+// reads only its own weights, but must exchange tensors with the others.
 std::vector<Range> ChooseChannels(const Node& node, const ConvProblem& problem,
                                   const Lowering& lowering) {
   const std::vector<int64_t> ratios = lowering.options().ThreadRatios();
@@ -135,21 +116,25 @@ std::vector<Range> ChooseChannels(const Node& node, const ConvProblem& problem,
   const SimdShape& simd = lowering.target().simd;
   const double cycles = static_cast<double>(node.Macs()) * (depthwise ? 3 : 0.6) /
                         (simd.lanes * (problem.quantized() ? simd.dot_depth : 1));
-  const double weights = static_cast<double>(problem.filter.bytes().size()) * kCyclesPerWeightByte;
+  const Window2D& window = problem.window;
+  const bool suits_winograd = !problem.quantized() && !depthwise && window.taps() > 1 &&
+                              window.rows.stride * window.cols.stride == 1;
+  const double weights = static_cast<double>(problem.filter.bytes().size()) *
+                         (suits_winograd ? kWinogradGrowth : 1) * kCyclesPerWeightByte;
   if (cycles + weights < kFewestCycles) return {};
 
   const int64_t rows = problem.output.shape[kHeight];
   const std::vector<int64_t> with_rows(ratios.begin(),
                                        ratios.begin() + std::min(rows, std::ssize(ratios)));
-  const double input =
-      depthwise ? 0 : static_cast<double>(node.input().type().bytes()) * kCyclesPerSharedByte;
+  const double exchange =
+      static_cast<double>(node.input().type().bytes() + node.type().bytes()) * kCyclesPerSharedByte;
   double best_cycles = cycles * Slowest(Cut(rows, 1, with_rows), ratios) + weights;
   std::vector<Range> best;
   // Wide units first: they fill whole tiles, and keep two threads out of one cache line.
   for (const int64_t unit : {4 * simd.lanes, 2 * simd.lanes, simd.lanes}) {
     if (problem.channels() / unit < std::ssize(ratios)) continue;
     std::vector<Range> parts = Cut(problem.channels(), unit, ratios);
-    const double split_cycles = (cycles + weights) * Slowest(parts, ratios) + input;
+    const double split_cycles = (cycles + weights) * Slowest(parts, ratios) + exchange;
     if (split_cycles >= best_cycles) continue;
     best_cycles = 0.96 * split_cycles;
     best = std::move(parts);
@@ -217,9 +202,6 @@ class Splitter {
   }
 
   absl::Status ByInputChannels(const std::vector<Range>& parts) {
-    if (node_.As<TransposedConv2D>()) {
-      return Invalid("--split cannot divide the input channels of a transposed convolution");
-    }
     Shape shape = problem_.output.shape;
     const int64_t width = std::exchange(shape[kWidth], shape[kWidth] * std::ssize(parts));
     const View sums = lowering_.Temporary(problem_.quantized() ? DType::kI32 : DType::kF32, shape);
@@ -231,9 +213,7 @@ class Splitter {
       part.output = sums.Sliced(kWidth, std::exchange(column, column + width), width);
       part.bias = Tensor(part.bias.type());
       part.stage = {};
-      if (!part.quantized()) return add_(std::move(part));
-      AddInt8PartialSums(part, lowering_);
-      return absl::OkStatus();
+      return add_(std::move(part));
     }));
     AddSumOfParts(problem_, sums, lowering_);
     return absl::OkStatus();
@@ -260,6 +240,32 @@ absl::Status AddInParts(const Node& node, ConvProblem problem, Lowering& lowerin
     if (!parts.empty()) return splitter.ByOutputChannels(parts, false);
   }
   return add(std::move(problem));
+}
+
+bool AddInChannelBlocks(const Node& node, ConvProblem problem, const Shape& shape,
+                        Lowering& lowering, const std::function<void(ConvProblem)>& add) {
+  const std::optional<View> place = lowering.Offered(node.result());
+  const int64_t channels = shape[kChannels];
+  const int64_t block = place ? place->run() : channels;
+  if (block >= channels || channels % block != 0 || channels / block > kMostChannelBlocks ||
+      block % (2 * lowering.target().simd.lanes) != 0 || problem.groups > 1 ||
+      !lowering.may_grow() || ForcedSplitOf(node, lowering)) {
+    return false;
+  }
+  const Shape image = {shape[kBatch], shape[kHeight], shape[kWidth], block};
+  const std::optional<View> blocks =
+      place->Reshaped({image[kBatch], image[kHeight], image[kWidth], channels / block, block});
+  if (!blocks) return false;
+  problem.output = View::Dense(place->buffer, place->dtype, shape);
+  for (int64_t i = 0; i < channels / block; ++i) {
+    ConvProblem part = ChannelPart(problem, false, {i * block, (i + 1) * block});
+    part.output = *blocks->Sliced(kChannels, i, 1).Reshaped(image);
+    add(std::move(part));
+    if (i > 0) lowering.JoinLastLayers();
+  }
+  lowering.last_layer().writes_final_layout = true;
+  lowering.Define(node.result(), *place);
+  return true;
 }
 
 bool SplitsInputChannels(const Node& node, const Lowering& lowering) {

@@ -18,6 +18,11 @@ using AddPart = std::function<absl::Status(ConvProblem)>;
 absl::Status AddInParts(const Node& node, ConvProblem problem, Lowering& lowering,
                         const AddPart& add);
 
+// If the result, of this shape, is wanted with its channels in separate blocks as in NCHW32, writes
+// each block in its place. Returns whether it did.
+bool AddInChannelBlocks(const Node& node, ConvProblem problem, const Shape& shape,
+                        Lowering& lowering, const std::function<void(ConvProblem)>& add);
+
 // Such a convolution's output stage cannot take over an addition.
 bool SplitsInputChannels(const Node& node, const Lowering& lowering);
 

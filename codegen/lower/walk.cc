@@ -11,6 +11,7 @@ namespace {
 
 // Cutting a long vector any finer wastes time on tails.
 constexpr int64_t kVectorGrain = 64;
+constexpr int64_t kFewRuns = 4;
 // Larger rows would keep a chain of layers from running in stripes that fit a cache.
 constexpr int64_t kMostRowBytes = 64 << 10;
 
@@ -35,6 +36,11 @@ Walk::Walk(std::vector<View> views) : views_(std::move(views)), elementwise_(tru
   MergeAxes(views_);
   axes_.resize(views_[0].rank());
   std::iota(axes_.begin(), axes_.end(), 0);
+  // Axes in the middle cost a call for each index, so the kernel's own loop gets the longer one.
+  if (const Shape& merged = views_[0].shape;
+      merged.size() == 4 && merged[2] <= kFewRuns && merged[1] > merged[2]) {
+    std::swap(axes_[1], axes_[2]);
+  }
 
   // Neighbouring layers work in rows of the original shape.
   const auto outer = std::find_if(shape.begin(), shape.end(), [](int64_t n) { return n > 1; });

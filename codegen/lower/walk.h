@@ -15,6 +15,13 @@ namespace aotc::codegen {
 // They are the indices of the next axis, if the operand has one of that extent.
 void SubdivideRows(Operand& operand, int64_t parts);
 
+// A kernel for rt::Map, as C++.
+struct MapKernel {
+  std::string type;
+  std::string value;
+  std::vector<std::string_view> pointees = {};  // Empty: those of the views.
+};
+
 class Walk {
  public:
   // The result comes last. Its innermost axis forms the runs.
@@ -26,6 +33,7 @@ class Walk {
   // The distance between neighbours in a run.
   int64_t step(int operand) const { return views_[operand].strides[axes_.back()]; }
   int64_t run_length() const { return views_[0].shape[axes_.back()]; }
+  int rank() const { return static_cast<int>(axes_.size()); }
   int64_t grain() const { return grain_; }
 
   // From now on, Map gives strides in bytes.

@@ -22,6 +22,7 @@ constexpr int64_t kSmallBlockBytes = 32 << 10;
 constexpr int64_t kLargeBlockBytes = 512 << 10;
 constexpr int64_t kWarmBytes = 256 << 10;  // More weights than this seldom stay in cache.
 constexpr double kColdBytesPerCycle = 10;
+constexpr int64_t kMostShallowDepth = 64;
 
 struct Transform {
   int64_t outputs;
@@ -167,7 +168,7 @@ struct Scratch {
   int64_t ProductStride(int64_t tiles) const {
     return Stride(RoundUp(tiles, tile_pixels) * panel_width);
   }
-  int64_t InputStride(int64_t tiles) const { return Stride(tiles * pitch); }
+  int64_t InputStride(int64_t tiles) const { return Stride(RoundUp(tiles, tile_pixels) * pitch); }
   int64_t Bytes(int64_t tiles) const {
     return 4 * positions * (ProductStride(tiles) + InputStride(tiles));
   }
@@ -216,10 +217,13 @@ Layer& AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& lowe
   const int64_t prefetch_bytes = !neon && weights.view.elements() > 2 * kLargeBlockBytes
                                      ? RoundUp(CeilDiv(4 * width, passes), 32)
                                      : 0;
+  const bool shallow = !neon && !problem.quantized() && prefetch_bytes == 0 && lanes > 1 &&
+                       problem.depth() == scratch.pitch && problem.depth() <= kMostShallowDepth;
   Call call = {
-      .function = Runtime("Winograd", {Runtime(kind, {residual.has_buffer()}), height,
-                                       tiling.rows.taps, tiling.cols.outputs, tiling.cols.taps,
-                                       tiling.gemm.pixels, tiling.gemm.vectors, prefetch_bytes}),
+      .function =
+          Runtime("Winograd", {Runtime(kind, {residual.has_buffer()}), height, tiling.rows.taps,
+                               tiling.cols.outputs, tiling.cols.taps, tiling.gemm.pixels,
+                               tiling.gemm.vectors, prefetch_bytes, shallow ? problem.depth() : 0}),
       .params_type = Runtime("WinogradParams", {Runtime(arm_stage             ? "ArmStage"
                                                         : problem.quantized() ? "Int8Stage"
                                                                               : "FloatLimits")}),

@@ -11,7 +11,7 @@ from tests.support.quantizer import Kind
 
 AXES = ("batch", "height", "output-channels", "input-channels")
 OPS = ("conv", "residual", "depthwise", "dense", "grouped", "transposed")
-CASES = [case for case in itertools.product(AXES, OPS) if case != ("input-channels", "transposed")]
+CASES = list(itertools.product(AXES, OPS))
 SEED = int(os.environ.get("AOTC_SEED", "0"))
 
 

@@ -66,6 +66,16 @@ def hourglass(net: Network) -> list[Tensor]:
     return [net.transpose(x, [0, 3, 1, 2]), net.pool("AVERAGE", middle, (3, 3))]
 
 
+def batched(net: Network) -> list[Tensor]:
+    """Images that are cut into stripes one after another, with windows that reach their borders."""
+    x = net.conv(net.input((5, 21, 14, 3)), 16, (3, 3), activation="RELU")
+    y = net.depthwise(net.conv(x, 32), (5, 3), stride=(2, 1))
+    y = net.conv(net.pool("MAX", y, (3, 3)), 16, (3, 3), dilation=(2, 1), padding="VALID")
+    x = net.binary("ADD", x, net.conv(net.resize("BILINEAR", y, (21, 14)), 16, (3, 3)))
+    up = net.transposed_conv(y, (5, 14, 24, 4), (3, 3), stride=(2, 2))
+    return [net.mean(x, [1, 2]), net.pool("AVERAGE", up, (2, 2), stride=(2, 2))]
+
+
 def assert_same(found: Sequence[Array], expected: Sequence[Array], kind: Kind) -> None:
     for index, (actual, wanted) in enumerate(zip(found, expected, strict=True)):
         tolerance = 0 if kind.quantized else 1e-4 * float(np.abs(wanted).max())

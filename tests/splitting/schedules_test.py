@@ -15,7 +15,7 @@ INT8 = Kind.INT8_PER_CHANNEL
 
 @functools.cache
 def model_of(kind):
-    return networks.build(kind, [networks.bottlenecks, networks.hourglass])
+    return networks.build(kind, [networks.bottlenecks, networks.hourglass, networks.batched])
 
 
 @functools.cache
@@ -63,6 +63,17 @@ def test_less_ram_costs_more_work():
     assert model.report()["arena_bytes"] <= 1.1 * least["peak_live_bytes"]
 
 
+def test_a_batch_takes_little_more_ram_than_one_image():
+    def arena_bytes(batch):
+        def layers(net):
+            x = net.conv(net.input((batch, 24, 24, 3)), 32, (3, 3))
+            return [net.pool("MAX", net.conv(x, 32, (3, 3)), (2, 2), stride=(2, 2))]
+
+        return networks.build(INT8, [layers]).report("--optimize", "ram")["arena_bytes"]
+
+    assert arena_bytes(6) < 2 * arena_bytes(1)
+
+
 def test_threads_share_large_weights_and_leave_small_layers_whole():
     def layers(net):
         return [net.dense(net.dense(net.input((1, 1024)), 1024), 4)]
@@ -89,6 +100,9 @@ OUTPUT_STAGES = {
     "nchw": planar,
     "float_nchw": lambda net, x: net.cast(planar(net, x), np.float32),
     "nchw4": lambda net, x: blocked(net, x, 4),
+    "nchw32": lambda net, x: blocked(net, x, 32),
+    "requantized_nchw": lambda net, x: net.cast(planar(net, x)),
+    "float_depth_to_space": lambda net, x: net.cast(depth_to_space(net, x), np.float32),
     "requantized_nchw32": lambda net, x: net.cast(blocked(net, x, 32)),
     "nchw32_to_nchw4": lambda net, x: net.transpose(
         net.reshape(blocked(net, x, 32), (2, 32, 32, 8, 4)), [0, 3, 1, 2, 4]
@@ -109,7 +123,7 @@ def test_output_stages_leave_no_whole_tensor(name, target):
     model = networks.build(INT8, [staged(name)])
     report = model.report("--target", target)
     assert report["rewrites"]["fold-output-layout"] == 1
-    assert max(buffer["bytes"] for buffer in report["buffers"]) < RESULT_BYTES * 0.7
+    assert max((buffer["bytes"] for buffer in report["buffers"]), default=0) < RESULT_BYTES * 0.7
     apart = model.report("--target", target, "--disable-pass", "fold-output-layout")
     assert "fold-output-layout" not in apart["rewrites"]
     assert apart["arena_bytes"] >= RESULT_BYTES
