@@ -1,5 +1,5 @@
-// The int8 convolution engine for NEON, over a loop from runtime/neon_products.h or
-// runtime/neon_paired_products.h.
+// The int8 convolution engine for NEON without the dot product, over a loop from
+// runtime/neon_products.h or runtime/neon_paired_products.h.
 //
 // A panel of weights is a bias for each channel, a scale for each, and then the weights for each
 // four inputs. Each run of inputs is filled to a multiple of four with the filter's zero point.

@@ -1,5 +1,5 @@
-// Loops for runtime/neon_gemm.h. Sum gives the biases of a panel plus the products over all taps,
-// for the pixels at input + offsets[m].
+// The general loop of runtime/neon_gemm.h. Sum gives the biases of a panel plus the products over
+// all taps, for the pixels at input + offsets[m].
 #ifndef AOTC_RUNTIME_NEON_PRODUCTS_H_
 #define AOTC_RUNTIME_NEON_PRODUCTS_H_
 
@@ -24,31 +24,6 @@ struct RunWalk {
         to_next_row(to_next_col + taps.row_step - cols * taps.col_step) {}
 };
 
-// Makes Sum out of Run::Add, which adds one run and moves the input and the weights past it.
-template <typename Run>
-struct RunByRun {
-  template <int kPixels, int kVectors>
-  static AOTC_INLINE void Sum(const int8_t* input, const ptrdiff_t (&offsets)[kPixels],
-                              const RunWalk& runs, const int8_t* panel, int8_t zero_point,
-                              I32 (&sums)[kPixels][kVectors]) {
-    AOTC_UNROLL
-    for (int i = 0; i < kPixels * kVectors; ++i) {
-      sums[i / kVectors][i % kVectors] = Load<I32>(panel + i % kVectors * kVectorBytes);
-    }
-    const int8_t* weights = panel + 2 * kVectors * kVectorBytes;
-    for (ptrdiff_t rows = runs.rows, cols = runs.cols;;) {
-      Run::Add(input, offsets, runs.steps, weights, zero_point, sums);
-      if (--cols > 0) {
-        input = Advance(input, runs.to_next_col);
-        continue;
-      }
-      if (--rows == 0) return;
-      cols = runs.cols;
-      input = Advance(input, runs.to_next_row);
-    }
-  }
-};
-
 // Adds eight weights times lane kLane of the inputs.
 template <int kLane>
 AOTC_INLINE void AddLaneProducts(I32& low, I32& high, int16x8_t weights, int16x4_t inputs) {
@@ -62,12 +37,35 @@ AOTC_INLINE void AddLaneProducts(I32& low, I32& high, int16x8_t weights, int16x4
 
 // Takes any filter, since widening the weights subtracts their zero point for free. They are a byte
 // for each channel, input by input.
-class WideningRun {
+class WideningProducts {
  public:
   template <int kPixels, int kVectors>
-  static AOTC_INLINE void Add(const int8_t*& input, const ptrdiff_t (&offsets)[kPixels],
-                              ptrdiff_t steps, const int8_t*& weights, int8_t zero_point,
+  static AOTC_INLINE void Sum(const int8_t* input, const ptrdiff_t (&offsets)[kPixels],
+                              const RunWalk& runs, const int8_t* panel, int8_t zero_point,
                               I32 (&sums)[kPixels][kVectors]) {
+    AOTC_UNROLL
+    for (int i = 0; i < kPixels * kVectors; ++i) {
+      sums[i / kVectors][i % kVectors] = Load<I32>(panel + i % kVectors * kVectorBytes);
+    }
+    const int8_t* weights = panel + 2 * kVectors * kVectorBytes;
+    for (ptrdiff_t rows = runs.rows, cols = runs.cols;;) {
+      AddRun(input, offsets, runs.steps, weights, zero_point, sums);
+      if (--cols > 0) {
+        input = Advance(input, runs.to_next_col);
+        continue;
+      }
+      if (--rows == 0) return;
+      cols = runs.cols;
+      input = Advance(input, runs.to_next_row);
+    }
+  }
+
+ private:
+  // Moves the input and the weights past the run.
+  template <int kPixels, int kVectors>
+  static AOTC_INLINE void AddRun(const int8_t*& input, const ptrdiff_t (&offsets)[kPixels],
+                                 ptrdiff_t steps, const int8_t*& weights, int8_t zero_point,
+                                 I32 (&sums)[kPixels][kVectors]) {
     const int8x8_t offset = vdup_n_s8(zero_point);
     const int8_t* const stop = input + 4 * steps;
     for (const int8_t* at = input;;) {
@@ -82,7 +80,6 @@ class WideningRun {
     input = stop;
   }
 
- private:
   // Adds the products of four lanes. All loads come first, so that in-order cores do not wait.
   template <int kFirst, int kPixels, int kVectors>
   static AOTC_INLINE void AddFour(const int16x8_t (&inputs)[kPixels], const int8_t*& weights,
@@ -120,42 +117,6 @@ class WideningRun {
     }
   }
 };
-using WideningProducts = RunByRun<WideningRun>;
-
-#if defined(AOTC_SIMD_NEON_DOT)
-
-// For one pixel and a filter with no zero point. The weights are four bytes for each channel.
-class RowDotRun {
- public:
-  template <int kVectors>
-  static AOTC_INLINE void Add(const int8_t*& input, const ptrdiff_t (& /*offsets*/)[1],
-                              ptrdiff_t steps, const int8_t*& weights, int8_t /*zero_point*/,
-                              I32 (&sums)[1][kVectors]) {
-    for (ptrdiff_t left = steps >> 2; left > 0; --left, input += kVectorBytes) {
-      const int8x16_t sixteen = vld1q_s8(input);
-      AddLane<0>(sixteen, weights, sums[0]);
-      AddLane<1>(sixteen, weights, sums[0]);
-      AddLane<2>(sixteen, weights, sums[0]);
-      AddLane<3>(sixteen, weights, sums[0]);
-    }
-    AOTC_NO_UNROLL
-    for (ptrdiff_t left = steps & 3; left > 0; --left, input += 4) {
-      AddLane<0>(As<int8x16_t>(BroadcastStaged(input)), weights, sums[0]);
-    }
-  }
-
- private:
-  template <int kLane, int kVectors>
-  static AOTC_INLINE void AddLane(int8x16_t inputs, const int8_t*& weights, I32 (&sums)[kVectors]) {
-    AOTC_UNROLL
-    for (int v = 0; v < kVectors; ++v, weights += kVectorBytes) {
-      sums[v] = vdotq_laneq_s32(sums[v], vld1q_s8(weights), inputs, kLane);
-    }
-  }
-};
-using RowDotProducts = RunByRun<RowDotRun>;
-
-#endif
 
 }  // namespace AOTC_SIMD_NAMESPACE
 }  // namespace aotc::rt

@@ -176,23 +176,18 @@ NeonTile NeonGemmTile(const ConvProblem& problem, NeonProducts products, const T
 }
 
 Layer& AddNeonGemm(const ConvProblem& problem, NeonProducts products, Lowering& lowering) {
-  struct Loop {
-    std::string_view name;
-    std::string_view type;
-    int64_t adjacent;  // Weights of one channel.
-  };
-  constexpr Loop kLoops[] = {{"neon_gemm_i8", "WideningProducts", 1},
-                             {"neon_paired_i8", "PairedProducts", 2},
-                             {"neon_dot_i8", "RowDotProducts", 4}};
-  const Loop& loop = kLoops[static_cast<int>(products)];
+  const bool paired = products == NeonProducts::kPaired;
+  const int64_t adjacent = paired ? 2 : 1;  // Weights of one channel.
   const NeonTile tile = NeonGemmTile(problem, products, lowering.target());
   const int64_t channels = problem.channels();
   const int64_t last_width =
       tile.pixels > 1 && (channels - 1) % tile.channels < 8 ? 8 : tile.channels;
-  ConvEngine engine = StartGemm(problem, loop.name, tile.pixels, tile.channels,
-                                /*stages=*/!lowering.MayOverread(problem.input));
-  engine.type = Runtime("NeonGemm", {Runtime(loop.type), tile.pixels, tile.channels / 4,
-                                     last_width / 4, problem.residual.has_value()});
+  ConvEngine engine =
+      StartGemm(problem, paired ? "neon_paired_i8" : "neon_gemm_i8", tile.pixels, tile.channels,
+                /*stages=*/!lowering.MayOverread(problem.input));
+  engine.type =
+      Runtime("NeonGemm", {Runtime(paired ? "PairedProducts" : "WideningProducts"), tile.pixels,
+                           tile.channels / 4, last_width / 4, problem.residual.has_value()});
   engine.header = "runtime/neon_gemm.h";
   engine.vertical = TilesVertically(problem, tile.pixels);
   const int64_t size = problem.window.taps() * problem.depth();
@@ -210,8 +205,8 @@ Layer& AddNeonGemm(const ConvProblem& problem, NeonProducts products, Lowering& 
                         first + tile.channels < channels ? tile.channels : last_width);
       panel.AppendBiases(engine.weights);
       panel.AppendScales(engine.weights);
-      for (int64_t k = 0; k < std::ssize(order); k += loop.adjacent) {
-        panel.AppendStored(absl::MakeSpan(order).subspan(k, loop.adjacent),
+      for (int64_t k = 0; k < std::ssize(order); k += adjacent) {
+        panel.AppendStored(absl::MakeSpan(order).subspan(k, adjacent),
                            static_cast<int8_t>(problem.filter_zero_point()), engine.weights);
       }
     }

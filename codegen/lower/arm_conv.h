@@ -17,7 +17,7 @@ void AddDspDepthwise(const ConvProblem& problem, Lowering& lowering);
 std::string ArmStageLiteral(const ConvProblem& problem);
 
 // How runtime/neon_gemm.h multiplies.
-enum class NeonProducts { kWidening, kPaired, kRowDot };
+enum class NeonProducts { kWidening, kPaired };
 // Whether the filter allows kPaired.
 bool FitsPairedProducts(const ConvProblem& problem);
 // Sums of products in one register tile, and the inputs that each takes at once.

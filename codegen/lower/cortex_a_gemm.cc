@@ -35,23 +35,19 @@ double XnnpackCycles(const ConvProblem& problem, const Target& target) {
   // On in-order cores, our float loops fall further short of two in a cycle than its assembly does.
   const bool in_order = target.Has(kCortexA53) || target.Has(kCortexA55);
   double rate = in_order ? 4.8 : 3.2;
-  if (problem.quantized())
-    rate = target.Has(kNeonDot) ? 13 : kernel.AddsProductsInInt16() ? 3.9 : 2.8;
+  if (problem.quantized()) rate = kernel.AddsProductsInInt16() ? 3.9 : 2.8;
   return DirectCycles(problem, {kernel.mr, kernel.nr, kernel.kr}, rate, /*wrap=*/false);
 }
 
-std::optional<NeonProducts> OurProducts(const ConvProblem& problem, bool own,
-                                        const Target& target) {
+std::optional<NeonProducts> OurProducts(const ConvProblem& problem, bool own) {
   if (!problem.quantized() || !(own || HasOnePixel(problem))) return std::nullopt;
-  if (target.Has(kNeonDot)) return NeonProducts::kRowDot;
   return FitsPairedProducts(problem) ? NeonProducts::kPaired : NeonProducts::kWidening;
 }
 
 double OurCycles(const ConvProblem& problem, NeonProducts products, const Target& target) {
-  constexpr double kRates[] = {3.2, 4.4, 20};  // The last is relative to XNNPACK's for one pixel.
   NeonTile tile = NeonGemmTile(problem, products, target);
   tile.channels = tile.pixels > 1 ? 8 : tile.channels;  // The last panel may be narrow.
-  return DirectCycles(problem, tile, kRates[static_cast<int>(products)], /*wrap=*/true);
+  return DirectCycles(problem, tile, products == NeonProducts::kPaired ? 4.4 : 3.2, /*wrap=*/true);
 }
 
 }  // namespace
@@ -59,7 +55,7 @@ double OurCycles(const ConvProblem& problem, NeonProducts products, const Target
 void AddCortexAGemm(const ConvProblem& problem, bool own, Lowering& lowering) {
   const Target& target = lowering.target();
   Candidates candidates;
-  if (const std::optional<NeonProducts> products = OurProducts(problem, own, target)) {
+  if (const std::optional<NeonProducts> products = OurProducts(problem, own)) {
     candidates.push_back(
         {"neon_gemm", OurCycles(problem, *products, target),
          [&, products]() -> Layer& { return AddNeonGemm(problem, *products, lowering); }});

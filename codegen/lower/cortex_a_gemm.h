@@ -8,7 +8,8 @@
 
 namespace aotc::codegen {
 
-// Unless `own`, runtime/neon_gemm.h takes only a single pixel.
+// For floats, and for int8 without the dot product. Unless `own`, runtime/neon_gemm.h takes only a
+// single pixel.
 void AddCortexAGemm(const ConvProblem& problem, bool own, Lowering& lowering);
 
 // For the products at one position of runtime/neon_winograd.h, given as a pointwise problem.

@@ -83,8 +83,9 @@ void AddGemm(ConvProblem problem, bool own, Lowering& lowering) {
   const Family family = FamilyOf(problem, target);
   if (own && family == Family::kDsp) return AddDspGemm(problem, lowering);
   if (own && family == Family::kSimd) return AddOwnGemm(problem, lowering);
-  const bool has_choice =
-      target.Has(kNeon) && !lowering.options().prefer_xnnpack && !MayOverflowWhenScaled(problem);
+  const bool has_choice = target.Has(kNeon) && !lowering.options().prefer_xnnpack &&
+                          (!problem.quantized() ||
+                           (family == Family::kWideningNeon && !MayOverflowWhenScaled(problem)));
   if (own || has_choice) return AddCortexAGemm(problem, own, lowering);
   AddConvLayer(problem, XnnpackGemmEngine(problem, lowering), lowering);
 }
@@ -99,9 +100,13 @@ absl::Status AddDepthwise(const ConvProblem& problem, Lowering& lowering) {
     if (overflows) return OverflowError();
   }
   const Family family = FamilyOf(problem, lowering.target());
+  // The dot product needs rows interleaved first, which a single pixel does not repay.
+  const bool widens = family == Family::kWideningNeon ||
+                      (lowering.target().Has(kNeon) && problem.quantized() &&
+                       problem.output.shape[kHeight] * problem.output.shape[kWidth] == 1);
   if (family == Family::kDsp) {
     AddDspDepthwise(problem, lowering);
-  } else if (family == Family::kWideningNeon && FitsNeonDepthwise(problem.window)) {
+  } else if (widens && FitsNeonDepthwise(problem.window)) {
     AddNeonDepthwise(problem, lowering);
   } else {
     (problem.quantized() ? AddInt8Depthwise : AddFloatDepthwise)(problem, lowering);
