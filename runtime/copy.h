@@ -57,7 +57,14 @@ struct StridedRun {
   int32_t output_step;
 
   AOTC_INLINE void Run(ptrdiff_t count, const T* input, T* output) const {
-    for (ptrdiff_t i = 0; i < count; ++i) {
+    constexpr int kBlock = 16 / sizeof(T);  // A fixed length, which lets the compiler shuffle.
+    ptrdiff_t i = 0;
+    for (; kLanes > 1 && input_step == -1 && output_step == 1 && i + kBlock <= count; i += kBlock) {
+      T reversed[kBlock];
+      for (int j = 0; j < kBlock; ++j) reversed[j] = Load<T>(input - i - j);
+      __builtin_memcpy(output + i, reversed, sizeof reversed);
+    }
+    for (; i < count; ++i) {
       Store(output + i * output_step, Load<T>(input + i * input_step));
     }
   }

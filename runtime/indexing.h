@@ -1,8 +1,9 @@
-// Moves elements by indices that are known only at run time. Every index is clamped into range.
+// Moves elements by indices that are known only at run time. None leads outside a tensor.
 #ifndef AOTC_RUNTIME_INDEXING_H_
 #define AOTC_RUNTIME_INDEXING_H_
 
 #include "runtime/copy.h"
+#include "runtime/lanes.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
@@ -36,6 +37,42 @@ AOTC_NOINLINE void Gather(const GatherParams& shared, const uint8_t* input, cons
       }
     }
     begin += count;
+  }
+}
+
+struct ScatterParams {
+  int32_t extent;
+  int32_t size;  // Of a row. In bytes, unless the rows are added.
+};
+
+// Applies updates [begin, end), in order. `before` is the same whole, as the caller left it.
+template <bool kAdds, typename Index, typename T>
+AOTC_NOINLINE void Scatter(const ScatterParams& shared, const Index* indices, const T* updates,
+                           const T* /*before*/, T* whole, int begin, int end) {
+  const ScatterParams params = shared;  // A local copy, which no store can alias.
+  const auto add = [](auto a, auto b) AOTC_INLINE_LAMBDA {
+    if constexpr (kSame<T, float>) {
+      return a + b;
+    } else {
+      return WrappingSum(a, b);
+    }
+  };
+  for (ptrdiff_t update = begin; update < end; ++update) {
+    const Index index = *Advance(indices, update);
+    if (index < 0 || index >= params.extent) continue;
+    const T* from = Advance(updates, update * params.size);
+    T* to = whole + static_cast<ptrdiff_t>(index) * params.size;
+    if constexpr (kAdds) {
+      ptrdiff_t i = 0;
+      if constexpr (sizeof(T) == 4) {
+        for (; i + kLanes <= params.size; i += kLanes) {
+          Store(to + i, add(Load<Lanes<T>>(to + i), Load<Lanes<T>>(from + i)));
+        }
+      }
+      for (; i < params.size; ++i) Store(to + i, add(Load<T>(to + i), Load<T>(from + i)));
+    } else {
+      CopyBytes(to, from, params.size);
+    }
   }
 }
 

@@ -31,6 +31,18 @@ struct ByLane {
   }
 };
 
+// fmodf. For a quotient below 2^23, double arithmetic is exact and much quicker.
+AOTC_INLINE float FloatRemainder(float a, float b) {
+  if constexpr (kLanes > 1) {
+    const double quotient = static_cast<double>(a) / static_cast<double>(b);
+    if (__builtin_fabs(quotient) < 0x1p23 && __builtin_fabsf(b) < kInfinity) {
+      const double whole = static_cast<int32_t>(quotient);
+      return static_cast<float>(static_cast<double>(a) - whole * static_cast<double>(b));
+    }
+  }
+  return __builtin_fmodf(a, b);
+}
+
 #define AOTC_OPERATION(Name, parameters, result)   \
   struct Name {                                    \
     template <typename V>                          \
@@ -124,7 +136,7 @@ AOTC_OPERATION(IntegerFloorDiv, (V a, V b),
 AOTC_OPERATION(ShiftRight, (V a, V b),
                a >> Greater<V>(Lesser<V>(b, V{} + (kSame<V, int64_t> ? 63 : 31)), V{}));
 
-AOTC_OPERATION(FloorMod, (V a, V b), WithSignOf(__builtin_fmodf(a, b), b));
+AOTC_OPERATION(FloorMod, (V a, V b), WithSignOf(FloatRemainder(a, b), b));
 AOTC_OPERATION(IntegerToFloat, (V x), ToFloat(x));
 
 #undef AOTC_OPERATION

@@ -23,9 +23,16 @@ AOTC_NOINLINE void CumSum(const CumSumParams& params, const T* input, T* output,
   for (ptrdiff_t row = begin; row < end; ++row) {
     const T* from = Advance(input, row * size);
     T* to = Advance(output, row * size);
+    if (inner < kBlock) {  // Sums stay in a register, since a load would wait for the last store.
+      for (ptrdiff_t first = 0; first < inner; ++first) {
+        T sum = to[first] = from[first];
+        for (ptrdiff_t i = first + inner; i < size; i += inner) to[i] = sum += from[i];
+      }
+      continue;
+    }
     ptrdiff_t i = 0;
     for (; i < inner; ++i) to[i] = from[i];
-    for (; inner >= kBlock && i + kBlock <= size; i += kBlock) {
+    for (; i + kBlock <= size; i += kBlock) {
       T sums[kBlock];
       for (int j = 0; j < kBlock; ++j) sums[j] = to[i - inner + j] + from[i + j];
       __builtin_memcpy(to + i, sums, sizeof sums);

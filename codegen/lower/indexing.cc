@@ -14,6 +14,7 @@
 #include "compiler/ops/detection.h"
 #include "compiler/ops/movement.h"
 #include "compiler/ops/reduction.h"
+#include "compiler/ops/scatter.h"
 #include "compiler/ops/sequence.h"
 #include "compiler/ops/values.h"
 
@@ -68,6 +69,27 @@ absl::Status LowerGather(const Node& node, Lowering& lowering) {
                          .rows = slices});
   const int64_t slice_cycles = 2 + bytes / (2 * lowering.target().simd.lanes);
   layer.cycles = static_cast<double>(slices * slice_cycles);
+  return absl::OkStatus();
+}
+
+absl::Status LowerScatter(const Node& node, Lowering& lowering) {
+  const Scatter& scatter = *node.As<Scatter>();
+  const View fill = lowering.Read(node.input(0), {1, 1}, Layout::kAny);
+  const View indices = lowering.Read(node.input(1), Layout::kDense);
+  const View updates = lowering.Read(node.input(2), Layout::kDense);
+  const View whole = lowering.Write(node.result(), Layout::kDense);
+  Copy(fill.BroadcastTo(whole.shape), whole, lowering);
+  if (indices.elements() == 0) return absl::OkStatus();
+  Call call = {.function = Runtime("Scatter", {scatter.adds}),
+               .params_type = Runtime("ScatterParams"),
+               .params = Fixed(
+                   Fields({{"extent", scatter.extent},
+                           {"size", whole.shape[1] * (scatter.adds ? 1 : whole.element_bytes())}})),
+               .operands = {Operand::Read(indices, 0), Operand::Read(updates, 0),
+                            Operand::Read(whole), Operand::Write(whole)},
+               .rows = indices.elements()};
+  for (int i = 1; i < 4 && !scatter.adds; ++i) call.operands[i].pointee = "uint8_t";
+  lowering.AddLayer("scatter", "runtime/indexing.h", std::move(call)).in_order = true;
   return absl::OkStatus();
 }
 

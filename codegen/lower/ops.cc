@@ -18,6 +18,7 @@
 #include "compiler/ops/pooling.h"
 #include "compiler/ops/reduction.h"
 #include "compiler/ops/resize.h"
+#include "compiler/ops/scatter.h"
 #include "compiler/ops/sequence.h"
 
 namespace aotc::codegen {
@@ -65,6 +66,7 @@ constexpr std::pair<std::string_view, LowerFunction*> kLowerings[] = {
     {Reduce::kName, LowerReduce},
     {Reshape::kName, LowerReshape},
     {Resize::kName, LowerResize},
+    {Scatter::kName, LowerScatter},
     {Select::kName, LowerElementwise},
     {Slice::kName, LowerSlice},
     {Softmax::kName, LowerSoftmax},

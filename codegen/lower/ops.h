@@ -17,7 +17,8 @@ LowerFunction LowerConv2D, LowerDepthwiseConv2D, LowerTransposedConv2D, LowerDen
 // elementwise.cc
 LowerFunction LowerElementwise, LowerLookup;
 // indexing.cc
-LowerFunction LowerGather, LowerDynamicUpdateSlice, LowerArgMax, LowerTopK, LowerDetection;
+LowerFunction LowerGather, LowerScatter, LowerDynamicUpdateSlice, LowerArgMax, LowerTopK,
+    LowerDetection;
 // integer_lstm.cc
 LowerFunction LowerIntegerLstm, LowerInt16LstmCell;
 // movement.cc

@@ -16,6 +16,7 @@
 #include "compiler/ops/pooling.h"
 #include "compiler/ops/reduction.h"
 #include "compiler/ops/resize.h"
+#include "compiler/ops/scatter.h"
 #include "compiler/ops/sequence.h"
 
 namespace aotc {
@@ -46,6 +47,7 @@ absl::Span<const Op> AllOps() {
       Pad{},
       Broadcast{},
       Gather{},
+      Scatter{},
       MaxPool{},
       AveragePool{},
       Reduce{},

@@ -32,11 +32,12 @@ absl::StatusOr<ElementType> InferElement(InputTypes in, const OutputStage& outpu
   AOTC_RETURN_IF_ERROR(CheckLimits(output));
   const ElementType &x = in[0].element, &filter = in[1].element, &bias = in[2].element;
   const bool i8_filter = filter.quantized() && filter.dtype == DType::kI8;
+  const bool i16_matrix = filter.quantized() && filter.dtype == DType::kI16 && filter_rank == 2;
   const bool i32_bias = bias == ElementType{DType::kI32};
-  const bool legal = IsFloat(x) ? (IsFloat(filter) || i8_filter) && IsFloat(bias)
-                     : IsQuantized8(x)
-                         ? IsQuantized8(filter) && i32_bias
-                         : IsReal(x) && i8_filter && (i32_bias || bias == ElementType{DType::kI64});
+  const bool legal = IsFloat(x)        ? (IsFloat(filter) || i8_filter) && IsFloat(bias)
+                     : IsQuantized8(x) ? IsQuantized8(filter) && i32_bias
+                                       : IsReal(x) && (i8_filter || i16_matrix) &&
+                                             (i32_bias || bias == ElementType{DType::kI64});
   if (!legal) {
     return Unsupported("an input of ", ToString(x), " cannot take a filter of ", ToString(filter),
                        " and a bias of ", ToString(bias));

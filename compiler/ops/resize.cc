@@ -55,6 +55,10 @@ std::vector<ResizeTap> Resize::Taps(int64_t input_extent, int64_t output_extent)
         std::clamp<int64_t>(static_cast<int64_t>(position), 0, input_extent - 1));
   };
   const float offset = half_pixel_centers ? 0.5f : 0;
+  constexpr int64_t kParts = 1024;
+  const int64_t spans = output_extent - corner;
+  const int64_t step = (kParts * (input_extent - corner) + spans / 2) / spans;
+  const int64_t start = half_pixel_centers ? step / 2 - kParts / 2 : 0;
   std::vector<ResizeTap> taps;
   for (int64_t i = 0; i < output_extent; ++i) {
     const float center = (static_cast<float>(i) + offset) * scale;
@@ -62,7 +66,8 @@ std::vector<ResizeTap> Resize::Taps(int64_t input_extent, int64_t output_extent)
       const int32_t nearest = inside(align_corners ? std::round(center) : std::floor(center));
       taps.push_back({nearest, nearest, 0});
     } else {
-      const float position = center - offset;
+      const float position =
+          coarse_steps ? static_cast<float>(start + i * step) / kParts : center - offset;
       const int32_t low = inside(std::floor(position)), high = inside(std::ceil(position));
       taps.push_back({low, high, low == high ? 0 : position - std::floor(position)});
     }
@@ -77,6 +82,7 @@ void Resize::Fields(FieldVisitor& visit) {
   visit("width", &width);
   visit("align_corners", &align_corners);
   visit("half_pixel_centers", &half_pixel_centers);
+  visit("coarse_steps", &coarse_steps);
 }
 
 absl::StatusOr<TensorType> Resize::Infer(InputTypes in) const {

@@ -30,6 +30,8 @@ struct Resize {
   int64_t width = 1;
   bool align_corners = false;
   bool half_pixel_centers = false;
+  // For kBilinear: the distance between outputs is rounded to 1024ths, as LiteRT does for int16.
+  bool coarse_steps = false;
 
   // TensorFlow's conventions, in fp32 as it computes them.
   std::vector<ResizeTap> Taps(int64_t input_extent, int64_t output_extent) const;

@@ -63,8 +63,15 @@ def run_aotc(model: Path, inputs: Sequence[Array], flags: Sequence[str]) -> list
     return [runs[0, ...] for runs in aotc.run(model, [x[np.newaxis] for x in inputs], flags)]
 
 
-def mismatches(cases: Sequence[Case], folder: Path, engine: Sequence[str]) -> list[str]:
+def mismatches(
+    cases: Sequence[Case], folder: Path, engine: Sequence[str], strip_defaults: bool = False
+) -> list[str]:
     model, reference = freeze(cases), freeze(cases, as_reference=True)
+    if strip_defaults:
+        exported = tf.compat.v1.train.export_meta_graph(
+            graph_def=model.graph, graph=tf.Graph(), strip_default_attrs=True
+        )
+        model.graph.CopyFrom(exported.graph_def)
     expected = run_tensorflow(reference.graph, reference.feeds, list(reference.outputs))
     flags = [*engine, "--inputs", ",".join(model.feeds), "--outputs", ",".join(model.outputs)]
     actual = run_aotc(model.write(folder), list(model.feeds.values()), flags)

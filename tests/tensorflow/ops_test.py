@@ -328,3 +328,9 @@ def test_dilated_convolutions_need_no_copy_into_the_batch(tmp_path):
     imported = min((tmp_path / "ir").iterdir()).read_text()
     assert imported.count("dilation=") == len(FAMILIES["dilated_convolutions"])
     assert "= transpose" not in imported
+
+
+def test_attributes_that_are_left_out_take_their_defaults(tmp_path):
+    """Exporters may strip them."""
+    cases = [case for family in FAMILIES.values() for case in family]
+    assert mismatches(cases, tmp_path, EVALUATOR, strip_defaults=True) == []

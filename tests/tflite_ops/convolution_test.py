@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
+from tests.support import litert
 from tests.support.graph import options
-from tests.tflite_ops.cases import FLOAT, Cases, Kind
+from tests.tflite_ops.cases import FLOAT, INT32, Cases, Kind
 
 SAME, VALID = 0, 1
 # The activations' type, the filter's, and whether the filter has a scale for each channel.
@@ -211,3 +212,65 @@ def test_convolution_between_batch_moves():
         y = c.op("CONV_2D", [moved, w, c.bias(x, w, 4)], attributes)
         c.case("BATCH_TO_SPACE_ND", [y, c.constant(rate), c.constant(crops)])
     c.check()
+
+
+def test_volumes():
+    c = Cases()
+    for padding, _ in itertools.product((0, 1), range(3)):
+        strides, size = ([c.between(1, 3) for _ in "dhw"] for _ in range(2))
+        rates = [c.pick(1, 1, 2) for _ in "dhw"]
+        fields = {f"stride{k}": n for k, n in zip("DHW", strides, strict=True)}
+        fields |= {f"dilation{k}Factor": n for k, n in zip("DHW", rates, strict=True)}
+        table = options("Conv3D", padding=padding, fusedActivationFunction=c.pick(0, 1), **fields)
+        x, w = c.input((c.between(1, 2), 6, 5, 7, 3)), c.weights((*size, 3, 4))
+        y = c.op("CONV_3D", [x, w, *[c.bias(x, w, 4)][: c.flip()]], table)
+        c.case("CONV_3D_TRANSPOSE", [c.constant(x.shape), w, y, c.bias(x, w, 3)], table, FLOAT)
+        c.outputs.append(y)
+    c.check()
+
+
+def test_dynamic_range_matrix_products():
+    c = Cases()
+    for left, right in [((3,), ()), ((2, 3), (3,)), ((1,), (2, 1)), ((), (1,))]:
+        for adj_x, adj_y in itertools.product((False, True), repeat=2):
+            x = c.input((*left, 20, 5) if adj_x else (*left, 5, 20))
+            shape = (*right, 8, 20) if adj_y else (*right, 20, 8)
+            w = c.weights(shape, "int8", c.pick(None, len(right) + (0 if adj_y else 1)))
+            table = options("BatchMatMul", adjX=adj_x, adjY=adj_y, asymmetricQuantizeInputs=True)
+            rank = max(len(left), len(right)) + 2
+            c.case("BATCH_MATMUL", [x, w], table, c.tensor((1,) * rank, shapeSignature=[-1] * rank))
+    c.check(c.expected(litert.Kernels.XNNPACK))
+
+
+def test_int16_filters_and_resizing():
+    c = Cases()
+    x, w = c.input((3, 40), c.kind("int16")), c.weights((19, 40), "int16")
+    c.case("FULLY_CONNECTED", [x, w, c.bias(x, w, 19)], options("FullyConnected"))
+    for convention in ({}, {"alignCorners": True}, {"halfPixelCenters": True}):
+        inputs = [c.input((1, 9, 14, 3), c.kind("int16")), c.constant([31, 6])]
+        c.case("RESIZE_BILINEAR", inputs, options("ResizeBilinear", **convention))
+    c.check()
+
+
+def test_weights_with_a_zero_point_for_each_channel():
+    c = Cases()
+    for dtype, axis in (("int8", 0), ("uint8", 1)):
+        w = c.weights((5, 5), dtype, axis)
+        c.overrides[w]["quantization"] = schema.QuantizationParametersT(
+            scale=w.quantization.scales, zeroPoint=[3, 0, 9, 100, 1], quantizedDimension=axis
+        )
+        c.case("FULLY_CONNECTED", [c.input((2, 5)), c.op("DEQUANTIZE", [w], result=FLOAT), None])
+    c.check()
+
+
+def test_old_uint8_weights_of_float_ops_are_signed():
+    c = Cases()
+    weights = [c.weights(shape, "int8") for shape in ((6, 8), (6, 6))]
+    x, state = c.input((2, 8)), c.tensor((2, 6), isVariable=True)
+    c.case("FULLY_CONNECTED", [x, weights[0], None])
+    c.case("EMBEDDING_LOOKUP", [c.input((4,), INT32, (0, 6)), weights[0]], result=FLOAT)
+    c.case("RNN", [x, *weights, c.bias(x, x, 6), state], options("RNN"))
+    expected = c.expected()
+    for w in weights:
+        c.overrides[w]["type"] = schema.TensorType.UINT8
+    c.check(expected)

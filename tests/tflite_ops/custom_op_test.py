@@ -111,3 +111,17 @@ def test_tensorflow_ops():
     c.case("Cast", [a], bytes(flexbuffers.Dumps({"SrcT": 0, "DstT": 2})), Kind("int32"))
     product = c.inputs[a] @ c.inputs[b].swapaxes(1, 2)
     c.check([product, product, c.inputs[a].astype(np.int32)])
+
+
+def test_attention():
+    c = Cases()
+    for heads, groups, attributes in [
+        (4, 4, {"scale": 0.25}),
+        (4, 1, {}),
+        (6, 2, {"logit_cap": 1.5}),
+    ]:
+        keys = [c.input((1, 7, groups, 8)) for _ in "kv"]
+        inputs = [c.input((1, 5, heads, 8)), *keys, c.input((1, 1, 5, 7))]
+        table = bytes(flexbuffers.Dumps(attributes))
+        c.case("odml.scaled_dot_product_attention", inputs, table, c.tensor((1, 5, heads, 8)))
+    c.check(c.expected(litert.Kernels.XNNPACK))

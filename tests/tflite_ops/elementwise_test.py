@@ -179,3 +179,24 @@ def test_conversions():
     for source, target in ((FLOAT, INT32), (INT32, Kind("uint8")), (Kind("int16"), INT32)):
         c.case("BITCAST", [c.input((3, 2), source, (-999, 999))], result=target)
     c.check()
+
+
+def test_complex_casts_and_products():
+    c, kind = Cases(), Kind("complex64")
+    x, y = c.input((3, 5), kind), c.input((5,), kind)
+    for z in (x, y):
+        c.inputs[z] += 1j * c.rng.uniform(-2, 2, c.inputs[z].shape).astype(np.float32)
+    widened = [c.op("CAST", [c.input((4,), source)], result=kind) for source in (FLOAT, INT32)]
+    for z in (c.op("MUL", [x, y], options("Mul")), *widened):
+        for part in ("REAL", "IMAG", "CAST"):
+            c.case(part, [z], result=FLOAT)
+    c.check()
+
+
+def test_float_remainders_are_exact():
+    c = Cases()
+    x, y = c.input((500,)), c.input((500,))
+    c.inputs[x] *= (2.0 ** c.rng.integers(-5, 40, 500)).astype(np.float32)
+    c.inputs[y][:, :3] = np.inf, 0.5, -1e-30
+    c.case("FLOOR_MOD", [x, y])
+    np.testing.assert_array_equal(c.run(), c.expected())

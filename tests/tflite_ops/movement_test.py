@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.support.graph import options
+from tests.support import aotc
+from tests.support.graph import options, pack
 from tests.tflite_ops.cases import BOOL, FLOAT, INT32, INT64, Cases, Kind
 
 every_type = pytest.mark.parametrize("dtype", ["float32", "int8", "uint8", "int16", "int32"])
@@ -194,4 +195,62 @@ def test_a_dropped_axis_heeds_its_mask():
     bounds = [c.constant(values) for values in ([2, 0], [3, 4], [1, 1])]
     table = options("StridedSlice", beginMask=1, shrinkAxisMask=1)
     c.case("STRIDED_SLICE", [c.input((3, 4)), *bounds], table)
+    c.check()
+
+
+def test_scatters():
+    c = Cases(runs=4)
+    for kind, width in ((FLOAT, 37), (INT32, 16), (INT64, 3), (BOOL, 2), (Kind("int8"), 1)):
+        updates = c.input((9, width), kind, (-9, 9))
+        inputs = [c.input((9, 1), INT32, (0, 5)), updates, c.constant([5, width])]
+        c.case("SCATTER_ND", inputs, result=kind)
+    for kind in (FLOAT, INT64, Kind("int8")):  # Of equal indices, the last wins.
+        values, default = c.input((9,), kind, (-9, 9)), c.input((), kind, (-9, 9))
+        inputs = [c.input((9, 2), INT64, (0, 3)), c.constant([3, 4], INT64), values, default]
+        c.case("SPARSE_TO_DENSE", inputs, options("SparseToDense"), kind)
+    for kind in (FLOAT, INT32):
+        x = c.input((4, 3, 5), kind)
+        c.case("SEGMENT_SUM", [x, c.constant([0, 0, 1, 2])])
+        for ids in ((4,), (4, 3)):
+            c.case("UNSORTED_SEGMENT_SUM", [x, c.input(ids, INT32, (-1, 6)), c.constant(6)])
+    c.check()
+
+
+def test_a_large_scatter_takes_no_more_than_its_result(tmp_path):
+    c = Cases()
+    inputs = [c.input((5000, 1), INT32, (-9, 100009)), c.input((5000,)), c.constant([100000])]
+    c.case("SCATTER_ND", inputs, result=FLOAT)
+    (tmp_path / "m.tflite").write_bytes(pack(c.model()))
+    report = aotc.compile_model(tmp_path / "m.tflite")
+    assert report["arena_bytes"] + report["weight_bytes"] < 4 * 100000
+    expected = np.zeros((c.runs, 100001), np.float32)
+    for sums, indices, updates in zip(expected, *c.inputs.values(), strict=True):
+        np.add.at(sums, np.clip(indices[:, 0], -1, 100000), updates)
+    c.check([expected[:, :-1]])
+
+
+def test_strided_slices_by_computed_indices():
+    c = Cases(runs=6)
+    for indexed in (0b001, 0b010, 0b101, 0b111):
+        begin = c.input((3,), INT32, (-3, 3))
+        masks = {"shrinkAxisMask": indexed, "beginMask": 7 - indexed, "endMask": 7 - indexed}
+        inputs = [
+            c.input((3, 4, 5)),
+            begin,
+            c.op("ADD", [begin, c.constant(1)]),
+            c.constant([1] * 3),
+        ]
+        c.case("STRIDED_SLICE", inputs, options("StridedSlice", **masks))
+    c.check()
+    c.operators[-1].options.shrinkAxisMask = 0
+    with pytest.raises(aotc.RefusedError, match="one index or all of each axis"):
+        c.run()
+
+
+def test_long_reversals_and_running_sums():
+    c = Cases()
+    for kind in (FLOAT, INT64, c.kind("int16"), c.kind("int8")):
+        c.case("REVERSE_V2", [c.input((3, 37), kind), c.constant([1])])
+    for inner in (1, 7, 8, 19):
+        c.case("CUMSUM", [c.input((2, 30, inner)), c.constant(1)], options("Cumsum"))
     c.check()

@@ -13,13 +13,6 @@
 namespace aotc {
 namespace {
 
-Value SwapLastAxes(GraphBuilder& b, Value x) {
-  std::vector<int64_t> permutation(x.shape().size());
-  std::iota(permutation.begin(), permutation.end(), 0);
-  std::reverse(permutation.end() - 2, permutation.end());
-  return b.Transpose(x, permutation);
-}
-
 // A range, moved so that zero is on its grid.
 struct Grid {
   Grid(float min, float max, float lowest_step, float highest_step)
@@ -54,6 +47,13 @@ Value ReduceAxes(GraphBuilder& b, ReduceKind kind, Value x, const std::vector<in
 Value ArgMaxAlong(GraphBuilder& b, Value x, int64_t axis, bool smallest, DType index_type) {
   const int index = NormalizeAxis(b, axis, x.type().rank());
   return b.Convert(Squeeze(b, b.Add(ArgMax{index, smallest}, {x}), {index}), {index_type});
+}
+
+Value SwapLastAxes(GraphBuilder& b, Value x) {
+  std::vector<int64_t> permutation(x.shape().size());
+  std::iota(permutation.begin(), permutation.end(), 0);
+  std::reverse(permutation.end() - 2, permutation.end());
+  return b.Transpose(x, permutation);
 }
 
 Value MatMul(GraphBuilder& b, Value left, Value right, bool transpose_left, bool transpose_right,

@@ -22,6 +22,8 @@ Value ArgMaxAlong(GraphBuilder& b, Value x, int64_t axis, bool smallest, DType i
 Value MatMul(GraphBuilder& b, Value left, Value right, bool transpose_left, bool transpose_right,
              const OutputStage& output = {});
 
+Value SwapLastAxes(GraphBuilder& b, Value x);  // It must have two.
+
 Value LogSoftmax(GraphBuilder& b, Value x);  // f32, along the last axis.
 
 // Rounds f32 values to a grid of 2^bits points that holds zero. There is one range, or one for each

@@ -64,7 +64,14 @@ class Importer {
         Note("the outputs also need ", Quoted(source_.Name({i})), ", which stays an input");
       }
     }
-    for (const int index : schedule.order) ImportNode(index, schedule.needed[index]);
+    for (const TensorId output : request_.outputs) is_output_.insert(output.node);
+    for (const int index : schedule.order) {
+      for (const TensorId input : source_.inputs(index)) ++readers_[input];
+    }
+    for (const int index : schedule.order) {
+      ImportNode(index, schedule.needed[index]);
+      ReleaseConstants(index);
+    }
     if (schedule.cycle && model_.refusals.empty()) {
       return Invalid("node ", Quoted(source_.Name({*schedule.cycle})), " depends on itself");
     }
@@ -212,6 +219,21 @@ class Importer {
     if (results.ok() && known) results_[index] = *std::move(results);
   }
 
+  // A filter that has been transposed would otherwise be held twice until the end.
+  void ReleaseConstants(int index) {
+    for (int i = 0; results_[index] && i < std::ssize(*results_[index]); ++i) {
+      const Value result = (*results_[index])[i];
+      if (!result.constant() || inputs_.contains({index, i})) continue;
+      reads_to_come_[result.node] += readers_[{index, i}] + (is_output_.contains(index) ? 1 : 0);
+    }
+    for (const TensorId input : source_.inputs(index)) {
+      const auto found = reads_to_come_.find(Find(input).node);
+      if (found == reads_to_come_.end() || --found->second > 0) continue;
+      if (!found->first->used()) model_.graph.Erase(found->first);
+      reads_to_come_.erase(found);
+    }
+  }
+
   const SourceGraph& source_;
   const Request& request_;
   ImportedModel model_;
@@ -220,6 +242,9 @@ class Importer {
   std::map<TensorId, Value> inputs_;
   std::vector<std::optional<std::vector<Value>>> results_;  // By node.
   std::set<TensorId> missing_;
+  std::set<int> is_output_;
+  std::map<TensorId, int64_t> readers_;
+  std::map<Node*, int64_t> reads_to_come_;  // Of each constant.
   int64_t spare_bytes_ = kMaxRepeatedBytes;
   int unchecked_asserts_ = 0;
 };

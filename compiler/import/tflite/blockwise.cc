@@ -57,6 +57,28 @@ Blocks ReadBlocks(Scope& scope, int64_t index, const Shape& shape) {
   return blocks;
 }
 
+// Each channel is a block.
+Blocks ReadChannels(Scope& scope, int64_t index, const Shape& shape) {
+  GraphBuilder& b = scope.builder();
+  const tflite::QuantizationParameters& parameters = *scope.tensor(index).quantization();
+  const std::vector<int64_t> zero_points = tflite::Integers(parameters.zero_point());
+  TensorType type = {{DType::kI8}, shape};
+  Quantization& quantization = type.element.quantization;
+  if (parameters.scale())
+    quantization.scales = {parameters.scale()->begin(), parameters.scale()->end()};
+  quantization.axis = shape.size() > 1 ? parameters.quantized_dimension() : 0;
+  if (quantization.scales.size() != zero_points.size()) {
+    b.Fail(Invalid(scope.Describe(index), " must have a scale for each zero point"));
+  }
+  if (!b.Check(Validate(type))) return {};
+  Shape block = shape, grid(shape.size(), 1);
+  std::swap(block[quantization.axis], grid[quantization.axis]);
+  const auto along_axis = [&](const auto& values) {
+    return b.Constant(Tensor::Of({{}, grid}, std::vector<double>(values.begin(), values.end())));
+  };
+  return {block, along_axis(quantization.scales), along_axis(zero_points)};
+}
+
 struct NarrowMatrix {
   Value values;
   Value scales;
@@ -86,7 +108,9 @@ std::optional<NarrowMatrix> MatchNarrowMatrix(OpContext& op) {
 Value DequantizeBlocks(Scope& scope, int64_t index, Value stored) {
   GraphBuilder& b = scope.builder();
   if (!b.ok()) return stored;
-  const Blocks blocks = ReadBlocks(scope, index, stored.shape());
+  const auto read = BlockwiseDetails(scope.tensor(index)) ? ReadBlocks : ReadChannels;
+  const Blocks blocks = read(scope, index, stored.shape());
+  if (!b.ok()) return stored;
   const auto for_each_element = [&](Value values) {
     for (int axis = 0; b.ok() && axis < stored.type().rank(); ++axis) {
       if (blocks.block[axis] == 1 || values.shape()[axis] == 1) continue;

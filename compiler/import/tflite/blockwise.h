@@ -8,7 +8,7 @@
 
 namespace aotc::tflite_import {
 
-// Tensor `index` as floats.
+// Tensor `index`, for which HasBlocks holds, as floats.
 Value DequantizeBlocks(Scope& scope, int64_t index, Value stored);
 
 // These keep input 1 at four bits for each weight. They are null unless it is a matrix of int4 or

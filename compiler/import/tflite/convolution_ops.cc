@@ -1,9 +1,12 @@
 // Ops with filters or windows, and resizing.
+#include <algorithm>
+
 #include "compiler/import/common/arithmetic.h"
 #include "compiler/import/common/shapes.h"
 #include "compiler/import/common/windows.h"
 #include "compiler/import/tflite/blockwise.h"
 #include "compiler/import/tflite/op_table.h"
+#include "compiler/import/tflite/paddings.h"
 #include "compiler/ops/checks.h"
 #include "compiler/ops/convolution.h"
 #include "compiler/ops/pooling.h"
@@ -11,13 +14,6 @@
 
 namespace aotc::tflite_import {
 namespace {
-
-PaddingKind KindOf(OpContext& op, tflite::Padding padding) {
-  if (padding != tflite::Padding::SAME && padding != tflite::Padding::VALID) {
-    op.Fail(Invalid("padding ", static_cast<int>(padding), " is unknown"));
-  }
-  return padding == tflite::Padding::SAME ? PaddingKind::kSame : PaddingKind::kValid;
-}
 
 template <typename Options>
 Window2D ConvolutionWindow(OpContext& op, const Options& options, Value x, Value filter) {
@@ -42,18 +38,9 @@ bool IsDynamicRange(Value x, Value filter) {
   return !x.type().quantized() && filter.type().quantized();
 }
 
-// Early converters stored dynamic-range weights, which are signed, under the type uint8.
-Value Filter(OpContext& op, Value x, int rank) {
-  const Value filter = op.Input(1, rank);
-  const ElementType& element = filter.type().element;
-  if (!IsDynamicRange(x, filter) || element.dtype != DType::kU8 || element.zero_point() != 0)
-    return filter;
-  return op.b().Bitcast(filter, {DType::kI8, element.quantization});
-}
-
 Results Convolution(OpContext& op) {
   const auto& options = op.Options<tflite::Conv2DOptions>();
-  const Value x = op.Input(0, 4), filter = Filter(op, x, 4);
+  const Value x = op.Input(0, 4), filter = op.Input(1, 4);
   if (!op.ok()) return {};
   const Conv2D conv = {
       .window = ConvolutionWindow(op, options, x, filter),
@@ -69,7 +56,7 @@ Results Convolution(OpContext& op) {
 // As in LiteRT, the shapes decide the multiplier: some converters wrote a wrong depth_multiplier.
 Results DepthwiseConvolution(OpContext& op) {
   const auto& options = op.Options<tflite::DepthwiseConv2DOptions>();
-  const Value x = op.Input(0, 4), filter = Filter(op, x, 4);
+  const Value x = op.Input(0, 4), filter = op.Input(1, 4);
   if (!op.ok()) return {};
   const DepthwiseConv2D conv = {ConvolutionWindow(op, options, x, filter),
                                 op.Stage(x, options.fused_activation_function())};
@@ -79,7 +66,7 @@ Results DepthwiseConvolution(OpContext& op) {
 Results TransposedConvolution(OpContext& op) {
   const auto& options = op.Options<tflite::TransposeConvOptions>();
   const Shape shape = op.ShapeOperand(0);
-  const Value x = op.Input(2, 4), filter = Filter(op, x, 4);
+  const Value x = op.Input(2, 4), filter = op.Input(1, 4);
   if (!op.ok()) return {};
   const Window2D window = {{filter.shape()[kHeight], options.stride_h()},
                            {filter.shape()[kWidth], options.stride_w()}};
@@ -106,7 +93,7 @@ Results FullyConnected(OpContext& op) {
   Value x = op.Input(0);
   const OutputStage stage = op.Stage(x, options.fused_activation_function());
   if (const Value y = MatchBlockwiseDense(op, x, stage, options.keep_num_dims())) return {y};
-  const Value filter = Filter(op, x, 2);
+  const Value filter = op.Input(1, 2);
   if (!op.ok()) return {};
   if (!options.keep_num_dims()) x = ReshapeInferring(b, x, {-1, filter.shape()[1]});
   const Value bias = Bias(op, 2, x, filter.shape()[0], options.quantized_bias_type());
@@ -121,21 +108,66 @@ Results FullyConnected(OpContext& op) {
   return {b.Add(dense, {x, filter, bias})};
 }
 
+// Dynamic range and scales for each channel need a Dense for each matrix of the weights. These have
+// at most one batch axis that is longer than 1, and x has at least their rank.
+Value DenseByMatrix(GraphBuilder& b, const Dense& dense, Value x, Value weights, bool transposed) {
+  const Shape& shape = weights.shape();
+  const int rank = weights.type().rank();
+  const int axis = static_cast<int>(
+      std::find_if(shape.begin(), shape.end() - 2, [](int64_t n) { return n > 1; }) -
+      shape.begin());
+  ElementType element = weights.type().element;
+  if (element.quantization.per_channel()) element.quantization.axis -= rank - 2;
+  const Value plain = b.Bitcast(weights, {DType::kI8});
+  const auto product = [&](Value rows, Value matrix) {
+    matrix = b.Bitcast(b.Reshape(matrix, {shape[rank - 2], shape[rank - 1]}), element);
+    if (!transposed) matrix = b.Transpose(matrix, {1, 0});
+    if (!b.ok()) return rows;
+    return b.Add(dense, {rows, matrix, b.ZeroBias(x, matrix.shape()[0])});
+  };
+  if (axis == rank - 2) return product(x, plain);
+  const int own_axis = axis + x.type().rank() - rank;
+  std::vector<Value> parts;
+  for (int64_t i = 0; i < shape[axis]; ++i) {
+    const Value rows = x.shape()[own_axis] == 1 ? x : b.SliceAxis(x, own_axis, i, 1);
+    parts.push_back(product(rows, b.SliceAxis(plain, axis, i, 1)));
+  }
+  return b.Concat(parts, own_axis);
+}
+
+// Whether a BATCH_MATMUL's right side is int8 weights that DenseByMatrix takes.
+bool AreDenseWeights(Value x, Value y) {
+  constexpr int64_t kMostMatrices = 64;
+  const TensorType& type = y.type();
+  const int rank = type.rank();
+  if (!y.constant() || !type.quantized() || type.dtype() != DType::kI8 || rank < 2 ||
+      x.type().rank() < 2 || type.elements() == 0) {
+    return false;
+  }
+  const Quantization& quantization = type.element.quantization;
+  if (quantization.per_channel() && quantization.axis < rank - 2) return false;
+  const int64_t matrices = ElementCount({type.shape.begin(), type.shape.end() - 2});
+  if (matrices == 1) return true;
+  const auto batch = std::find(type.shape.begin(), type.shape.end() - 2, matrices);
+  const int64_t from_end = type.shape.end() - batch;
+  const int64_t own = from_end <= x.type().rank() ? x.shape().end()[-from_end] : 1;
+  return (IsDynamicRange(x, y) || quantization.per_channel()) && matrices <= kMostMatrices &&
+         from_end > 2 && (own == 1 || own == matrices);
+}
+
 Results MatrixProduct(OpContext& op) {
   GraphBuilder& b = op.b();
   const auto& options = op.Options<tflite::BatchMatMulOptions>();
   Value x = op.Input(0);
   const Value y = op.Input(1);
-  const bool weights = y.constant() != nullptr && y.type().rank() == 2 && x.type().rank() >= 2 &&
-                       y.type().quantized() && y.type().dtype() == DType::kI8;
-  if (!weights || options.adj_x()) {
+  if (!AreDenseWeights(x, y)) {
     const Value right = IsDynamicRange(x, y) ? b.Convert(y, {}) : y;
     return {MatMul(b, x, right, options.adj_x(), options.adj_y(), op.Stage(x))};
   }
-  const Value filter = options.adj_y() ? y : b.Transpose(y, {1, 0});
+  x = b.WithRank(options.adj_x() ? SwapLastAxes(b, x) : x, y.type().rank());
   if (!op.ok()) return {};
   const Dense dense = {op.Stage(x), IsDynamicRange(x, y) && !options.asymmetric_quantize_inputs()};
-  return {b.Add(dense, {x, filter, b.ZeroBias(x, filter.shape()[0])})};
+  return {DenseByMatrix(b, dense, x, y, options.adj_y())};
 }
 
 template <typename Pool>
@@ -170,9 +202,14 @@ Results Resizing(OpContext& op) {
   const auto& options = op.Options<Options>();
   const std::vector<int64_t> size = op.Integers(1, "the size");
   if (size.size() != 2) return op.Fail(Invalid("the size must have 2 entries, not ", size.size()));
-  const Resize resize = {kMethod, size[0], size[1], options.align_corners(),
-                         options.half_pixel_centers()};
-  return {op.b().Add(resize, {op.Input(0, 4)})};
+  const Value x = op.Input(0, 4);
+  const Resize resize = {kMethod,
+                         size[0],
+                         size[1],
+                         options.align_corners(),
+                         options.half_pixel_centers(),
+                         kMethod == ResizeMethod::kBilinear && x.type().dtype() == DType::kI16};
+  return {op.b().Add(resize, {x})};
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
-// The custom ops that are built in: SSD's post-processing, and MediaPipe's image ops.
+// The custom ops that are built in: SSD's post-processing, MediaPipe's image ops, and attention.
+#include <cmath>
 #include <cstring>
 #include <limits>
 
+#include "compiler/import/common/arithmetic.h"
 #include "compiler/import/common/shapes.h"
 #include "compiler/import/common/windows.h"
 #include "compiler/import/tflite/op_table.h"
@@ -10,15 +12,19 @@
 #include "compiler/ops/convolution.h"
 #include "compiler/ops/detection.h"
 #include "compiler/ops/pooling.h"
+#include "compiler/ops/reduction.h"
 
 namespace aotc::tflite_import {
 namespace {
 
-Results DetectionPostProcessing(OpContext& op) {
-  GraphBuilder& b = op.b();
-  auto attributes = ReadAttributes(op);
-  const auto take = [&]<typename T>(const char* key, T& field, bool required = true) {
-    const auto entry = attributes.extract(key);
+// Attributes that are numbers. Each must be taken.
+class Numbers {
+ public:
+  explicit Numbers(OpContext& op) : op_(op), attributes_(ReadAttributes(op)) {}
+
+  template <typename T>
+  void operator()(const char* key, T& field, bool required = true) {
+    const auto entry = attributes_.extract(key);
     const auto* const integer = entry ? std::get_if<int64_t>(&entry.mapped()) : nullptr;
     const auto* const real = entry ? std::get_if<float>(&entry.mapped()) : nullptr;
     if (integer != nullptr && *integer == static_cast<int32_t>(*integer)) {
@@ -26,9 +32,55 @@ Results DetectionPostProcessing(OpContext& op) {
     } else if (real != nullptr && std::is_same_v<T, float>) {
       field = static_cast<T>(*real);
     } else if (entry || required) {
-      op.Fail(Invalid("attribute ", key, " is missing, or is not a number of the right kind"));
+      op_.Fail(Invalid("attribute ", key, " is missing, or is not a number of the right kind"));
     }
+  }
+
+  void Finish() {
+    if (attributes_.empty()) return;
+    op_.Fail(Unsupported("attribute ", Quoted(attributes_.begin()->first), " is unknown"));
+  }
+
+ private:
+  OpContext& op_;
+  decltype(NodeDef::attributes) attributes_;
+};
+
+// Queries, keys and values are [batch, steps, heads, depth]. Consecutive heads of the queries share
+// one of the others. The mask is added to the scores, which are [batch, heads, queries, keys].
+Results Attention(OpContext& op) {
+  using enum BinaryKind;
+  GraphBuilder& b = op.b();
+  const auto by_head = [&](int i) { return b.Transpose(op.Input(i, 4), {0, 2, 1, 3}); };
+  const Value queries = by_head(0), keys = by_head(1), values = by_head(2);
+  if (!op.ok()) return {};
+  const Shape& shape = queries.shape();
+  float scale = 1 / std::sqrt(static_cast<float>(shape[3])), cap = 0;
+  Numbers take(op);
+  take("scale", scale, /*required=*/false);
+  take("logit_cap", cap, /*required=*/false);
+  take.Finish();
+  const int64_t groups = keys.shape()[1];
+  if (groups == 0 || shape[1] % groups != 0) {
+    return op.Fail(Invalid(shape[1], " heads of queries cannot share ", groups, " of keys"));
+  }
+  const auto product = [&](Value left, Value right, bool transposed) {
+    left = ReshapeInferring(b, left, {shape[0], groups, shape[1] / groups * shape[2], -1});
+    return ReshapeInferring(b, MatMul(b, left, right, false, transposed),
+                            {shape[0], shape[1], shape[2], -1});
   };
+  Value scores = product(b.Binary(kMul, queries, b.Scalar(scale)), keys, true);
+  if (cap > 0) {
+    scores = b.Unary(UnaryKind::kTanh, b.Binary(kMul, scores, b.Scalar(1 / cap)));
+    scores = b.Binary(kMul, scores, b.Scalar(cap));
+  }
+  if (op.Has(3)) scores = b.Binary(kAdd, scores, op.Input(3));
+  return {b.Transpose(product(b.Add(Softmax{}, {scores}), values, false), {0, 2, 1, 3})};
+}
+
+Results DetectionPostProcessing(OpContext& op) {
+  GraphBuilder& b = op.b();
+  Numbers take(op);
   DetectionPostProcess detect;
   int64_t classes = 0;
   take("num_classes", classes);
@@ -42,8 +94,7 @@ Results DetectionPostProcessing(OpContext& op) {
   take("x_scale", detect.x_scale);
   take("h_scale", detect.height_scale);
   take("w_scale", detect.width_scale);
-  if (!attributes.empty())
-    op.Fail(Unsupported("attribute ", Quoted(attributes.begin()->first), " is unknown"));
+  take.Finish();
 
   // Encodings may have key points after the box.
   const Value encodings = b.SliceAxis(Squeeze(b, op.Input(0, 3), {0}), 1, 0, 4);
@@ -163,6 +214,7 @@ OpRules CustomRules() {
       {"MaxPoolingWithArgmax2D", MaxPoolingWithArgmax, "float32; at most 64 taps; no activation"},
       {"MaxUnpooling2D", MaxUnpooling, "float32; the stride equals the window"},
       {"TFLite_Detection_PostProcess", DetectionPostProcessing, "batch 1; unused rows are zero"},
+      {"odml.scaled_dot_product_attention", Attention, "float32"},
   };
 }
 

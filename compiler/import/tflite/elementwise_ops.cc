@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/import/common/arithmetic.h"
+#include "compiler/import/common/shapes.h"
 #include "compiler/import/tflite/int16_curves.h"
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/ops/checks.h"
@@ -43,10 +44,31 @@ Results Relu0To1(OpContext& op) {
   return {op.b().Clamp(x, {op.Stage(x).type, 0, 1})};
 }
 
+bool IsComplex(const TensorType& type) { return type.dtype() == DType::kC64; }
+
+Value ComplexPart(GraphBuilder& b, Value z, int part) {
+  if (!IsComplex(z.type())) return b.Fail(Invalid("its input must be complex"));
+  return b.Reshape(b.SliceAxis(b.Bitcast(z, {}), z.type().rank(), part, 1), z.shape());
+}
+
+Value Complex(GraphBuilder& b, Value real, Value imaginary) {
+  return b.Bitcast(Pack(b, {real, imaginary}, -1), {DType::kC64});
+}
+
+Value ComplexProduct(GraphBuilder& b, Value x, Value y) {
+  const auto term = [&](int i, int j) {
+    return b.Binary(kMul, ComplexPart(b, x, i), ComplexPart(b, y, j));
+  };
+  const Value straight = term(0, 0), crossed = term(0, 1);  // In an order that is fixed.
+  const Value real = b.Binary(kSub, straight, term(1, 1));
+  return Complex(b, real, b.Binary(kAdd, crossed, term(1, 0)));
+}
+
 Results AddBinary(OpContext& op, BinaryKind kind, tflite::ActivationFunctionType activation) {
   GraphBuilder& b = op.b();
   const Value x = op.Input(0), y = op.Input(1);
   const OutputStage stage = op.Stage(x, activation);
+  if (kind == kMul && IsComplex(x.type()) && !stage.clamps()) return {ComplexProduct(b, x, y)};
   const ElementType &left = x.type().element, &right = y.type().element;
   if ((kind == kAdd || kind == kSub) && IsQuantized8(left) && IsQuantized8(right) &&
       IsQuantized8(*stage.type) &&
@@ -115,8 +137,12 @@ Results Requantize(OpContext& op) {
 // A cast takes no notice of scales.
 Results Cast(OpContext& op) {
   GraphBuilder& b = op.b();
-  const Value x = op.Input(0);
-  return {b.Convert(b.Bitcast(x, {x.type().dtype()}), {op.Declared().dtype()})};
+  const TensorType target = op.Declared();
+  Value x = op.Input(0);
+  if (IsComplex(x.type()) && !IsComplex(target)) x = ComplexPart(b, x, 0);
+  x = b.Bitcast(x, {x.type().dtype()});
+  if (IsComplex(x.type()) || !IsComplex(target)) return {b.Convert(x, {target.dtype()})};
+  return {Complex(b, b.Convert(x, {}), b.Splat({{}, x.shape()}, 0))};
 }
 
 Results Reinterpret(OpContext& op) { return {op.b().Bitcast(op.Input(0), op.Declared().element)}; }
@@ -129,22 +155,16 @@ Results FakeQuant(OpContext& op) {
                        options.narrow_range())};
 }
 
-Value ComplexPart(OpContext& op, int part) {
-  GraphBuilder& b = op.b();
-  const Value z = op.Input(0);
-  if (z.type().dtype() != DType::kC64) return b.Fail(Invalid("its input must be complex"));
-  return b.Reshape(b.SliceAxis(b.Bitcast(z, {}), z.type().rank(), part, 1), z.shape());
-}
-
 template <int kPart>
 Results Part(OpContext& op) {
-  return {ComplexPart(op, kPart)};
+  return {ComplexPart(op.b(), op.Input(0), kPart)};
 }
 
 Results ComplexAbs(OpContext& op) {
   GraphBuilder& b = op.b();
-  const Value real = b.Unary(kSquare, ComplexPart(op, 0));
-  return {b.Unary(kSqrt, b.Binary(kAdd, real, b.Unary(kSquare, ComplexPart(op, 1))))};
+  const Value real = b.Unary(kSquare, ComplexPart(op.b(), op.Input(0), 0));
+  return {
+      b.Unary(kSqrt, b.Binary(kAdd, real, b.Unary(kSquare, ComplexPart(op.b(), op.Input(0), 1))))};
 }
 
 }  // namespace
@@ -158,7 +178,7 @@ OpRules ElementwiseRules() {
       {"ATAN2", Operation<kAtan2>},
       {"BITCAST", Reinterpret},
       {"BITWISE_XOR", Operation<kBitwiseXor>},
-      {"CAST", Cast, "not to or from complex64"},
+      {"CAST", Cast},
       {"CEIL", Function<kCeil>},
       {"COMPLEX_ABS", ComplexAbs},
       {"COS", Function<kCos>},

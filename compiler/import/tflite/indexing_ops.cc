@@ -7,6 +7,7 @@
 #include "compiler/import/tflite/blockwise.h"
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/ops/checks.h"
+#include "compiler/ops/scatter.h"
 
 namespace aotc::tflite_import {
 namespace {
@@ -92,18 +93,19 @@ Results GatherNd(OpContext& op) {
   return {GatherAlong(b, b.Reshape(x, at.list), at.rows, 0, 0)};
 }
 
-// [tuples, list length, 1]: whether a tuple addresses a slice.
-Value Hits(GraphBuilder& b, const Addressed& at) {
-  const Value rows = b.Reshape(at.rows, {at.rows.type().elements(), 1, 1});
-  return b.Binary(kEqual, rows, Iota(b, at.list[0], rows.type().dtype(), 1, 3));
-}
-
-// Adds up the updates, [tuples, 1, slice size], that hit each slice.
-Value SumOfHits(GraphBuilder& b, Value hits, Value updates) {
-  const ElementType& element = updates.type().element;
-  const Value spread = b.Select(hits, updates, b.Splat({element, {}}, element.zero_point()));
-  return ReduceAxes(b, element.dtype == DType::kBool ? ReduceKind::kMax : ReduceKind::kSum, spread,
-                    {0}, false);
+// Adds each of the slices to the row of a list that its index names.
+Value SumIntoRows(GraphBuilder& b, Value rows, Value slices, const Shape& list) {
+  const ElementType element = slices.type().element;
+  const ElementType wide = element.quantized() || IsFloat(element) ? ElementType{}
+                           : element.dtype == DType::kI64          ? element
+                                                                   : ElementType{DType::kI32};
+  if (!b.Check(Validate({wide, list}))) return slices;
+  const int64_t count = rows.type().elements();
+  const Value updates =
+      b.Reshape(b.Convert(slices, wide), {count, ElementCount({list.begin() + 1, list.end()})});
+  const Value sums = b.Add(Scatter{list[0], /*adds=*/true},
+                           {b.Splat({wide, {}}, 0), b.Reshape(rows, {count}), updates});
+  return b.Reshape(b.Convert(sums, element), list);
 }
 
 Results ScatterNd(OpContext& op) {
@@ -111,10 +113,29 @@ Results ScatterNd(OpContext& op) {
   const Shape shape = op.ShapeOperand(2);
   const Addressed at = Address(b, Indices(op, 0), shape);
   if (!op.ok()) return {};
-  const Value updates =
-      b.Reshape(op.Input(1),
-                {at.rows.type().elements(), 1, ElementCount({at.list.begin() + 1, at.list.end()})});
-  return {b.Reshape(SumOfHits(b, Hits(b, at), updates), shape)};
+  return {b.Reshape(SumIntoRows(b, at.rows, op.Input(1), at.list), shape)};
+}
+
+Results SumSegments(OpContext& op, int64_t segments) {
+  const Value x = op.Input(0), ids = Indices(op, 1);
+  const int rank = ids.type().rank();
+  if (rank > x.type().rank() ||
+      !std::equal(ids.shape().begin(), ids.shape().end(), x.shape().begin())) {
+    return op.Fail(
+        Invalid("ids of shape ", ToString(ids.shape()), " do not fit ", ToString(x.shape())));
+  }
+  Shape list = {segments};
+  list.insert(list.end(), x.shape().begin() + rank, x.shape().end());
+  return {SumIntoRows(op.b(), ids, x, list)};
+}
+
+Results SegmentSum(OpContext& op) {
+  const std::vector<int64_t> ids = op.Integers(1, "the list of segments");
+  return SumSegments(op, ids.empty() ? 0 : ids.back() + 1);
+}
+
+Results UnsortedSegmentSum(OpContext& op) {
+  return SumSegments(op, op.Integer(2, "the number of segments"));
 }
 
 // validate_indices asks only for errors on bad data, which generated code does not raise.
@@ -124,10 +145,10 @@ Results SparseToDense(OpContext& op) {
   const Addressed at =
       Address(b, ReshapeInferring(b, Indices(op, 0), {-1, std::ssize(shape)}), shape);
   if (!op.ok()) return {};
-  const Value hits = Hits(b, at);
-  const Value values = SumOfHits(b, hits, ReshapeInferring(b, op.Input(2), {-1, 1, 1}));
-  const Value present = ReduceAxes(b, ReduceKind::kMax, hits, {0}, false);
-  return {b.Reshape(b.Select(present, values, b.Reshape(op.Input(3), {})), shape)};
+  const Value values =
+      b.Broadcast(ReshapeInferring(b, op.Input(2), {-1, 1}), {at.rows.type().elements(), 1});
+  const Value fill = b.Convert(b.Reshape(op.Input(3), {}), values.type().element);
+  return {b.Reshape(b.Add(Scatter{at.list[0]}, {fill, at.rows, values}), shape)};
 }
 
 Results ImportSlice(OpContext& op) {
@@ -214,8 +235,7 @@ Results MatrixSetDiag(OpContext& op) {
 
 OpRules IndexingRules() {
   constexpr std::string_view kClamped = "an index out of range is clamped";
-  constexpr std::string_view kQuadratic =
-      "costs the number of indices times the size of the result";
+  constexpr std::string_view kDropped = "an index out of range is ignored";
   return {
       {"DYNAMIC_UPDATE_SLICE", UpdateSlice},
       {"EMBEDDING_LOOKUP", EmbeddingLookup, kClamped},
@@ -225,9 +245,11 @@ OpRules IndexingRules() {
       {"MATRIX_SET_DIAG", MatrixSetDiag},
       {"ONE_HOT", ImportOneHot, "constant depth"},
       {"REVERSE_SEQUENCE", ReverseSequence},
-      {"SCATTER_ND", ScatterNd, kQuadratic},
+      {"SCATTER_ND", ScatterNd, kDropped},
+      {"SEGMENT_SUM", SegmentSum, "constant segments"},
       {"SLICE", ImportSlice, "constant size, except where a loop writes a tensor list"},
-      {"SPARSE_TO_DENSE", SparseToDense, kQuadratic},
+      {"SPARSE_TO_DENSE", SparseToDense, kDropped},
+      {"UNSORTED_SEGMENT_SUM", UnsortedSegmentSum, "constant number of segments"},
   };
 }
 

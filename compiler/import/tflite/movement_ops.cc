@@ -101,8 +101,34 @@ Results SplitV(OpContext& op) {
   return SplitBySizes(op.b(), op.Input(0), op.Integer(2, "the axis"), op.Integers(1, "the size"));
 }
 
+// x[:, i], for an i that is computed at run time. Each axis is either indexed or kept whole.
+Results IndexAtRunTime(OpContext& op, const tflite::StridedSliceOptions& options) {
+  GraphBuilder& b = op.b();
+  Value x = op.Input(0);
+  const Value begin = b.Convert(op.Input(1, 1), {DType::kI32});
+  op.Input(2);  // The masks leave no end to heed.
+  const std::vector<int64_t> strides = op.Integers(3, "the stride");
+  const int count = static_cast<int>(std::min<size_t>(strides.size(), kMaxRank + 1));
+  const int indexed = options.shrink_axis_mask(), whole = options.begin_mask() & options.end_mask();
+  if (count > x.type().rank() || strides != Shape(begin.type().elements(), 1) ||
+      ((indexed ^ whole) & ((1 << count) - 1)) != (1 << count) - 1 ||
+      (indexed & options.begin_mask()) != 0 || options.ellipsis_mask() != 0 ||
+      options.new_axis_mask() != 0) {
+    return op.Fail(Unsupported("with bounds that are computed at run time, it must take one index ",
+                               "or all of each axis. Use a slice of constant size"));
+  }
+  for (int axis = count - 1; op.ok() && axis >= 0; --axis) {
+    if (((indexed >> axis) & 1) == 0) continue;
+    const Value index = b.Reshape(b.SliceAxis(begin, 0, axis, 1), {});
+    const Value extent = b.Splat(index.type(), static_cast<double>(x.shape()[axis]));
+    x = GatherAlong(b, x, b.Binary(BinaryKind::kFloorMod, index, extent), axis, 0);
+  }
+  return {x};
+}
+
 Results ImportStridedSlice(OpContext& op) {
   const auto& options = op.Options<tflite::StridedSliceOptions>();
+  if (!op.Input(1).constant() || !op.Input(2).constant()) return IndexAtRunTime(op, options);
   const Value x = op.Input(0);
   StridedSliceSpec spec = {op.Integers(1, "the beginning"),
                            op.Integers(2, "the end"),
@@ -221,7 +247,8 @@ OpRules MovementRules() {
       {"SPLIT", Split, kAxis},
       {"SPLIT_V", SplitV, "constant axis and sizes"},
       {"SQUEEZE", ImportSqueeze},
-      {"STRIDED_SLICE", ImportStridedSlice, "constant bounds and strides"},
+      {"STRIDED_SLICE", ImportStridedSlice,
+       "constant strides; constant bounds, unless each axis is indexed or kept whole"},
       {"TILE", ImportTile, "constant multiples"},
       {"TRANSPOSE", ImportTranspose, "constant permutation"},
       {"UNPACK", ImportUnpack},

@@ -5,6 +5,29 @@
 #include "compiler/import/tflite/tensors.h"
 
 namespace aotc::tflite_import {
+namespace {
+
+// Whether quantized inputs are weights that the op applies to floats.
+bool HasDynamicRange(OpContext& op) {
+  using enum tflite::BuiltinOperator;
+  constexpr tflite::BuiltinOperator kWeighted[] = {BIDIRECTIONAL_SEQUENCE_LSTM,
+                                                   BIDIRECTIONAL_SEQUENCE_RNN,
+                                                   CONV_2D,
+                                                   DEPTHWISE_CONV_2D,
+                                                   EMBEDDING_LOOKUP,
+                                                   FULLY_CONNECTED,
+                                                   LSTM,
+                                                   RNN,
+                                                   SVDF,
+                                                   TRANSPOSE_CONV,
+                                                   UNIDIRECTIONAL_SEQUENCE_LSTM,
+                                                   UNIDIRECTIONAL_SEQUENCE_RNN};
+  return std::count(std::begin(kWeighted), std::end(kWeighted),
+                    op.session().file.Code(op.source())) > 0 &&
+         op.Declared().dtype() == DType::kF32;
+}
+
+}  // namespace
 
 OutputStage ActivationLimits(GraphBuilder& b, tflite::ActivationFunctionType activation) {
   switch (activation) {
@@ -42,6 +65,12 @@ Value OpContext::StoredInput(int i) {
 
 Value OpContext::Input(int i) {
   const Value x = StoredInput(i);
+  const ElementType& element = x.type().element;
+  if (element.dtype == DType::kU8 && element.quantized() && element.zero_point() == 0 &&
+      HasDynamicRange(*this)) {
+    // Early converters stored such weights, which are signed, under the type uint8.
+    return b().Bitcast(x, {DType::kI8, element.quantization});
+  }
   return x.type().dtype() == DType::kI32 ? b().Bitcast(x, {DType::kI32}) : x;
 }
 

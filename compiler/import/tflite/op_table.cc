@@ -46,7 +46,7 @@ const std::map<std::string_view, OpRule>& OpTable() {
     auto* table = new std::map<std::string_view, OpRule>;
     for (const auto family :
          {ControlFlowRules, ConvolutionRules, CustomRules, ElementwiseRules, IndexingRules,
-          LstmRules, MovementRules, RecurrentRules, ReductionRules}) {
+          LstmRules, MovementRules, RecurrentRules, ReductionRules, VolumeRules}) {
       for (const OpRule& rule : family()) table->emplace(rule.name, rule);
     }
     return table;

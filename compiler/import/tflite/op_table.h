@@ -26,6 +26,7 @@ OpRules LstmRules();
 OpRules MovementRules();
 OpRules RecurrentRules();
 OpRules ReductionRules();
+OpRules VolumeRules();
 
 const std::map<std::string_view, OpRule>& OpTable();
 

@@ -93,7 +93,7 @@ Value Scope::Get(int64_t index) {
   const tflite::Tensor& source = tensor(index);
   if (source.is_variable()) return variables_.Read(builder_, VariableName(index), Declared(index));
   const Value stored = Stored(index);
-  const Value value = BlockwiseDetails(source) ? DequantizeBlocks(*this, index, stored) : stored;
+  const Value value = HasBlocks(source) ? DequantizeBlocks(*this, index, stored) : stored;
   if (builder_.ok()) Bind(index, value);
   return value;
 }

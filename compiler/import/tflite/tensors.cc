@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <functional>
 
 #include "compiler/import/tflite/sparsity.h"
 #include "compiler/ir/half.h"
@@ -52,10 +53,6 @@ absl::StatusOr<Quantization> ReadQuantization(const tflite::QuantizationParamete
   const int64_t zero_point = zero_points.empty() ? 0 : zero_points[0];
   if (zero_point != static_cast<int32_t>(zero_point)) {
     return Invalid("zero point ", zero_point, " is out of range");
-  }
-  if (std::any_of(zero_points.begin(), zero_points.end(),
-                  [&](int64_t z) { return z != zero_point; })) {
-    return Unsupported("its channels have different zero points. Quantize it symmetrically");
   }
   Quantization quantization{{parameters.scale()->begin(), parameters.scale()->end()},
                             static_cast<int32_t>(zero_point)};
@@ -113,8 +110,7 @@ absl::StatusOr<TensorType> DeclaredType(const tflite::ModelFile& file,
   const bool constant = !file.Data(tensor).empty();
   if (!constant) std::replace(type.shape.begin(), type.shape.end(), -1, 1);
   const bool wide = type.dtype() == DType::kI64 || (type.dtype() == DType::kI32 && constant);
-  if (tensor.quantization() != nullptr && IsInteger(type.dtype()) && !wide &&
-      !BlockwiseDetails(tensor)) {
+  if (tensor.quantization() != nullptr && IsInteger(type.dtype()) && !wide && !HasBlocks(tensor)) {
     AOTC_ASSIGN_OR_RETURN(type.element.quantization,
                           ReadQuantization(*tensor.quantization(), type.rank()));
   }
@@ -127,15 +123,26 @@ Shape DeclaredExtents(const tflite::Tensor& tensor) {
   return tflite::Integers(has_signature ? tensor.shape_signature() : tensor.shape());
 }
 
+bool HasBlocks(const tflite::Tensor& tensor) {
+  if (BlockwiseDetails(tensor) != nullptr) return true;
+  const absl::StatusOr<Encoding> encoding = EncodingOf(tensor);
+  if (!tensor.quantization() || !encoding.ok() || !IsInteger(encoding->dtype) ||
+      encoding->bits > 16)
+    return false;
+  const std::vector<int64_t> zero_points = tflite::Integers(tensor.quantization()->zero_point());
+  return std::adjacent_find(zero_points.begin(), zero_points.end(), std::not_equal_to()) !=
+         zero_points.end();
+}
+
 bool IsOnlyForWeights(const tflite::Tensor& tensor) {
   const absl::StatusOr<Encoding> encoding = EncodingOf(tensor);
-  return BlockwiseDetails(tensor) != nullptr ||
+  return HasBlocks(tensor) ||
          (encoding.ok() && encoding->widened() && tensor.type() != FileType::INT4);
 }
 
 std::string TypeName(const tflite::Tensor& tensor) {
   return absl::StrCat(EnumNameTensorType(tensor.type()),
-                      BlockwiseDetails(tensor) ? " in blocks" : "");
+                      HasBlocks(tensor) ? " with blocks or several zero points" : "");
 }
 
 bool IsConstant(const tflite::ModelFile& file, const tflite::Tensor& tensor) {

@@ -21,16 +21,20 @@ Shape DeclaredExtents(const tflite::Tensor& tensor);
 // Whether only a constant may have this type.
 bool IsOnlyForWeights(const tflite::Tensor& tensor);
 
-// Null unless it is quantized in blocks. Its declared type is then that of the plain integers.
+// Null unless it is quantized in blocks.
 inline const tflite::BlockwiseQuantization* BlockwiseDetails(const tflite::Tensor& tensor) {
   return tensor.quantization() ? tensor.quantization()->details_as_BlockwiseQuantization()
                                : nullptr;
 }
 
+// Whether it is quantized in a way that the graph's types cannot hold: in blocks, or with a zero
+// point for each channel. Its declared type is then that of the plain integers.
+bool HasBlocks(const tflite::Tensor& tensor);
+
 // Whether the file holds the tensor's value, as it does for one with no elements.
 bool IsConstant(const tflite::ModelFile& file, const tflite::Tensor& tensor);
 
-// For messages: "FLOAT16", or "INT4 in blocks".
+// For messages: "FLOAT16", or "INT4 with blocks or several zero points".
 std::string TypeName(const tflite::Tensor& tensor);
 
 // Dense, and of the declared type.
