@@ -50,6 +50,10 @@ template <typename V>
 AOTC_INLINE V Times(V a, V b) {
   return a * b;
 }
+template <typename V>
+AOTC_INLINE auto IsLess(V a, V b) {
+  return a < b;
+}
 
 // A loop body takes one of these two, and so is written once for whole vectors and for the tail.
 struct WholeVector {

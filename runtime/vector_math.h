@@ -54,7 +54,7 @@ class VectorMath {
   static AOTC_INLINE F32 ExpOfNegative(F32 x) {
     const Exponential e(Max(Splat(kLeastExponent), x));
     const F32 scale = PowerOfTwo(e.power);
-    return x < kLeastExponent ? F32{} : Step(e.excess, scale, scale);
+    return IsLess(x, Splat(kLeastExponent)) ? F32{} : Step(e.excess, scale, scale);
   }
 
   // For x <= 0.
@@ -66,7 +66,7 @@ class VectorMath {
 
   static AOTC_INLINE F32 Sigmoid(F32 x) {
     const F32 e = ExpOfNegative(-Magnitude(x));
-    return (x > 0.0F ? Splat(1.0F) : e) / (e + 1.0F);
+    return (IsLess(F32{}, x) ? Splat(1.0F) : e) / Plus(e, Splat(1.0F));
   }
 
   static AOTC_INLINE F32 Tanh(F32 x) {
@@ -75,7 +75,7 @@ class VectorMath {
   }
 
   static AOTC_INLINE F32 Elu(F32 x) { return x < 0.0F ? ExpMinusOne(-Magnitude(x)) : x; }
-  static AOTC_INLINE F32 Swish(F32 x) { return x * Sigmoid(x); }
+  static AOTC_INLINE F32 Swish(F32 x) { return Times(x, Sigmoid(x)); }
 
   static AOTC_INLINE F32 GeluTanh(F32 x) {
     return x * Sigmoid(x * Polynomial(x * x, 1.5957691F, 0.071354816F));
@@ -138,11 +138,11 @@ class VectorMath {
 
     AOTC_INLINE explicit Exponential(F32 x) {
       const F32 biased = Polynomial(x, kRoundingBias, 1.44269504F);
-      const F32 n = biased - kRoundingBias;
+      const F32 n = Minus(biased, Splat(kRoundingBias));
       const F32 r = Step(n, Splat(-kLog2Low), Step(n, Splat(-kLog2High), x));
       power = WrappingDifference(BitCast<I32>(biased), Splat(kRoundingBiasBits));
       excess = Step(Polynomial(r, 0.5F, 0.16666577F, 0.041666554F, 0.0083631730F, 0.0013926176F),
-                    r * r, r);
+                    Times(r, r), r);
     }
   };
 

@@ -37,6 +37,7 @@ AOTC_INLINE F32 Max(F32 a, F32 b) { return vmaxq_f32(a, b); }
 AOTC_INLINE F32 Plus(F32 a, F32 b) { return vaddq_f32(a, b); }
 AOTC_INLINE F32 Minus(F32 a, F32 b) { return vsubq_f32(a, b); }
 AOTC_INLINE F32 Times(F32 a, F32 b) { return vmulq_f32(a, b); }
+AOTC_INLINE I32 IsLess(F32 a, F32 b) { return vreinterpretq_s32_u32(vcltq_f32(a, b)); }
 
 #if defined(__aarch64__)
 
