@@ -13,10 +13,11 @@ import pytest
 from tests.support.graph import Tensor, pack
 from tests.support.model_folder import caller_path
 from tests.tensorflow import graphs, ops_test
-from tests.tflite_ops.cases import Cases
+from tests.tflite_ops import narrow_weights_test as narrow
+from tests.tflite_ops.cases import FLOAT, INT32, Cases, Kind
 
 _ROOT = Path(__file__).absolute().parents[2]
-_TFLITE_FAMILIES = ("convolution", "custom_op", "elementwise", "movement", "reduction", "state")
+_WITHOUT_CASES = ("file_test", "golden_test", "manual_test", "narrow_weights_test")
 _MOST_BYTES = 8192
 
 
@@ -28,7 +29,8 @@ def _tflite_cases() -> list[Cases]:
         found.append(cases)
         pytest.skip()
 
-    files = [str(_ROOT / f"tests/tflite_ops/{family}_test.py") for family in _TFLITE_FAMILIES]
+    tests = sorted(_ROOT.glob("tests/tflite_ops/*_test.py"))
+    files = [str(path) for path in tests if path.stem not in _WITHOUT_CASES]
     flags = ["-qq", "--tb=no", "-rN", "-p", "no:cacheprovider", "--import-mode=importlib"]
     with mock.patch.multiple(Cases, run=keep, expected=keep):
         pytest.main([*flags, f"--confcutdir={_ROOT}", *files])
@@ -51,13 +53,38 @@ def _only(cases: Cases, output: Tensor) -> Cases:
     )
 
 
+def _narrow_weights() -> Iterator[bytes]:
+    """These refer to tensors that are no operands, so they cannot be cut from a larger model."""
+    for block in (8, (2, 4)):
+        c = Cases()
+        weights, _ = narrow.in_blocks(c, (4, 16), block, zero_points=block != 8)
+        c.case("FULLY_CONNECTED", [c.input((2, 16)), weights, None])
+        c.case("EMBEDDING_LOOKUP", [c.input((2,), INT32), weights], result=FLOAT)
+        yield pack(c.model())
+
+    c = Cases()
+    matrix, bundle = narrow.binary_code(c, [(2, 1), (1, 2)], 32)
+    weights = c.constant(matrix, FLOAT)
+    c.case("FULLY_CONNECTED", [c.input((1, 32)), weights, None])
+    c.case("GATHER", [weights, c.input((2,), INT32)])
+    yield narrow.with_codes(c, bundle)[1]
+
+    c = Cases()
+    x = c.input((3, 5), Kind("int8", 0.5))
+    c.overrides[x].update(type=narrow.INT4)
+    result = c.tensor((3, 5), Kind("int8", 0.2), type=narrow.INT4)
+    c.case("QUANTIZE", [c.op("DEQUANTIZE", [x], result=FLOAT)], result=result)
+    yield pack(c.model())
+
+
 def tflite() -> Iterator[bytes]:
     parts = (_only(cases, output) for cases in _tflite_cases() for output in cases.outputs)
     distinct = {
         (*((op.code, len(op.inputs)) for op in part.operators), part.outputs[0].dtype): part
         for part in parts
     }
-    return (pack(part.model()) for part in distinct.values())
+    yield from (pack(part.model()) for part in distinct.values())
+    yield from _narrow_weights()
 
 
 def graphdef() -> Iterator[bytes]:
