@@ -53,7 +53,9 @@ Value AbsorbResidual(const Node& node, const Shape& shape, ConvProblem& problem,
   if (!add || add->kind != BinaryKind::kAdd || SplitsInputChannels(node, lowering))
     return node.result();
   const Value other = user->input(user->input(0) == node.result() ? 1 : 0);
-  if (!lowering.IsReady(other) || other.shape() != node.type().shape ||
+  const bool per_image = !problem.quantized() && shape == node.type().shape &&
+                         other.shape() == Shape{shape[kBatch], 1, 1, shape[kChannels]};
+  if (!lowering.IsReady(other) || (other.shape() != node.type().shape && !per_image) ||
       other.type().dtype() != node.type().dtype() || user->type().dtype() != node.type().dtype()) {
     return node.result();
   }
@@ -66,7 +68,8 @@ Value AbsorbResidual(const Node& node, const Shape& shape, ConvProblem& problem,
   } else if (problem.stage.clamps()) {
     return node.result();
   }
-  residual.view = lowering.Read(other, shape, Layout::kChannels);
+  residual.view = per_image ? lowering.Read(other, Layout::kChannels).BroadcastTo(shape)
+                            : lowering.Read(other, shape, Layout::kChannels);
   problem.residual = std::move(residual);
   lowering.Absorb(*user);
   return user->result();

@@ -31,6 +31,8 @@ extern const Pass kFoldOutputAffine, kFoldInputAffine, kMakeGammaPositive, kMulA
 extern const Pass kRespellConvolutions, kRespellMatMuls;
 // combine.cc
 extern const Pass kCombineParallel;
+// upsampling.cc
+extern const Pass kConvolveBeforeResize;
 // bottleneck.cc
 extern const Pass kSplitBottleneck;
 

@@ -46,6 +46,8 @@ std::vector<Stage> Stages() {
                                 &kFoldInputAffine, &kRespellConvolutions}),
       // Last: branches must be in their final form to be compared.
       Canonical("combine", {&kHoistConverts, &kMulAddToDepthwise, &kCombineParallel}),
+      // After that, since a concatenation that several branches read then has one reader.
+      Canonical("resize", {&kConvolveBeforeResize, &kRespellConvolutions}),
       {"split", Stage::kOnce, {&kSplitBottleneck}},
   };
 }
