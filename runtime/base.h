@@ -67,6 +67,25 @@ constexpr int RoundUp(int value, int multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
+// Stands for a layer's parameters. A kernel that takes one is compiled for just that layer, so its
+// loops have constant bounds and its addresses constant offsets.
+template <const auto& kParams>
+struct Known {};
+
+template <typename Given>
+inline constexpr bool kIsKnown = false;
+template <const auto& kParams>
+inline constexpr bool kIsKnown<Known<kParams>> = true;
+
+template <typename Params>
+AOTC_INLINE const Params& ParamsOf(const Params& given) {
+  return given;
+}
+template <const auto& kParams>
+AOTC_INLINE const auto& ParamsOf(const Known<kParams>& /*given*/) {
+  return kParams;
+}
+
 // Steps in integers, because a line buffer's row 0 lies outside the arena.
 template <typename T>
 AOTC_INLINE T* Advance(T* pointer, ptrdiff_t elements) {
@@ -156,6 +175,8 @@ struct Span {
   int inside;
   int after;
 
+  AOTC_INLINE Span(int leading, int within, int trailing)
+      : before(leading), inside(within), after(trailing) {}
   AOTC_INLINE Span(const Axis& axis, int start, int count)
       : before(Lesser(Greater(-start, 0), count)),
         inside(Greater(Lesser(start + count, static_cast<int>(axis.input)) - start - before, 0)),

@@ -24,6 +24,7 @@ struct ConvShape {
   bool flat;               // Pointwise, with no gap between rows: all rows are one.
   bool merged_cols;        // A row of taps is one run of memory, and was packed as one tap.
   bool vertical;           // Tiles run down columns, because rows are short.
+  bool skips_padding;  // Rows of padding add nothing to the sums, and some line is worth cutting.
 };
 
 template <typename Stage>
@@ -54,6 +55,13 @@ struct Block {
   int pixels;
   int channels;
   Taps taps;
+  const Axis* clipped_rows;  // Null unless rows of taps that fall in the padding may be left out.
+  int first_row;
+
+  AOTC_INLINE Span TapRowsOf(int line) const {
+    if (!clipped_rows) return {0, taps.rows, 0};
+    return {*clipped_rows, clipped_rows->Start(first_row + line), taps.rows};
+  }
 };
 
 // Stages a block if it must, and says where everything is.
@@ -95,7 +103,9 @@ AOTC_NOINLINE Block<typename Stager::Element, Out> PrepareBlock(
           {rows.size, shape.merged_cols ? 1 : static_cast<int>(cols.size),
            shape.merged_cols ? cols.size * shape.depth : shape.depth,
            static_cast<ptrdiff_t>(source.row) * row_dilation,
-           static_cast<ptrdiff_t>(source.pixel) * cols.dilation}};
+           static_cast<ptrdiff_t>(source.pixel) * cols.dilation},
+          shape.skips_padding ? &rows : nullptr,
+          y};
 }
 
 // Computes output rows [begin, end). `residual` is null unless the engine adds one.

@@ -95,9 +95,10 @@ AOTC_INLINE void SlideWindow(const DepthwiseFloatParams& params, const float* in
 }
 
 // Computes output rows [begin, end).
-template <int kRows, int kCols, int kStride>
-AOTC_NOINLINE void DepthwiseFloat(const DepthwiseFloatParams& params, const float* input,
-                                  const void* weights, float* output, int begin, int end) {
+template <int kRows, int kCols, int kStride, typename Given>
+AOTC_NOINLINE void DepthwiseFloat(const Given& given, const float* input, const void* weights,
+                                  float* output, int begin, int end) {
+  const DepthwiseFloatParams& params = ParamsOf(given);
   for (int y = begin; y < end; ++y) {
     ForEachVector<float>(params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
       for (int first = 0; first < params.cols.dilation; ++first) {

@@ -94,9 +94,10 @@ AOTC_INLINE void StagePlane(const DepthwiseInt8Params& params, const int8_t* inp
 }
 
 // The window's size is a constant where kCols is not 0.
-template <int kVectors, int kPlanes, int kCols, int kPasses>
-AOTC_NOINLINE void MultiplyPlanes(const DepthwiseInt8Params& params, const Staged* staged,
-                                  const int8_t* weights, int8_t* output, int pixels, int channels) {
+template <int kVectors, int kPlanes, int kCols, int kPasses, typename Given>
+AOTC_NOINLINE void MultiplyPlanes(const Given& given, const Staged* staged, const int8_t* weights,
+                                  int8_t* output, int pixels, int channels) {
+  const DepthwiseInt8Params& params = ParamsOf(given);
   constexpr int kTapBytes = kLanes * kDotDepth;
   constexpr int kTaps = kPlanes * kCols * kPasses;
   constexpr bool kInRegisters = kTaps > 0 && kTaps * kVectors <= (kLanes == 16 ? 24 : 12);
@@ -166,10 +167,10 @@ AOTC_NOINLINE void MultiplyPlanes(const DepthwiseInt8Params& params, const Stage
 
 // Computes output rows [begin, end). kRows input rows are staged at once, for a window kCols wide;
 // both are 0 for any size.
-template <int kVectors, int kRows, int kCols, int kPasses>
-AOTC_NOINLINE void DepthwiseInt8(const DepthwiseInt8Params& params, const int8_t* input,
-                                 const void* weights, int8_t* output, void* scratch, int begin,
-                                 int end) {
+template <int kVectors, int kRows, int kCols, int kPasses, typename Given>
+AOTC_NOINLINE void DepthwiseInt8(const Given& given, const int8_t* input, const void* weights,
+                                 int8_t* output, void* scratch, int begin, int end) {
+  const DepthwiseInt8Params& params = ParamsOf(given);
   constexpr int kPlanes = (kRows + kDotDepth - 1) / kDotDepth;
   constexpr int kLastRows = kRows ? kRows - (kPlanes - 1) * kDotDepth : kDotDepth;
   const int planes = kRows ? kPlanes : (params.rows.size + kDotDepth - 1) / kDotDepth;
@@ -202,7 +203,7 @@ AOTC_NOINLINE void DepthwiseInt8(const DepthwiseInt8Params& params, const int8_t
         }
         for (int row = 0; row < height; ++row) {
           MultiplyPlanes<kVectors, kPlanes, kCols, kPasses>(
-              params, staged, sets + row * set_bytes,
+              given, staged, sets + row * set_bytes,
               Advance(params.output.At(output, y + row, x), channel), pixels, channels);
         }
         sets += params.rows_at_once * set_bytes;

@@ -48,20 +48,19 @@ AOTC_INLINE void ForEachRun(const Walk<kOperands>& walk, int begin, int end, Bod
   }
 }
 
-template <typename Kernel>
-AOTC_NOINLINE void Map(const MapParams<Kernel, 2>& shared, const typename Kernel::Input* input,
-                       typename Kernel::Output* output, int begin, int end) {
-  const auto params = shared;  // A local copy, which no store can alias.
+template <typename Given, typename Input, typename Output>
+AOTC_NOINLINE void Map(const Given& given, const Input* input, Output* output, int begin, int end) {
+  const auto params = ParamsOf(given);  // A local copy, which no store can alias.
   const Strides* strides = params.walk.strides;
   ForEachRun(params.walk, begin, end, [&](int row, int run, ptrdiff_t count) AOTC_INLINE_LAMBDA {
     params.kernel.Run(count, strides[0].At(input, row, run), strides[1].At(output, row, run));
   });
 }
 
-template <typename Kernel, typename Second>
-AOTC_NOINLINE void Map(const MapParams<Kernel, 3>& shared, const typename Kernel::Input* a,
-                       const Second* b, typename Kernel::Output* output, int begin, int end) {
-  const auto params = shared;
+template <typename Given, typename First, typename Second, typename Output>
+AOTC_NOINLINE void Map(const Given& given, const First* a, const Second* b, Output* output,
+                       int begin, int end) {
+  const auto params = ParamsOf(given);
   const Strides* strides = params.walk.strides;
   ForEachRun(params.walk, begin, end, [&](int row, int run, ptrdiff_t count) AOTC_INLINE_LAMBDA {
     params.kernel.Run(count, strides[0].At(a, row, run), strides[1].At(b, row, run),

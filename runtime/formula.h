@@ -73,10 +73,9 @@ struct Of<Operation, A, B, C> {
 };
 
 // The walk's strides are in bytes, since the operands differ in type.
-template <typename Output, typename Term, int kOperands>
-AOTC_NOINLINE void RunFormula(const MapParams<Term, kOperands>& shared,
-                              const PointerList<kOperands>& list) {
-  const auto params = shared;  // A local copy, which no store can alias.
+template <typename Output, typename Given, int kOperands>
+AOTC_NOINLINE void RunFormula(const Given& given, const PointerList<kOperands>& list) {
+  const auto params = ParamsOf(given);  // A local copy, which no store can alias.
   ForEachRun(
       params.walk, list.begin, list.end, [&](int row, int run, ptrdiff_t count) AOTC_INLINE_LAMBDA {
         const void* pointers[kOperands];
@@ -93,9 +92,9 @@ AOTC_NOINLINE void RunFormula(const MapParams<Term, kOperands>& shared,
 }
 
 // (params, inputs..., output, begin, end)
-template <typename Output, typename Term, int kOperands, typename... Arguments>
-AOTC_INLINE void Formula(const MapParams<Term, kOperands>& params, Arguments... arguments) {
-  RunFormula<Output>(params, PointerList<kOperands>(arguments...));
+template <typename Output, typename Given, typename... Arguments>
+AOTC_INLINE void Formula(const Given& given, Arguments... arguments) {
+  RunFormula<Output>(given, PointerList<sizeof...(arguments) - 2>(arguments...));
 }
 
 }  // namespace AOTC_SIMD_NAMESPACE

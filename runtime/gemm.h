@@ -36,15 +36,15 @@ AOTC_INLINE void MultiplyStep(const typename Math::Element* input,
   }
 }
 
-// Sums products over all taps. Each step also prefetches kPrefetchBytes from `ahead` on. kFold is
-// for runtime/narrow_gemm.h.
+// Sums products over the first `rows` rows of taps. Each step also prefetches kPrefetchBytes from
+// `ahead` on. kFold is for runtime/narrow_gemm.h.
 template <typename Math, int kFold = 1, int kPrefetchBytes = 0, int kPixels, int kVectors>
 AOTC_INLINE void Accumulate(const typename Math::Element* input,
-                            const ptrdiff_t (&offsets)[kPixels], const Taps& taps,
+                            const ptrdiff_t (&offsets)[kPixels], const Taps& taps, int rows,
                             const typename Math::Weight* weights,
                             typename Math::Sum (&sums)[kPixels][kVectors],
                             [[maybe_unused]] const char* ahead = nullptr) {
-  volatile int runs = taps.rows * taps.cols;
+  volatile int runs = rows * taps.cols;
   volatile int cols = taps.cols;
   do {
     const auto* at = input;
@@ -67,6 +67,39 @@ AOTC_INLINE void Accumulate(const typename Math::Element* input,
   } while (runs > 0);
 }
 
+// The taps of a layer whose loops are too short to pay for working out their addresses: kRuns runs
+// of kDepth elements, for pixels kPixelStep apart.
+template <int kRunCount, int kRunDepth, int kStep>
+struct ShortRuns {
+  static constexpr int kRuns = kRunCount;
+  static constexpr int kDepth = kRunDepth;
+  static constexpr ptrdiff_t kPixelStep = kStep;
+};
+using AnyRuns = ShortRuns<0, 0, 0>;
+
+template <typename Math, int kFold, typename Runs, int kPixels, int kVectors>
+AOTC_INLINE void AccumulateShort(const typename Math::Element* input, ptrdiff_t run_step,
+                                 const typename Math::Weight* weights,
+                                 typename Math::Sum (&sums)[kPixels][kVectors]) {
+  constexpr ptrdiff_t kStep = Math::kDepth * kFold;
+  constexpr ptrdiff_t kWeights = kVectors * kLanes * Math::kDepth;
+  constexpr int kSteps = (Runs::kDepth + kStep - 1) / kStep;
+  constexpr int kUnrolled = kSteps <= 9 ? kSteps : kSteps % 4 == 0 ? 4 : kSteps % 2 == 0 ? 2 : 1;
+  ptrdiff_t offsets[kPixels];
+  AOTC_UNROLL
+  for (int m = 0; m < kPixels; ++m) offsets[m] = m * Runs::kPixelStep;
+  AOTC_NO_UNROLL
+  for (int run = 0; run < Runs::kRuns; ++run, input = Advance(input, run_step)) {
+    AOTC_NO_UNROLL
+    for (ptrdiff_t first = 0; first < kSteps; first += kUnrolled) {
+      AOTC_UNROLL
+      for (ptrdiff_t i = 0; i < kUnrolled; ++i, weights += kWeights) {
+        MultiplyStep<Math>(input + (first + i) * kStep, offsets, weights, sums);
+      }
+    }
+  }
+}
+
 // Where a line of tiles has got to. It lives in memory, so that registers are left for the tile.
 template <typename Math>
 struct LineCursor {
@@ -74,25 +107,13 @@ struct LineCursor {
   const typename Math::Output* residual;
   typename Math::Output* output;
   const float* headers;
+  const typename Math::Weight* weights;
+  int tap_rows;
   int channels;
   int pixel;  // Counted through the block.
   int left;
   int before_wrap;  // Pixels until the input goes on to its next line.
 };
-
-template <typename Math>
-AOTC_INLINE LineCursor<Math> StartLine(
-    const Block<typename Math::Element, typename Math::Output>& block, const void* panel, int line,
-    int lines, int channel, int channels) {
-  return {block.input_strides.At(block.input, line),
-          Advance(block.residual_strides.At(block.residual, line), channel),
-          Advance(block.output_strides.At(block.output, line), channel),
-          static_cast<const float*>(panel),
-          channels,
-          line * block.pixels,
-          lines * block.pixels,
-          block.pixels};
-}
 
 template <typename In, typename Out>
 AOTC_INLINE ptrdiff_t LineGap(const Block<In, Out>& block) {
@@ -122,10 +143,48 @@ AOTC_INLINE int LinesAtOnce(const Block<In, Out>& block) {
              : 1;
 }
 
-// The biases and products for the tile at the cursor.
-template <typename Math, int kFold, int kPixels, int kVectors>
+// One panel of weights.
+struct Panel {
+  const float* headers;
+  int header_values;
+  ptrdiff_t row_weights;  // For one row of taps.
+  int channel;
+  int channels;
+};
+
+// Calls multiply(cursor) for runs of lines that have the same taps, and together cover the block.
+template <typename Math, int kPixels, typename Multiply>
+AOTC_INLINE void ForEachLine(const Block<typename Math::Element, typename Math::Output>& block,
+                             const Panel& panel, Multiply multiply) {
+  const bool joins = LinesAtOnce<kPixels>(block) > 1;
+  const auto* weights =
+      reinterpret_cast<const typename Math::Weight*>(panel.headers + panel.header_values);
+  for (int line = 0, lines = 1; line < block.lines; line += lines) {
+    const Span taps = block.TapRowsOf(line);
+    lines = 1;
+    if (joins && taps.inside == block.taps.rows) {
+      lines = block.lines - line;
+      while (block.TapRowsOf(line + lines - 1).after > 0) --lines;
+    }
+    LineCursor<Math> cursor = {
+        Advance(block.input_strides.At(block.input, line), taps.before * block.taps.row_step),
+        Advance(block.residual_strides.At(block.residual, line), panel.channel),
+        Advance(block.output_strides.At(block.output, line), panel.channel),
+        panel.headers,
+        weights + taps.before * panel.row_weights,
+        taps.inside,
+        panel.channels,
+        line * block.pixels,
+        lines * block.pixels,
+        block.pixels};
+    multiply(cursor);
+  }
+}
+
+// The biases and products for the tile at the cursor. With ShortRuns, it must be within one line.
+template <typename Math, int kFold, typename Runs, int kPixels, int kVectors>
 AOTC_INLINE void SumTile(const Block<typename Math::Element, typename Math::Output>& block,
-                         const Math& math, const LineCursor<Math>& cursor, int header_values,
+                         const Math& math, const LineCursor<Math>& cursor,
                          typename Math::Sum (&sums)[kPixels][kVectors]) {
   using Sum = typename Math::Sum;
   ptrdiff_t offsets[kPixels];
@@ -137,6 +196,11 @@ AOTC_INLINE void SumTile(const Block<typename Math::Element, typename Math::Outp
       sums[m][v] = math.Start(Load<Sum>(cursor.headers + v * kLanes), cursor.pixel + m);
     }
   }
+
+  if constexpr (Runs::kRuns > 0) {
+    return AccumulateShort<Math, kFold, Runs>(cursor.input, block.taps.row_step, cursor.weights,
+                                              sums);
+  }
   if (__builtin_expect(cursor.before_wrap < kPixels, 0)) {
     AOTC_UNROLL
     for (int m = 1; m < kPixels; ++m) {
@@ -144,23 +208,21 @@ AOTC_INLINE void SumTile(const Block<typename Math::Element, typename Math::Outp
       if (m >= cursor.left) offsets[m] = 0;  // Spare rows repeat the first pixel.
     }
   }
-  Accumulate<Math, kFold>(
-      cursor.input, offsets, block.taps,
-      reinterpret_cast<const typename Math::Weight*>(cursor.headers + header_values), sums);
+  Accumulate<Math, kFold>(cursor.input, offsets, block.taps, cursor.tap_rows, cursor.weights, sums);
 }
 
-template <typename Math, int kPixels, int kVectors>
+template <typename Math, int kPixels, int kVectors, typename Runs>
 AOTC_INLINE void MultiplyTile(const Block<typename Math::Element, typename Math::Output>& block,
                               const Math& math, LineCursor<Math>& cursor) {
   using Sum = typename Math::Sum;
   constexpr int kChannels = kVectors * kLanes;
   Sum sums[kPixels][kVectors];
-  SumTile<Math, 1>(block, math, cursor, Math::kHeaders * kChannels, sums);
+  SumTile<Math, 1, Runs>(block, math, cursor, sums);
 
   // Local copies, which no store can alias.
   const Math finisher = math;
   const float* const scales = cursor.headers + kChannels;
-  const int left = cursor.left;
+  const int left = Runs::kRuns > 0 ? kPixels : cursor.left;
   const int channels = cursor.channels;
   const ptrdiff_t output_step = block.output_strides.pixel;
   const ptrdiff_t residual_step = block.residual_strides.pixel;
@@ -190,33 +252,45 @@ AOTC_INLINE void MultiplyTile(const Block<typename Math::Element, typename Math:
   NextTile<kPixels>(block, cursor);
 }
 
-template <typename Math, int kPixels, int kVectors>
+template <auto kTile, typename Math>
+AOTC_NOINLINE void MultiplyOne(const Block<typename Math::Element, typename Math::Output>& block,
+                               const Math& math, LineCursor<Math>& cursor) {
+  kTile(block, math, cursor);
+}
+
+// kWholeTile takes the tiles that lie within a line, and kAnyTile the rest. They may be the same.
+template <int kPixels, bool kShort, auto kWholeTile, auto kAnyTile, typename Math>
 AOTC_NOINLINE void MultiplyLine(const Block<typename Math::Element, typename Math::Output>& block,
                                 const Math& math, LineCursor<Math>& cursor) {
   do {
-    MultiplyTile<Math, kPixels, kVectors>(block, math, cursor);
+    if (!kShort || __builtin_expect(cursor.before_wrap >= kPixels, 1)) {
+      kWholeTile(block, math, cursor);
+    } else {
+      MultiplyOne<kAnyTile>(block, math, cursor);
+    }
     ForgetMemory();
   } while (cursor.left > 0);
 }
 
 // Weights are in panels of kVectors * kLanes channels: Math::kHeaders values for each channel (the
 // bias first), then the weights in the order that Accumulate reads them.
-template <typename Math, int kPixels, int kVectors>
+template <typename Math, int kPixels, int kVectors, typename Runs = AnyRuns>
 AOTC_INLINE void MultiplyBlock(const Block<typename Math::Element, typename Math::Output>& block,
                                const void* weights, const Math& math) {
   constexpr int kChannels = kVectors * kLanes;
-  const ptrdiff_t panel_bytes =
-      kChannels * (Math::kHeaders * sizeof(float) + sizeof(typename Math::Weight) *
-                                                        block.taps.rows * block.taps.cols *
-                                                        RoundUp(block.taps.depth, Math::kDepth));
-  const int lines = LinesAtOnce<kPixels>(block);
-  for (int channel = 0; channel < block.channels; channel += kChannels) {
-    for (int line = 0; line < block.lines; line += lines) {
-      LineCursor<Math> cursor = StartLine<Math>(block, weights, line, lines, channel,
-                                                Lesser(kChannels, block.channels - channel));
-      MultiplyLine<Math, kPixels, kVectors>(block, math, cursor);
-    }
-    weights = static_cast<const char*>(weights) + panel_bytes;
+  Panel panel = {static_cast<const float*>(weights), Math::kHeaders * kChannels,
+                 ptrdiff_t{kChannels} * block.taps.cols * RoundUp(block.taps.depth, Math::kDepth),
+                 0, 0};
+  const ptrdiff_t panel_bytes = panel.header_values * sizeof(float) +
+                                block.taps.rows * panel.row_weights * sizeof(typename Math::Weight);
+  for (; panel.channel < block.channels; panel.channel += kChannels) {
+    panel.channels = Lesser(kChannels, block.channels - panel.channel);
+    ForEachLine<Math, kPixels>(block, panel, [&](LineCursor<Math>& cursor) AOTC_INLINE_LAMBDA {
+      MultiplyLine<kPixels, (Runs::kRuns > 0), MultiplyTile<Math, kPixels, kVectors, Runs>,
+                   MultiplyTile<Math, kPixels, kVectors, AnyRuns>>(block, math, cursor);
+    });
+    panel.headers =
+        reinterpret_cast<const float*>(reinterpret_cast<const char*>(panel.headers) + panel_bytes);
   }
 }
 
@@ -264,7 +338,7 @@ struct FloatMath {
   }
 };
 
-template <int kPixels, int kVectors, bool kResidual>
+template <int kPixels, int kVectors, bool kResidual, typename Runs = AnyRuns>
 struct FloatTile {
   using Stager = CopyStager<float>;
   using Output = float;
@@ -272,7 +346,7 @@ struct FloatTile {
 
   static AOTC_NOINLINE void Run(const Block<float, float>& block, const void* weights,
                                 const Stage& stage, void* /*scratch*/) {
-    MultiplyBlock<FloatMath<kResidual>, kPixels, kVectors>(block, weights, {stage});
+    MultiplyBlock<FloatMath<kResidual>, kPixels, kVectors, Runs>(block, weights, {stage});
   }
 };
 
@@ -376,7 +450,7 @@ AOTC_NOINLINE void CorrectForFilterZeroPoint(const Block<Staged, Output>& where,
 
 // With a filter zero point the weights start with the `ones` above, and scratch with the
 // corrections.
-template <typename Math, int kPixels, int kVectors, bool kFilterZeroPoint>
+template <typename Math, int kPixels, int kVectors, bool kFilterZeroPoint, typename Runs = AnyRuns>
 struct Int8Engine {
   using Stager = DotStager;
   using Output = typename Math::Output;
@@ -393,13 +467,13 @@ struct Int8Engine {
       math.corrections = corrections;
       weights = ones + RoundUp(block.taps.depth, kVectorBytes);
     }
-    MultiplyBlock<Math, kPixels, kVectors>(block, weights, math);
+    MultiplyBlock<Math, kPixels, kVectors, Runs>(block, weights, math);
   }
 };
 
-template <int kPixels, int kVectors, bool kResidual, bool kFilterZeroPoint>
+template <int kPixels, int kVectors, bool kResidual, bool kFilterZeroPoint, typename Runs = AnyRuns>
 using Int8Tile =
-    Int8Engine<Int8Math<kResidual, kFilterZeroPoint>, kPixels, kVectors, kFilterZeroPoint>;
+    Int8Engine<Int8Math<kResidual, kFilterZeroPoint>, kPixels, kVectors, kFilterZeroPoint, Runs>;
 
 }  // namespace AOTC_SIMD_NAMESPACE
 }  // namespace aotc::rt

@@ -22,7 +22,7 @@ struct FoldedMath : Base {
   }
 };
 
-template <typename Math, int kPixels, int kVectors, int kFold>
+template <typename Math, int kPixels, int kVectors, int kFold, typename Runs>
 AOTC_INLINE void MultiplyNarrowTile(
     const Block<typename Math::Element, typename Math::Output>& block, const Math& math,
     LineCursor<Math>& cursor) {
@@ -33,8 +33,7 @@ AOTC_INLINE void MultiplyNarrowTile(
   constexpr int kGroups = (kResults + kGroup - 1) / kGroup;
   constexpr int kGroupVectors = kGroup / kLanes;
   Sum sums[kPixels][kVectors];
-  SumTile<Math, kFold>(block, math, cursor,
-                       kVectors * kLanes + (Math::kHeaders - 1) * kGroups * kGroup, sums);
+  SumTile<Math, kFold, Runs>(block, math, cursor, sums);
 
   Sum flat[kPixels * kVectors];
   AOTC_UNROLL
@@ -52,7 +51,7 @@ AOTC_INLINE void MultiplyNarrowTile(
   const float* const scales = cursor.headers + kVectors * kLanes;
   const auto* const residual = cursor.residual;
   auto* const output = cursor.output;
-  const int left = cursor.left;
+  const int left = Runs::kRuns > 0 ? kPixels : cursor.left;
   const auto finish = [&](const Sum(&values)[kGroupVectors], int done, int count)
                           AOTC_INLINE_LAMBDA {
                             finisher.Finish(values, scales + done, Advance(residual, done),
@@ -79,18 +78,8 @@ AOTC_INLINE void MultiplyNarrowTile(
   NextTile<kPixels>(block, cursor);
 }
 
-template <typename Math, int kPixels, int kVectors, int kFold>
-AOTC_NOINLINE void MultiplyNarrowLine(
-    const Block<typename Math::Element, typename Math::Output>& block, const Math& math,
-    LineCursor<Math>& cursor) {
-  do {
-    MultiplyNarrowTile<Math, kPixels, kVectors, kFold>(block, math, cursor);
-    ForgetMemory();
-  } while (cursor.left > 0);
-}
-
 template <typename Base, typename StagerType, typename StageType, int kPixels, int kVectors,
-          int kFold>
+          int kFold, typename Runs>
 struct NarrowTile {
   using Stager = StagerType;
   using Output = typename Base::Output;
@@ -100,21 +89,28 @@ struct NarrowTile {
                               const void* weights, const Stage& stage, void* /*scratch*/) {
     using Math = FoldedMath<Base, kFold>;
     const Math math = {{stage}};
-    const int lines = LinesAtOnce<kPixels>(block);
-    for (int line = 0; line < block.lines; line += lines) {
-      LineCursor<Math> cursor = StartLine<Math>(block, weights, line, lines, 0, block.channels);
-      MultiplyNarrowLine<Math, kPixels, kVectors, kFold>(block, math, cursor);
-    }
+    constexpr int kWidth = kVectors * kLanes;
+    constexpr int kScales = RoundUp(kPixels * kWidth / kFold, kVectorBytes / sizeof(Output));
+    const int steps = RoundUp(block.taps.depth, Math::kDepth * kFold) / (Math::kDepth * kFold);
+    const Panel panel = {
+        static_cast<const float*>(weights), kWidth + (Math::kHeaders - 1) * kScales,
+        ptrdiff_t{kWidth} * Math::kDepth * steps * block.taps.cols, 0, block.channels};
+    ForEachLine<Math, kPixels>(block, panel, [&](LineCursor<Math>& cursor) AOTC_INLINE_LAMBDA {
+      MultiplyLine<kPixels, (Runs::kRuns > 0),
+                   MultiplyNarrowTile<Math, kPixels, kVectors, kFold, Runs>,
+                   MultiplyNarrowTile<Math, kPixels, kVectors, kFold, AnyRuns>>(block, math,
+                                                                                cursor);
+    });
   }
 };
 
-template <int kPixels, int kVectors, int kFold, bool kResidual>
-using NarrowFloatTile =
-    NarrowTile<FloatMath<kResidual>, CopyStager<float>, FloatLimits, kPixels, kVectors, kFold>;
+template <int kPixels, int kVectors, int kFold, bool kResidual, typename Runs = AnyRuns>
+using NarrowFloatTile = NarrowTile<FloatMath<kResidual>, CopyStager<float>, FloatLimits, kPixels,
+                                   kVectors, kFold, Runs>;
 
-template <int kPixels, int kVectors, int kFold, bool kResidual>
+template <int kPixels, int kVectors, int kFold, bool kResidual, typename Runs = AnyRuns>
 using NarrowInt8Tile =
-    NarrowTile<Int8Math<kResidual, false>, DotStager, Int8Stage, kPixels, kVectors, kFold>;
+    NarrowTile<Int8Math<kResidual, false>, DotStager, Int8Stage, kPixels, kVectors, kFold, Runs>;
 
 }  // namespace AOTC_SIMD_NAMESPACE
 }  // namespace aotc::rt

@@ -199,7 +199,7 @@ AOTC_NOINLINE void MultiplyPanel(const typename Products::Element* const (&runs)
       AOTC_UNROLL
       for (int v = 0; v < kVectors; ++v) sums[m][v] = typename Products::Sum{};
     }
-    Accumulate<Products>(runs[0], offsets, {1, 1, size, 0, 0}, weights, sums);
+    Accumulate<Products>(runs[0], offsets, {1, 1, size, 0, 0}, 1, weights, sums);
     AOTC_UNROLL
     for (int i = 0; i < kRuns * kVectors; ++i)
       results[i % kVectors][i / kVectors] = sums[i / kVectors][i % kVectors];

@@ -31,12 +31,10 @@ struct ClippedWindow {
 };
 
 // Computes output rows [begin, end). Padding takes no part.
-template <typename Reducer>
-AOTC_NOINLINE void Pool(const PoolParams<Reducer>& shared, const typename Reducer::Element* input,
-                        typename Reducer::Element* output, int begin, int end) {
-  using T = typename Reducer::Element;
-  const auto params = shared;  // A local copy, which no store can alias.
-  const Reducer& reducer = params.reducer;
+template <typename Given, typename T>
+AOTC_NOINLINE void Pool(const Given& given, const T* input, T* output, int begin, int end) {
+  const auto params = ParamsOf(given);  // A local copy, which no store can alias.
+  const auto& reducer = params.reducer;
   const Strides taps = {params.input.row * params.rows.dilation,
                         params.input.pixel * params.cols.dilation};
   for (int y = begin; y < end; ++y) {
@@ -45,16 +43,23 @@ AOTC_NOINLINE void Pool(const PoolParams<Reducer>& shared, const typename Reduce
       const ClippedWindow cols(params.cols, x);
       const T* corner = params.input.At(input, rows.first, cols.first);
       T* to = params.output.At(output, y, x);
-      ForEachVector<T>(params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
-        auto sum = reducer.Start();
-        for (int row = 0; row < rows.count; ++row) {
-          AOTC_NO_UNROLL
-          for (int col = 0; col < cols.count; ++col) {
-            reducer.Add(sum, taps.At(corner + channel, row, col), access);
+      const auto pool = [&](int height, int width) AOTC_INLINE_LAMBDA {
+        ForEachVector<T>(params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
+          auto sum = reducer.Start();
+          for (int row = 0; row < height; ++row) {
+            for (int col = 0; col < width; ++col) {
+              reducer.Add(sum, taps.At(corner + channel, row, col), access);
+              __asm__("");  // Keeps the compiler from vectorizing across taps.
+            }
           }
-        }
-        reducer.Finish(sum, rows.count * cols.count, to + channel, access);
-      });
+          reducer.Finish(sum, height * width, to + channel, access);
+        });
+      };
+      if (kIsKnown<Given> && rows.count == params.rows.size && cols.count == params.cols.size) {
+        pool(params.rows.size, params.cols.size);
+      } else {
+        pool(rows.count, cols.count);
+      }
     }
   }
 }
@@ -70,15 +75,13 @@ struct ReduceParams {
 
 // Reduces an image to one pixel. Takes input rows [begin, end), in order, so the image need never
 // exist whole; `partial` holds a Sum for each vector of channels between calls.
-template <typename Reducer>
-AOTC_NOINLINE void ReduceImage(const ReduceParams<Reducer>& shared,
-                               const typename Reducer::Element* input, void* partial,
-                               typename Reducer::Element* output, int begin, int end) {
-  using T = typename Reducer::Element;
-  using Sum = typename Reducer::Sum;
+template <typename Given, typename T>
+AOTC_NOINLINE void ReduceImage(const Given& given, const T* input, void* partial, T* output,
+                               int begin, int end) {
   constexpr int kStripBytes = 16384;  // Each vector of channels walks the strip again.
-  const auto params = shared;
-  const Reducer& reducer = params.reducer;
+  const auto params = ParamsOf(given);
+  const auto& reducer = params.reducer;
+  using Sum = decltype(reducer.Start());
   const int strip = Greater<int>(kStripBytes / (params.cols * params.channels * sizeof(T)), 1);
   for (int top = begin; top < end; top += strip) {
     const int bottom = Lesser(top + strip, end);
@@ -101,14 +104,11 @@ AOTC_NOINLINE void ReduceImage(const ReduceParams<Reducer>& shared,
 }
 
 // Reduces each of rows [begin, end), of `cols` adjacent elements, to one value.
-template <typename Reducer>
-AOTC_NOINLINE void ReduceRows(const ReduceParams<Reducer>& shared,
-                              const typename Reducer::Element* input,
-                              typename Reducer::Element* output, int begin, int end) {
-  using T = typename Reducer::Element;
+template <typename Given, typename T>
+AOTC_NOINLINE void ReduceRows(const Given& given, const T* input, T* output, int begin, int end) {
   constexpr int kStep = kVectorBytes / sizeof(T);
-  const auto params = shared;
-  const Reducer& reducer = params.reducer;
+  const auto params = ParamsOf(given);
+  const auto& reducer = params.reducer;
   const int tail = params.cols % kStep;
   // The tail is read as zeros past its end, and those lanes are then made neutral.
   T spare[kStep];

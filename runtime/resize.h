@@ -24,72 +24,104 @@ struct ResizeParams {
   Strides output;
 };
 
-// Calls body(row tap, column tap, output pixel) for output rows [begin, end).
-template <typename T, typename Body>
-AOTC_INLINE void ForEachResized(const ResizeParams& params, const void* table, T* output, int begin,
-                                int end, Body body) {
+template <typename Given, typename T>
+AOTC_NOINLINE void ResizeNearest(const Given& given, const T* input, const void* table, T* output,
+                                 int begin, int end) {
+  const ResizeParams params = ParamsOf(given);  // A local copy, which no store can alias.
   const auto* taps = static_cast<const ResizeTap*>(table);
   for (int y = begin; y < end; ++y) {
-    const ResizeTap row = taps[y];
+    const T* row = params.input.At(input, taps[y].low);
     for (int x = 0; x < params.cols; ++x) {
-      body(row, taps[params.rows + x], params.output.At(output, y, x));
+      CopyBytes(params.output.At(output, y, x), params.input.At(row, 0, taps[params.rows + x].low),
+                params.channels * sizeof(T));
     }
   }
 }
 
+// One vector of channels, blended across in the row above and the row below.
 template <typename T>
-AOTC_NOINLINE void ResizeNearest(const ResizeParams& shared, const T* input, const void* table,
-                                 T* output, int begin, int end) {
-  const ResizeParams params = shared;  // A local copy, which no store can alias.
-  ForEachResized(params, table, output, begin, end,
-                 [&](ResizeTap row, ResizeTap col, T* to) AOTC_INLINE_LAMBDA {
-                   CopyBytes(to, params.input.At(input, row.low, col.low),
-                             params.channels * sizeof(T));
-                 });
-}
+class Blend;
 
-template <typename Access>
-AOTC_INLINE F32 Blend(const float* const (&corners)[4], ptrdiff_t channel, float across, float down,
-                      Access access) {
-  const auto between = [](F32 low, F32 high, float weight) AOTC_INLINE_LAMBDA {
-    return MulAdd(Minus(high, low), Splat(weight), low);
-  };
-  const auto corner = [&](int i)
-                          AOTC_INLINE_LAMBDA { return ReadFloats(corners[i] + channel, access); };
-  return between(between(corner(0), corner(1), across), between(corner(2), corner(3), across),
-                 down);
-}
+template <>
+class Blend<float> {
+ public:
+  template <typename Access>
+  AOTC_INLINE Blend(const float* const (&corners)[4], ptrdiff_t channel, float across,
+                    Access access) {
+    const auto between = [&](int left) AOTC_INLINE_LAMBDA {
+      const F32 low = ReadFloats(corners[left] + channel, access);
+      return MulAdd(ReadFloats(corners[left + 1] + channel, access) - low, Splat(across), low);
+    };
+    above_ = between(0);
+    slope_ = between(2) - above_;
+  }
 
-template <typename Access>
-AOTC_INLINE Bytes Blend(const int8_t* const (&corners)[4], ptrdiff_t channel, float across,
-                        float down, Access access) {
-  constexpr int kBits = 11;
-  const auto between = [](I32 low, I32 high, float weight) AOTC_INLINE_LAMBDA {
-    return low * (1 << kBits) + (high - low) * static_cast<int32_t>(weight);
-  };
-  const ByteSource a(corners[0] + channel, access), b(corners[1] + channel, access);
-  const ByteSource c(corners[2] + channel, access), d(corners[3] + channel, access);
-  return Int8Limits{0, -128, 127}.Apply([&](int v) AOTC_INLINE_LAMBDA {
-    const I32 sum = between(between(a.Quarter(v), b.Quarter(v), across),
-                            between(c.Quarter(v), d.Quarter(v), across), down);
-    return (sum + (1 << (2 * kBits - 1))) >> (2 * kBits);
-  });
-}
+  AOTC_INLINE F32 At(float down) const { return MulAdd(slope_, Splat(down), above_); }
 
-template <typename T>
-AOTC_NOINLINE void ResizeBilinear(const ResizeParams& shared, const T* input, const void* table,
-                                  T* output, int begin, int end) {
-  const ResizeParams params = shared;
-  ForEachResized(
-      params, table, output, begin, end,
-      [&](ResizeTap row, ResizeTap col, T* to) AOTC_INLINE_LAMBDA {
-        const T* const corners[] = {
-            params.input.At(input, row.low, col.low), params.input.At(input, row.low, col.high),
-            params.input.At(input, row.high, col.low), params.input.At(input, row.high, col.high)};
-        ForEachVector<T>(params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
-          access.Write(to + channel, Blend(corners, channel, col.weight, row.weight, access));
-        });
+ private:
+  F32 above_;
+  F32 slope_;
+};
+
+template <>
+class Blend<int8_t> {
+ public:
+  template <typename Access>
+  AOTC_INLINE Blend(const int8_t* const (&corners)[4], ptrdiff_t channel, float across,
+                    Access access) {
+    const ByteSource a(corners[0] + channel, access), b(corners[1] + channel, access);
+    const ByteSource c(corners[2] + channel, access), d(corners[3] + channel, access);
+    const auto between = [across](I32 low, I32 high) AOTC_INLINE_LAMBDA {
+      return low * (1 << kBits) + (high - low) * static_cast<int32_t>(across);
+    };
+    AOTC_UNROLL
+    for (int v = 0; v < 4; ++v) {
+      const I32 above = between(a.Quarter(v), b.Quarter(v));
+      slope_[v] = between(c.Quarter(v), d.Quarter(v)) - above;
+      above_[v] = above * (1 << kBits) + (1 << (2 * kBits - 1));
+    }
+  }
+
+  AOTC_INLINE Bytes At(float down) const {
+    return Int8Limits{0, -128, 127}.Apply([&](int v) AOTC_INLINE_LAMBDA {
+      return (above_[v] + slope_[v] * static_cast<int32_t>(down)) >> (2 * kBits);
+    });
+  }
+
+ private:
+  static constexpr int kBits = 11;
+
+  I32 above_[4];  // With the half that rounds.
+  I32 slope_[4];
+};
+
+// Output rows that lie between the same two input rows share the work of blending across.
+template <typename Given, typename T>
+AOTC_NOINLINE void ResizeBilinear(const Given& given, const T* input, const void* table, T* output,
+                                  int begin, int end) {
+  constexpr int kMostRows = 8;  // More streams of writes would defeat the prefetcher.
+  const ResizeParams params = ParamsOf(given);
+  const auto* taps = static_cast<const ResizeTap*>(table);
+  for (int top = begin, bottom = begin; top < end; top = bottom) {
+    const ResizeTap row = taps[top];
+    while (bottom < Lesser(end, top + kMostRows) && taps[bottom].low == row.low &&
+           taps[bottom].high == row.high) {
+      ++bottom;
+    }
+    for (int x = 0; x < params.cols; ++x) {
+      const ResizeTap col = taps[params.rows + x];
+      const T* const corners[] = {
+          params.input.At(input, row.low, col.low), params.input.At(input, row.low, col.high),
+          params.input.At(input, row.high, col.low), params.input.At(input, row.high, col.high)};
+      ForEachVector<T>(params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
+        const Blend<T> blend(corners, channel, col.weight, access);
+        AOTC_NO_UNROLL
+        for (int y = top; y < bottom; ++y) {
+          access.Write(params.output.At(output, y, x) + channel, blend.At(taps[y].weight));
+        }
       });
+    }
+  }
 }
 
 }  // namespace AOTC_SIMD_NAMESPACE

@@ -124,7 +124,7 @@ AOTC_NOINLINE const void* MultiplyPositions(const WinogradShape& shape, int posi
       } else {
         const auto* next = reinterpret_cast<const char*>(matrix(position + 1));
         Accumulate<Math, 1, kPrefetchBytes>(
-            rows, offsets, {1, 1, shape.depth, 0, 0}, matrix(position), sums,
+            rows, offsets, {1, 1, shape.depth, 0, 0}, 1, matrix(position), sums,
             Advance(next, first / kPixels * steps * kPrefetchBytes));
       }
       StoreProducts(products + ptrdiff_t{position} * shape.product_stride + first * kChannels,

@@ -13,6 +13,7 @@ cc_library(
         "//codegen:target",
         "//codegen/program",
         "//codegen/schedule",
+        "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/strings",
     ],
 )

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "codegen/emit/text.h"
@@ -15,6 +16,7 @@ namespace {
 
 constexpr double kCyclesPerStep = 100000;
 constexpr int64_t kMostStepsInPiece = 4095;
+constexpr size_t kMostKnownParams = 256;  // Each costs the C++ compiler time.
 
 class LayerWriter : LineWriter {
  public:
@@ -81,12 +83,22 @@ class LayerWriter : LineWriter {
     return at("m.arena", schedule_.placements[view.buffer].offset);
   }
 
+  // Returns the call's first argument. Layers with equal parameters share one copy of the kernel.
+  std::string WriteParams(const Task& task, const Call& call) {
+    const std::string value = call.params(task.scratch_bytes - task.kernel_scratch_offset);
+    const auto [entry, is_new] =
+        params_.try_emplace(absl::StrCat(call.params_type, value), params_.size());
+    const std::string name = absl::StrCat("kParams", entry->second);
+    if (is_new) {
+      text_ +=
+          Wrapped(absl::StrCat("constexpr ", call.params_type, " ", name, " = ", value, ";"), 4);
+    }
+    const bool known = call.known && entry->second < kMostKnownParams;
+    return known ? absl::StrCat("rt::Known<", name, ">()") : name;
+  }
+
   void WriteCall(const Task& task, const Layer& layer, const Call& call,
                  const std::string& params) {
-    text_ +=
-        Wrapped(absl::StrCat("  static constexpr ", call.params_type, " ", params, " = ",
-                             call.params(task.scratch_bytes - task.kernel_scratch_offset), ";"),
-                6);
     std::string indent = "  ";
     std::string range = "begin, end";
     if (call.rows < layer.rows()) {
@@ -124,11 +136,14 @@ class LayerWriter : LineWriter {
   void WriteLayer(const Task& task, int index) {
     const Layer& layer = program_.layers[index];
     Line("// \"", CommentText(layer.name), "\": ", layer.op, " to ", CommentText(layer.result));
+    std::vector<std::string> params;
+    params.reserve(layer.calls.size());
+    for (const Call& call : layer.calls) params.push_back(WriteParams(task, call));
     Line("AOTC_INLINE void ", LayerIdentifier(index, layer.name),
          "(const Memory& m, int begin, int end) {");
     if (!nested_) Line("  const rt::LayerScope scope(", index, ");");
     for (size_t i = 0; i < layer.calls.size(); ++i) {
-      WriteCall(task, layer, layer.calls[i], i == 0 ? "kParams" : absl::StrCat("kParams", i));
+      WriteCall(task, layer, layer.calls[i], params[i]);
     }
     Line("}\n");
   }
@@ -211,6 +226,7 @@ class LayerWriter : LineWriter {
   const Schedule& schedule_;
   bool nested_;
   int64_t pieces_ = 0;
+  absl::flat_hash_map<std::string, size_t> params_;  // By their type and value.
 };
 
 }  // namespace

@@ -28,19 +28,23 @@ std::string TuningKey(const ConvProblem& problem) {
 
 }  // namespace
 
+std::string_view TunedChoice(const ConvProblem& problem, const Lowering& lowering) {
+  const Tuning& tuning = lowering.options().tuning;
+  const auto found = tuning.empty() ? tuning.end() : tuning.find(TuningKey(problem));
+  return found == tuning.end() ? std::string_view() : found->second;
+}
+
 void AddBestCandidate(const ConvProblem& problem, Candidates candidates, Lowering& lowering) {
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Candidate& a, const Candidate& b) { return a.cycles < b.cycles; });
-  const std::string key = TuningKey(problem);
-  const auto tuned = lowering.options().tuning.find(key);
-  auto chosen = std::find_if(candidates.begin(), candidates.end(), [&](const Candidate& candidate) {
-    return tuned != lowering.options().tuning.end() && candidate.name == tuned->second;
-  });
+  const std::string_view tuned = TunedChoice(problem, lowering);
+  auto chosen = std::find_if(candidates.begin(), candidates.end(),
+                             [&](const Candidate& candidate) { return candidate.name == tuned; });
   if (chosen == candidates.end()) chosen = candidates.begin();
 
   Layer& layer = chosen->add();
   if (layer.kernel.empty()) layer.kernel = chosen->name;
-  layer.tuning_key = key;
+  layer.tuning_key = TuningKey(problem);
   for (const Candidate& candidate : candidates) {
     if (layer.candidates.size() == kMostTuned ||
         candidate.cycles > kHopelessRatio * candidates[0].cycles)

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "codegen/lower/conv_problem.h"
@@ -16,6 +17,9 @@ struct Candidate {
   std::function<Layer&()> add;
 };
 using Candidates = std::vector<Candidate>;
+
+// The name that the tuning file gives for this problem, or nothing.
+std::string_view TunedChoice(const ConvProblem& problem, const Lowering& lowering);
 
 // Adds the layer, and records in it what else could be tried.
 void AddBestCandidate(const ConvProblem& problem, Candidates candidates, Lowering& lowering);

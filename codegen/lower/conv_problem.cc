@@ -208,7 +208,8 @@ Layer& AddConvLayer(const ConvProblem& problem, const ConvEngine& engine, Loweri
                .rows = rows};
   call.params = [=, depth = problem.depth(), channels = problem.channels(), flat = IsFlat(problem),
                  padding = problem.input_element.zero_point(), merged = engine.merged_cols,
-                 vertical = engine.vertical, stage = engine.stage](int64_t scratch) {
+                 vertical = engine.vertical, skips = engine.skips_padding,
+                 stage = engine.stage](int64_t scratch) {
     const Blocking::Size size = blocking.Largest(rows, scratch);
     return Braces(
         {Fields({{"rows", AxisLiteral(window.rows, input.shape[kHeight], rows)},
@@ -224,7 +225,8 @@ Layer& AddConvLayer(const ConvProblem& problem, const ConvEngine& engine, Loweri
                  {"padding", padding},
                  {"flat", flat},
                  {"merged_cols", merged},
-                 {"vertical", vertical}}),
+                 {"vertical", vertical},
+                 {"skips_padding", skips}}),
          stage});
   };
   RepeatOverBatch(call);

@@ -77,6 +77,7 @@ struct ConvEngine {
   int64_t tile_pixels = 1;
   bool merged_cols = false;
   bool vertical = false;
+  bool skips_padding = false;
   bool always_stages = false;
   int64_t staged_element_bytes = 1;
   int64_t table_bytes = 0;  // Scratch of its own: this much, and `pixel_bytes` for each in a block.

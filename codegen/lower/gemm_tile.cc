@@ -1,8 +1,8 @@
 #include "codegen/lower/gemm_tile.h"
 
 #include <algorithm>
-#include <limits>
 
+#include "absl/strings/str_cat.h"
 #include "codegen/program/literals.h"
 
 namespace aotc::codegen {
@@ -10,6 +10,7 @@ namespace {
 
 constexpr int64_t kMostPixels = 8;  // Each needs an address register.
 constexpr int64_t kMostVectors = 7;
+constexpr int64_t kMostShortSteps = 32;
 constexpr int64_t kVectorsInNarrow = 4;  // An ordinary int8 tile narrows one row at a time.
 
 // For a core that does two multiplications and two loads in a cycle, with a latency of four.
@@ -31,9 +32,29 @@ double TileCycles(const ConvProblem& problem, const GemmTile& tile, const SimdSh
          pixels * finish + 12;
 }
 
-// Adds the quickest tile of this width, if any fits in the registers.
-void AddQuickest(const ConvProblem& problem, GemmTile tile, Lowering& lowering,
-                 std::vector<GemmTile>& tiles) {
+// The share of the products that fall in rows of padding, if those may be left out. They may where
+// the padding is staged as zeros.
+double SkippableShare(const ConvProblem& problem, const GemmTile& tile, const SimdShape& simd) {
+  const WindowAxis& rows = problem.window.rows;
+  const int32_t staged_padding = problem.input_element.zero_point() + (simd.dot_unsigned ? 128 : 0);
+  if (tile.vertical || rows.dilation > 1 || (problem.quantized() && staged_padding != 0) ||
+      std::max(rows.padding.before, rows.padding.after) >= rows.size ||
+      RunsOf(problem, simd, tile.fold).steps() <= kMostShortSteps) {
+    return 0;
+  }
+  const int64_t height = problem.output.shape[kHeight];
+  int64_t skipped = 0;
+  for (int64_t y = 0; y < height; ++y) {
+    const int64_t inside = rows.InputRange({y, y + 1}).Within(problem.input.shape[kHeight]).size();
+    if (inside == 0) return 0;
+    skipped += rows.size - inside;
+  }
+  return static_cast<double>(skipped) / static_cast<double>(height * rows.size);
+}
+
+// Adds every tile of this width that fits in the registers.
+void AddTilesOfWidth(const ConvProblem& problem, GemmTile tile, Lowering& lowering,
+                     std::vector<GemmTile>& tiles) {
   const SimdShape& simd = lowering.target().simd;
   // A product that is added by a second instruction needs a register in between.
   const bool fused = problem.quantized() ? simd.dot_depth == 4 : simd.lanes > 4;
@@ -46,19 +67,22 @@ void AddQuickest(const ConvProblem& problem, GemmTile tile, Lowering& lowering,
   const int64_t panels = tile.fold > 0 ? 1 : CeilDiv(problem.channels(), tile.vectors * simd.lanes);
   const bool wraps = !IsFlat(problem) && !tile.vertical &&
                      problem.output.strides[kHeight] == line * problem.output.strides[kWidth];
-  GemmTile best = {.pixels = 0, .cycles = std::numeric_limits<double>::infinity()};
+  const double skippable = SkippableShare(problem, tile, simd);
+  const auto first = std::ssize(tiles);
   for (tile.pixels = 1; tile.pixels <= kMostPixels; ++tile.pixels) {
     if ((tile.pixels + 1) * tile.vectors + spare_registers > simd.registers) break;
     // Tiles run on from row to row, but a stripe or a block may hold only a few rows.
     const int64_t joined = wraps && line >= tile.pixels ? std::min<int64_t>(shape[kHeight], 4) : 1;
     tile.cycles = static_cast<double>(lines * CeilDiv(joined * line, tile.pixels) * panels) /
                   static_cast<double>(joined) * TileCycles(problem, tile, simd);
-    if (tile.cycles < best.cycles && !lowering.instantiated().contains(TileType(problem, tile))) {
-      tile.cycles *= new_code_penalty;
-    }
-    if (tile.cycles < best.cycles) best = tile;
+    // A line with fewer taps cannot share a tile with the next.
+    tile.skips_padding = skippable > 0 && (joined == 1 || line % tile.pixels == 0);
+    if (tile.skips_padding) tile.cycles *= 1 - skippable;
+    if (!lowering.instantiated().contains(TileType(problem, tile))) tile.cycles *= new_code_penalty;
+    tiles.push_back(tile);
   }
-  if (best.pixels > 0) tiles.push_back(best);
+  const auto best = std::min_element(tiles.begin() + first, tiles.end(), IsQuicker);
+  if (best != tiles.end()) best->quickest = true;
 }
 
 }  // namespace
@@ -69,18 +93,32 @@ Runs RunsOf(const ConvProblem& problem, const SimdShape& simd, int64_t fold) {
           (problem.quantized() ? simd.dot_depth : 1) * std::max<int64_t>(fold, 1)};
 }
 
-std::string TileType(const ConvProblem& problem, const GemmTile& tile) {
-  const bool residual = problem.residual.has_value();
-  if (problem.leaves_sums()) {
-    return Runtime("Int8SumsTile", {tile.pixels, tile.vectors, problem.filter_zero_point() != 0});
+std::string TileType(const ConvProblem& problem, const GemmTile& tile, const std::string& runs) {
+  const bool narrow = tile.fold > 0;
+  std::vector<Literal> arguments = {tile.pixels, tile.vectors};
+  if (narrow) arguments.emplace_back(tile.fold);
+  if (!problem.leaves_sums()) arguments.emplace_back(problem.residual.has_value());
+  if (!narrow && problem.quantized()) arguments.emplace_back(problem.filter_zero_point() != 0);
+  if (!runs.empty()) arguments.emplace_back(runs);
+  const std::string_view kind = problem.leaves_sums() ? "Int8Sums"
+                                : problem.quantized() ? "Int8"
+                                                      : "Float";
+  return Runtime(absl::StrCat(narrow ? "Narrow" : "", kind, "Tile"), arguments);
+}
+
+std::string ShortRunsType(const ConvProblem& problem, const GemmTile& tile,
+                          const Lowering& lowering) {
+  const Runs runs = RunsOf(problem, lowering.target().simd, tile.fold);
+  const Shape& shape = problem.output.shape;
+  const int64_t line = shape[kWidth] * (IsFlat(problem) ? shape[kHeight] : 1);
+  if (!lowering.may_specialize() || problem.leaves_sums() || tile.vertical ||
+      runs.count != problem.window.rows.size || runs.steps() > kMostShortSteps ||
+      line < 3 * tile.pixels) {
+    return "";
   }
-  if (tile.fold > 0) {
-    return Runtime(problem.quantized() ? "NarrowInt8Tile" : "NarrowFloatTile",
-                   {tile.pixels, tile.vectors, tile.fold, residual});
-  }
-  return problem.quantized() ? Runtime("Int8Tile", {tile.pixels, tile.vectors, residual,
-                                                    problem.filter_zero_point() != 0})
-                             : Runtime("FloatTile", {tile.pixels, tile.vectors, residual});
+  const bool staged = problem.quantized() || problem.window.padded();
+  const int64_t pixel_step = staged ? problem.depth() : problem.input.strides[kWidth];
+  return Runtime("ShortRuns", {runs.count, runs.depth, pixel_step * problem.window.cols.stride});
 }
 
 std::vector<GemmTile> OrdinaryTiles(const ConvProblem& problem, Lowering& lowering) {
@@ -88,9 +126,9 @@ std::vector<GemmTile> OrdinaryTiles(const ConvProblem& problem, Lowering& loweri
                                 CeilDiv(problem.channels(), lowering.target().simd.lanes));
   std::vector<GemmTile> tiles;
   for (int64_t vectors = 1; vectors <= most; ++vectors) {
-    AddQuickest(problem, {.vectors = vectors}, lowering, tiles);
+    AddTilesOfWidth(problem, {.vectors = vectors}, lowering, tiles);
     if (!IsFlat(problem) && problem.output.shape[kWidth] < 4) {
-      AddQuickest(problem, {.vectors = vectors, .vertical = true}, lowering, tiles);
+      AddTilesOfWidth(problem, {.vectors = vectors, .vertical = true}, lowering, tiles);
     }
   }
   return tiles;
@@ -112,7 +150,7 @@ std::vector<GemmTile> NarrowTiles(const ConvProblem& problem, Lowering& lowering
     const int64_t vectors = channels * fold / simd.lanes;
     const bool differs = fold > 1 || (problem.quantized() && vectors != kVectorsInNarrow);
     if (differs && channels * fold % simd.lanes == 0 && vectors <= kMostVectors) {
-      AddQuickest(problem, {.vectors = vectors, .fold = fold}, lowering, tiles);
+      AddTilesOfWidth(problem, {.vectors = vectors, .fold = fold}, lowering, tiles);
     }
   }
   return tiles;

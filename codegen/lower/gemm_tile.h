@@ -14,9 +14,13 @@ struct GemmTile {
   int64_t pixels = 1;
   int64_t vectors = 1;
   bool vertical = false;
-  int64_t fold = 0;   // For a narrow tile, the lanes that share a channel; 0 for an ordinary one.
-  double cycles = 0;  // For the whole problem.
+  int64_t fold = 0;  // For a narrow tile, the lanes that share a channel; 0 for an ordinary one.
+  bool skips_padding = false;
+  double cycles = 0;      // For the whole problem.
+  bool quickest = false;  // Of the tiles of its width.
 };
+
+inline bool IsQuicker(const GemmTile& a, const GemmTile& b) { return a.cycles < b.cycles; }
 
 // How the taps of one output pixel divide into runs of memory.
 struct Runs {
@@ -28,9 +32,13 @@ struct Runs {
 };
 Runs RunsOf(const ConvProblem& problem, const SimdShape& simd, int64_t fold = 0);
 
-std::string TileType(const ConvProblem& problem, const GemmTile& tile);
+std::string TileType(const ConvProblem& problem, const GemmTile& tile,
+                     const std::string& runs = "");
+// rt::ShortRuns, or nothing if the layer would not gain from code of its own.
+std::string ShortRunsType(const ConvProblem& problem, const GemmTile& tile,
+                          const Lowering& lowering);
 
-// The quickest tile of each width. These look only at shapes, so the filter need not be there yet.
+// These look only at shapes, so the filter need not be there yet.
 std::vector<GemmTile> OrdinaryTiles(const ConvProblem& problem, Lowering& lowering);
 std::vector<GemmTile> NarrowTiles(const ConvProblem& problem, Lowering& lowering);
 

@@ -354,6 +354,7 @@ Layer& Lowering::AddLayer(std::string kernel, std::string_view header, Call call
   layer.kernel = std::move(kernel);
   layer.result = ToString(node_->types().empty() ? node_->input().type() : node_->type());
   layer.headers.insert(header);
+  call.known &= may_specialize();
   layer.calls.push_back(std::move(call));
   // A pass over memory. Kernels that do more say so.
   const int64_t vector_bytes = int64_t{4} * target().simd.lanes;

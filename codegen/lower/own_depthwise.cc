@@ -182,6 +182,7 @@ void AddFloatDepthwise(const ConvProblem& given, Lowering& lowering) {
   Call call = DepthwiseCall(problem, weights, lowering);
   call.function =
       Runtime("DepthwiseFloat", {window.rows.size, window.cols.size, window.cols.stride});
+  call.known = true;
   call.params_type = Runtime("DepthwiseFloatParams");
   call.params = Fixed(Fields({{"rows", RowsLiteral(problem)},
                               {"cols", ColsLiteral(problem)},
@@ -248,6 +249,7 @@ void AddInt8Depthwise(const ConvProblem& given, Lowering& lowering) {
       "DepthwiseInt8",
       {group.vectors, unrolled ? window.rows.size + (rows_at_once - 1) * window.rows.stride : 0,
        unrolled ? window.cols.size : 0, unrolled ? passes : 0});
+  call.known = true;
   call.params_type = Runtime("DepthwiseInt8Params");
   call.params = [=, rows = RowsLiteral(problem), cols = ColsLiteral(problem),
                  input = StridesLiteral(problem.input), output = StridesLiteral(problem.output),

@@ -74,7 +74,7 @@ ConvEngine OwnGemmEngine(const ConvProblem& problem, const GemmTile& tile, Lower
   const SimdShape& simd = lowering.target().simd;
   const bool quantized = problem.quantized();
   const int64_t width = PanelWidth(tile, simd);
-  ConvEngine engine = {.type = TileType(problem, tile),
+  ConvEngine engine = {.type = TileType(problem, tile, ShortRunsType(problem, tile, lowering)),
                        .header = problem.leaves_sums() ? "runtime/partial_sums.h"
                                  : tile.fold > 0       ? "runtime/narrow_gemm.h"
                                                        : "runtime/gemm.h",
@@ -83,6 +83,7 @@ ConvEngine OwnGemmEngine(const ConvProblem& problem, const GemmTile& tile, Lower
                        .tile_pixels = tile.pixels,
                        .merged_cols = CanMergeCols(problem, quantized),
                        .vertical = tile.vertical,
+                       .skips_padding = tile.skips_padding,
                        .always_stages = quantized,
                        .staged_element_bytes = !quantized            ? 4
                                                : simd.dot_depth == 2 ? 2
@@ -90,7 +91,7 @@ ConvEngine OwnGemmEngine(const ConvProblem& problem, const GemmTile& tile, Lower
                        .table_bytes = problem.filter_zero_point() != 0 ? kSpareCorrectionBytes : 0,
                        .pixel_bytes = problem.filter_zero_point() != 0 ? 4 : 0,
                        .cycles = tile.cycles};
-  lowering.instantiated().insert(engine.type);
+  lowering.instantiated().insert(TileType(problem, tile));
 
   engine.weights.reserve(problem.filter.bytes().size() * 9 / 8);
   for (int64_t group = 0; group < problem.groups; ++group) {
@@ -141,19 +142,23 @@ void AddTileCandidates(const ConvProblem& problem, const ConvProblem& wide, int6
   if (!problem.leaves_sums()) {
     for (const GemmTile& tile : NarrowTiles(wide, lowering)) tiles.push_back(tile);
   }
+  const std::string_view tuned = TunedChoice(problem, lowering);
   for (const GemmTile& tile : tiles) {
+    if (!tile.quickest && tuned.empty()) continue;
+    std::string name = absl::StrCat(
+        problem.quantized() ? "gemm_i8_" : "gemm_f32_", tile.pixels, "x",
+        PanelWidth(tile, lowering.target().simd), tile.fold > 0 ? absl::StrCat("c", tile.fold) : "",
+        tile.vertical ? "_vertical" : "", count > 1 ? absl::StrCat("_join", count) : "",
+        problem.residual ? "_add" : "");
+    // A tuning file may come from a version whose estimates preferred another height.
+    if (!tile.quickest && name != tuned) continue;
     const auto add = [&problem, count, tile, &lowering]() -> Layer& {
       ConvProblem joined = count == 1 ? problem : *JoinPixels(problem, count);
       if (count > 1) SpreadFilter(problem, joined);
       return AddConvLayer(joined, OwnGemmEngine(joined, tile, lowering), lowering);
     };
-    candidates.push_back({absl::StrCat(problem.quantized() ? "gemm_i8_" : "gemm_f32_", tile.pixels,
-                                       "x", PanelWidth(tile, lowering.target().simd),
-                                       tile.fold > 0 ? absl::StrCat("c", tile.fold) : "",
-                                       tile.vertical ? "_vertical" : "",
-                                       count > 1 ? absl::StrCat("_join", count) : "",
-                                       problem.residual ? "_add" : ""),
-                          tile.cycles * (count > 1 ? 1.1 : 1), add});  // Joining grows the weights.
+    // Joining grows the weights.
+    candidates.push_back({std::move(name), tile.cycles * (count > 1 ? 1.1 : 1), add});
   }
 }
 

@@ -76,7 +76,8 @@ void AddImageReduction(const View& input, const View& output, const Reducer& red
       .params = Fixed(ReduceParams(input.shape[kHeight], input.shape[kWidth], channels,
                                    StridesLiteral(input), reducer)),
       .operands = {Operand::Read(input, kHeight), Operand::Write(partial), Operand::Write(output)},
-      .rows = input.shape[kHeight]};
+      .rows = input.shape[kHeight],
+      .known = true};
   RepeatOverBatch(call);
   AddReducerLayer("reduce", reducer, std::move(call), lowering).in_order = true;
 }
@@ -99,7 +100,8 @@ void AddPool(const Node& node, const Window2D& window, const Reducer& reducer, L
                     {"reducer", reducer.value}})),
                .operands = {Operand::Read(input, kHeight, WindowRows(window.rows)),
                             Operand::Write(output, kHeight)},
-               .rows = output.shape[kHeight]};
+               .rows = output.shape[kHeight],
+               .known = true};
   RepeatOverBatch(call);
   AddReducerLayer("pool", reducer, std::move(call), lowering);
 }

@@ -43,7 +43,8 @@ absl::Status LowerResize(const Node& node, Lowering& lowering) {
                               {"output", StridesLiteral(output)}})),
       .operands = {Operand::Read(input, kHeight, source_rows),
                    Operand::Read(lowering.Weights(table)), Operand::Write(output, kHeight)},
-      .rows = resize.height};
+      .rows = resize.height,
+      .known = true};
   RepeatOverBatch(call);
   lowering
       .AddLayer(absl::StrCat(bilinear ? "bilinear_" : "nearest_", Name(dtype)), "runtime/resize.h",

@@ -12,6 +12,7 @@ namespace {
 // Cutting a long vector any finer wastes time on tails.
 constexpr int64_t kVectorGrain = 64;
 constexpr int64_t kFewRuns = 4;
+constexpr int64_t kShortRun = 128;  // Its loop and its tail take as long as its work.
 // Larger rows would keep a chain of layers from running in stripes that fit a cache.
 constexpr int64_t kMostRowBytes = 64 << 10;
 
@@ -69,7 +70,8 @@ Call Walk::Map(const std::string& kernel_type, const std::string& kernel,
 
   Call call = {.function = Runtime("Map"),
                .params_type = Runtime("MapParams", {kernel_type, views_.size()}),
-               .rows = shape[axes_[0]] * (rows_are_runs_ ? shape[run_axis] : 1)};
+               .rows = shape[axes_[0]] * (rows_are_runs_ ? shape[run_axis] : 1),
+               .known = !flat && run_length() <= kShortRun};
   std::vector<Literal> strides;
   for (size_t i = 0; i < views_.size(); ++i) {
     const View& view = views_[i];

@@ -77,9 +77,7 @@ Tiling Estimate(const ConvProblem& problem, Transform rows, Transform cols, Lowe
   const std::vector<GemmTile> gemms =
       lowering.target().Has(kNeon) ? std::vector{NeonWinogradTile(products, lowering.target())}
                                    : OrdinaryTiles(products, lowering);
-  tiling.gemm =
-      *std::min_element(gemms.begin(), gemms.end(),
-                        [](const GemmTile& a, const GemmTile& b) { return a.cycles < b.cycles; });
+  tiling.gemm = *std::min_element(gemms.begin(), gemms.end(), IsQuicker);
   // The transforms, in cycles for each position of a tile. The products need no output stage.
   const int64_t transforms = 3 * CeilDiv(problem.depth() * TransformedBytes(problem), 4 * lanes) +
                              (problem.quantized() ? 1 : 2) * CeilDiv(problem.channels(), lanes);

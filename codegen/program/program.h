@@ -71,6 +71,7 @@ struct Call {
   std::vector<Operand> operands;
   std::vector<Repeat> repeats = {};
   int64_t rows = 1;
+  bool known = false;  // The kernel takes an rt::Known, and is compiled for these parameters.
 
   int64_t least_scratch = 0;
   // The scratch that it can put to use, given the most rows in one call. Null: the least.

@@ -36,6 +36,8 @@ FLOAT_LAYERS = [
     ((1, 4, 12, 3), 4, (3, 3), False, r"gemm_f32_.*_join\d+"),
     ((1, 23, 1, 7), 20, (3, 1), False, r"gemm_f32_.*_vertical"),
     ((1, 6, 5, 9), 35, (2, 2), False, "xnnpack"),
+    ((1, 9, 10, 16), 24, (3, 3), False, "winograd_f32_4x4"),
+    ((1, 5, 6, 20), 16, (5, 3), False, "gemm_f32_3x16"),  # Rows of padding are left out.
 ]
 INT8_LAYERS = [
     ((1, 5, 11, 7), 24, (3, 3), False, r"gemm_i8_\d+x24c\d+"),

@@ -49,6 +49,22 @@ def skip_connection(net: Network) -> Tensor:
     return net.concat([x, learned, net.resize("NEAREST_NEIGHBOR", coarse, (10, 6))])
 
 
+@CASES.add(MAIN_KINDS, ["BILINEAR", "NEAREST_NEIGHBOR"])
+def decoder(net: Network, method: str) -> Tensor:
+    x = net.input((1, 6, 4, 18))
+    pooled = net.resize(method, net.mean(x, [1, 2], keep_dims=True), (6, 4))
+    coarse = net.conv(net.concat([pooled, x]), 20, activation="RELU")
+    joined = net.concat([net.input((1, 12, 9, 5)), net.resize(method, coarse, (12, 9))])
+    return net.conv(net.resize(method, net.conv(joined, 24), (25, 27)), 3, activation="RELU6")
+
+
+# After a ReLU, padding is the lowest stored value, and kernels leave out whole rows of it.
+@CASES.add(MAIN_KINDS, [1, 2])
+def deep_window_after_relu(net: Network, stride: int) -> Tensor:
+    x = net.conv(net.input((1, 7, 8 * stride, 4)), 40, activation="RELU")
+    return net.conv(x, 32, (5, 2), stride=(stride, stride))
+
+
 # SAME leaves the padding out of an average's divisor, and out of a maximum; PAD does not.
 @CASES.add(MAIN_KINDS, ["AVERAGE", "MAX", "CONV"])
 def pad_before(net: Network, consumer: str) -> Tensor:
