@@ -5,8 +5,9 @@ cc_library(
     srcs = ["evaluator.cc"],
     hdrs = ["evaluator.h"],
     visibility = [
-        "//codegen:__subpackages__",  # For its tests.
-        "//compiler:__subpackages__",
+        "//compiler/driver:__pkg__",
+        "//compiler/import/tflite:__pkg__",
+        "//compiler/passes:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [

@@ -4,7 +4,8 @@ cc_library(
     name = "import",
     hdrs = ["import.h"],
     visibility = [
-        "//compiler:__subpackages__",
+        "//compiler/driver:__pkg__",
+        "//compiler/import:__subpackages__",
         "//tests:__subpackages__",
     ],
     deps = ["//compiler/ir"],

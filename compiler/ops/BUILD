@@ -10,7 +10,7 @@ cc_library(
     # Integer results are defined by separately rounded fp32 steps.
     copts = ["-ffp-contract=off"],
     visibility = [
-        "//codegen:__subpackages__",
+        "//codegen/lower:__pkg__",
         "//compiler:__subpackages__",
         "//tests:__subpackages__",
     ],

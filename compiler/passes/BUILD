@@ -14,8 +14,7 @@ cc_library(
         exclude = ["test_support.h"],
     ),
     visibility = [
-        "//codegen:__subpackages__",  # For its tests.
-        "//compiler:__subpackages__",
+        "//compiler/driver:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [

@@ -37,7 +37,7 @@ cc_library(
     ],
     hdrs = ["importer.h"],
     visibility = [
-        "//compiler:__subpackages__",
+        "//compiler/driver:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [

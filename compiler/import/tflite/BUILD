@@ -28,7 +28,7 @@ cc_library(
         "@flatbuffers//:runtime",
     ],
     visibility = [
-        "//compiler:__subpackages__",
+        "//compiler/driver:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [
