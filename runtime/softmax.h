@@ -21,11 +21,13 @@ AOTC_INLINE void ShiftAndScale(const float* from, float* row, int depth, float o
     for (int i = 0; i < depth; ++i) row[i] = (from[i] - offset) * factor;
     return;
   }
+  const auto map = [&](F32 x)
+                       AOTC_INLINE_LAMBDA { return Times(Minus(x, Splat(offset)), Splat(factor)); };
   const F32 last = Load<F32>(from + depth - kLanes);
   for (int i = 0; i + kLanes < depth; i += kLanes) {
-    Store(row + i, (Load<F32>(from + i) - offset) * factor);
+    Store(row + i, map(Load<F32>(from + i)));
   }
-  Store(row + depth - kLanes, (last - offset) * factor);
+  Store(row + depth - kLanes, map(last));
 }
 
 // For rows of a vector or more: three passes, where XNNPACK's exponential would need five.
@@ -75,8 +77,9 @@ AOTC_NOINLINE void FloatSoftmax(const FloatSoftmaxParams& params, const float* i
     });
     for (float* row = to; row < to + count; row += depth) {
       F32 sum = {};
-      ForEachVector<float>(depth, [&](ptrdiff_t i, auto access)
-                                      AOTC_INLINE_LAMBDA { sum += ReadFloats(row + i, access); });
+      ForEachVector<float>(depth, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+        sum = Plus(sum, ReadFloats(row + i, access));
+      });
       ShiftAndScale(row, row, depth, 0, 1 / SumLanes<float>(sum));
     }
   }
