@@ -212,6 +212,12 @@ def test_other_blocks_become_floats():
     assert_close(c.run(engine="evaluator"), expected)
 
 
+def test_large_blocks_become_floats_before_the_model_runs(tmp_path):
+    c = Cases()
+    c.case("FULLY_CONNECTED", [c.input((1, 1024)), in_blocks(c, (512, 1024), 32, bits=8)[0], None])
+    assert ops_of(compiled(pack(c.model()), tmp_path)[0]) == ["dense"]
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [

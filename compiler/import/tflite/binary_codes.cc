@@ -7,7 +7,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "compiler/import/tflite/scope.h"
-#include "compiler/import/tflite/tensors.h"
 #include "compiler/ops/checks.h"
 #include "compiler/ops/values.h"
 
@@ -69,7 +68,7 @@ bool Translate(int convention, const BinaryCode& code, const std::vector<Tensor>
 const Tensor* ConstantOutput(Scope& scope, const std::map<int64_t, int64_t>& reshaped,
                              int64_t index) {
   if (reshaped.contains(index)) index = reshaped.at(index);
-  if (!IsConstant(scope.session().file, scope.tensor(index))) return nullptr;
+  if (scope.session().file.Data(scope.tensor(index)).empty()) return nullptr;
   return scope.Get(index).constant();
 }
 

@@ -12,17 +12,23 @@
 namespace aotc::tflite_import {
 namespace {
 
-// The scales and zero points have the shape of the grid of blocks. Edge blocks may be partial.
 struct Blocks {
   Shape block;
-  Value scales;
-  Value zero_points;  // Null if all are zero.
+  Shape grid;  // Of the blocks. Those at an edge may be partial.
+  // Each has one value, or one for each block.
+  Tensor scales = {};
+  Tensor zero_points = {};
+
+  static float At(const Tensor& values, int64_t block) {
+    return static_cast<float>(values.Stored(values.size() == 1 ? 0 : block));
+  }
 };
 
 Blocks ReadBlocks(Scope& scope, int64_t index, const Shape& shape) {
   GraphBuilder& b = scope.builder();
   const auto fail = [&](const auto&... message) {
-    return b.Fail(Invalid(scope.Describe(index), " is quantized in blocks, but ", message...));
+    b.Fail(Invalid(scope.Describe(index), " is quantized in blocks, but ", message...));
+    return Tensor();
   };
   const tflite::BlockwiseQuantization& details = *BlockwiseDetails(scope.tensor(index));
   Shape block = tflite::Integers(details.block_shape());
@@ -32,7 +38,8 @@ Blocks ReadBlocks(Scope& scope, int64_t index, const Shape& shape) {
   }
   if (block.empty() || block.size() != shape.size() ||
       *std::min_element(block.begin(), block.end()) < 1) {
-    return {block, fail("a block of ", ToString(block), " does not fit ", ToString(shape)), {}};
+    fail("a block of ", ToString(block), " does not fit ", ToString(shape));
+    return {};
   }
   Shape grid = shape;
   for (size_t axis = 0; axis < grid.size(); ++axis) {
@@ -43,17 +50,15 @@ Blocks ReadBlocks(Scope& scope, int64_t index, const Shape& shape) {
         !IsConstant(scope.session().file, scope.tensor(source))) {
       return fail("its ", what, " are no constant");
     }
-    const Value stored = scope.Stored(source);
-    const Value values = b.Convert(b.Bitcast(stored, {stored.type().dtype()}), {});
-    if (values.type().elements() == 1) return b.Broadcast(b.Reshape(values, {}), grid);
-    if (values.type().elements() == ElementCount(grid)) return b.Reshape(values, grid);
-    return fail("it has ", values.type().elements(), " ", what, " for ", ToString(grid), " blocks");
+    const Tensor* values = scope.Stored(source).constant();
+    if (values == nullptr) return Tensor();
+    if (values->size() == 1 || values->size() == ElementCount(grid)) return *values;
+    return fail("it has ", values->size(), " ", what, " for ", ToString(grid), " blocks");
   };
-  Blocks blocks = {block, for_each_block(details.scales(), "scales"), {}};
-  if (details.zero_points() == tflite::kAbsent) return blocks;
-  const Value zero_points = for_each_block(details.zero_points(), "zero points");
-  const Tensor* known = zero_points.constant();
-  if (!known || !known->IsSplat() || known->Stored(0) != 0) blocks.zero_points = zero_points;
+  Blocks blocks = {block, grid, for_each_block(details.scales(), "scales")};
+  if (details.zero_points() != tflite::kAbsent) {
+    blocks.zero_points = for_each_block(details.zero_points(), "zero points");
+  }
   return blocks;
 }
 
@@ -74,9 +79,9 @@ Blocks ReadChannels(Scope& scope, int64_t index, const Shape& shape) {
   Shape block = shape, grid(shape.size(), 1);
   std::swap(block[quantization.axis], grid[quantization.axis]);
   const auto along_axis = [&](const auto& values) {
-    return b.Constant(Tensor::Of({{}, grid}, std::vector<double>(values.begin(), values.end())));
+    return Tensor::Of({{}, grid}, std::vector<double>(values.begin(), values.end()));
   };
-  return {block, along_axis(quantization.scales), along_axis(zero_points)};
+  return {block, grid, along_axis(quantization.scales), along_axis(zero_points)};
 }
 
 struct NarrowMatrix {
@@ -95,12 +100,16 @@ std::optional<NarrowMatrix> MatchNarrowMatrix(OpContext& op) {
   }
   const Value values = op.scope().Stored(index);
   const Blocks blocks = ReadBlocks(op.scope(), index, values.shape());
-  if (!op.ok() || blocks.zero_points || blocks.block[0] != 1 || !blocks.scales.constant() ||
-      !BlockwiseDense::TakesBlock(blocks.block[1]) || values.type().elements() == 0 ||
-      values.shape()[1] % blocks.block[1] != 0) {
+  if (!op.ok() || !blocks.zero_points.IsSplat() || blocks.zero_points.Stored(0) != 0 ||
+      blocks.block[0] != 1 || !BlockwiseDense::TakesBlock(blocks.block[1]) ||
+      values.type().elements() == 0 || values.shape()[1] % blocks.block[1] != 0 ||
+      !op.b().Spend(4 * ElementCount(blocks.grid))) {
     return std::nullopt;
   }
-  return NarrowMatrix{values, blocks.scales, blocks.block[1]};
+  Tensor scales({{}, blocks.grid});
+  for (int64_t i = 0; float& scale : scales.mutable_data<float>())
+    scale = Blocks::At(blocks.scales, i++);
+  return NarrowMatrix{values, op.b().Constant(scales), blocks.block[1]};
 }
 
 }  // namespace
@@ -110,21 +119,24 @@ Value DequantizeBlocks(Scope& scope, int64_t index, Value stored) {
   if (!b.ok()) return stored;
   const auto read = BlockwiseDetails(scope.tensor(index)) ? ReadBlocks : ReadChannels;
   const Blocks blocks = read(scope, index, stored.shape());
-  if (!b.ok()) return stored;
-  const auto for_each_element = [&](Value values) {
-    for (int axis = 0; b.ok() && axis < stored.type().rank(); ++axis) {
-      if (blocks.block[axis] == 1 || values.shape()[axis] == 1) continue;
-      std::vector<int64_t> sources(stored.shape()[axis]);
-      for (int64_t i = 0; i < std::ssize(sources); ++i) sources[i] = i / blocks.block[axis];
-      values = b.Add(Gather{axis}, {values, b.Integers(sources)});
+  const Shape& shape = stored.shape();
+  const TensorType type = {{}, shape};
+  if (!IsInteger(stored.type().dtype()))
+    b.Fail(UnsupportedType("quantization", stored.type().element));
+  if (!b.Check(Validate(type)) || !b.Spend(type.bytes())) return stored;
+  Tensor reals(type);
+  for (int64_t i = 0; float& real : reals.mutable_data<float>()) {
+    int64_t block = 0;
+    for (int64_t axis = type.rank() - 1, rest = i, stride = 1; axis >= 0; --axis) {
+      block += rest % shape[axis] / blocks.block[axis] * stride;
+      rest /= shape[axis];
+      stride *= blocks.grid[axis];
     }
-    return values;
-  };
-  Value steps = b.Convert(stored, {});
-  if (blocks.zero_points) {
-    steps = b.Binary(BinaryKind::kSub, steps, for_each_element(blocks.zero_points));
+    real = (static_cast<float>(stored.constant()->Stored(i++)) -
+            Blocks::At(blocks.zero_points, block)) *
+           Blocks::At(blocks.scales, block);
   }
-  return b.Binary(BinaryKind::kMul, steps, for_each_element(blocks.scales));
+  return b.Constant(reals);
 }
 
 Value MatchBlockwiseDense(OpContext& op, Value x, const OutputStage& output, bool keep_rank) {
