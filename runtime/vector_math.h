@@ -90,6 +90,24 @@ class VectorMath {
     return x * (x < 0.0F ? tail : 1.0F - tail);
   }
 
+  // The polynomial is a least-squares fit. The relative error grows with x * x, to 1e-5.
+  static AOTC_INLINE F32 Erfc(F32 x) {
+    const F32 t = 1.0F / Polynomial(Magnitude(x), 1.0F, 0.4F);
+    const F32 series =
+        Polynomial(t, 0.22564568F, 0.22621359F, 0.20378508F, 0.18491657F, 0.10221598F, 0.051682476F,
+                   0.11902377F, -0.15888298F, 0.045400076F);
+    const F32 tail = Times(ExpOfNegative(-Times(x, x)), Times(series, t));
+    return IsLess(x, F32{}) ? Minus(Splat(2.0F), tail) : tail;
+  }
+
+  // Near zero, by its Taylor series.
+  static AOTC_INLINE F32 Erf(F32 x) {
+    const F32 series = Polynomial(Times(x, x), 1.1283792F, -0.37612639F, 0.11283792F, -0.026866171F,
+                                  0.0052239776F, -0.0008548327F);
+    const F32 far = FlipSign(Minus(Splat(1.0F), Erfc(Magnitude(x))), x);
+    return IsLess(Magnitude(x), Splat(0.5F)) ? Times(x, series) : far;
+  }
+
   // x = m * 2^e with m near 1, and log(m) = 2 atanh((m - 1) / (m + 1)).
   static AOTC_INLINE F32 Log(F32 x) {
     constexpr float kLeastNormal = 0x1p-126F;

@@ -33,6 +33,8 @@ constexpr Row<UnaryKind> kUnary[] = {
     {UnaryKind::kCeil, {"Ceil"}},
     {UnaryKind::kCos, {"Cos", Form::kFunction}},
     {UnaryKind::kElu, {"Elu", Form::kFunction}},
+    {UnaryKind::kErf, {"Erf", Form::kFunction}},
+    {UnaryKind::kErfc, {"Erfc", Form::kFunction}},
     {UnaryKind::kExp, {"Exp", Form::kFunction}},
     {UnaryKind::kFloor, {"Floor"}},
     {UnaryKind::kGelu, {"Gelu", Form::kFunction}},

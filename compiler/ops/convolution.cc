@@ -32,7 +32,6 @@ absl::StatusOr<ElementType> InferElement(InputTypes in, const OutputStage& outpu
   AOTC_RETURN_IF_ERROR(CheckLimits(output));
   const ElementType &x = in[0].element, &filter = in[1].element, &bias = in[2].element;
   const bool i8_filter = filter.quantized() && filter.dtype == DType::kI8;
-  // Beyond the table, a Dense of i16 may have an i16 filter.
   const bool i16_matrix = filter.quantized() && filter.dtype == DType::kI16 && filter_rank == 2;
   const bool i32_bias = bias == ElementType{DType::kI32};
   const bool legal = IsFloat(x)        ? (IsFloat(filter) || i8_filter) && IsFloat(bias)

@@ -5,6 +5,7 @@
 //   8-bit   8-bit, any zero point       i32        the sum, requantized by ProductScale
 //   i16     i8                          i32        the same, summed in 64 bits
 //   i16     i8                          i64        the sum, requantized by WideSumScale
+//   i16     i16, in a Dense             either     as with an i8 filter
 //   f32     i8 (dynamic range)          f32        f32
 //
 // An integer bias is in units of the sum and carries no quantization. Padding is real zero.

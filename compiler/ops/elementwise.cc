@@ -13,9 +13,9 @@ namespace aotc {
 namespace {
 
 constexpr std::string_view kUnaryNames[] = {
-    "abs",        "ceil",       "cos",  "elu",         "exp",   "floor", "gelu",  "gelu_tanh",
-    "hard_swish", "leaky_relu", "log",  "logical_not", "neg",   "round", "rsqrt", "sigmoid",
-    "sign",       "sin",        "sqrt", "square",      "swish", "tanh"};
+    "abs",   "ceil",      "cos",        "elu",        "erf",  "erfc",        "exp",   "floor",
+    "gelu",  "gelu_tanh", "hard_swish", "leaky_relu", "log",  "logical_not", "neg",   "round",
+    "rsqrt", "sigmoid",   "sign",       "sin",        "sqrt", "square",      "swish", "tanh"};
 
 constexpr std::string_view kBinaryNames[] = {
     "add",   "sub",       "mul",   "div",        "min",         "max",         "squared_difference",
@@ -52,6 +52,10 @@ double ApplyReal(UnaryKind kind, double x, double alpha) {
       return std::cos(x);
     case kElu:
       return x < 0 ? std::expm1(x) : x;
+    case kErf:
+      return std::erf(x);
+    case kErfc:
+      return std::erfc(x);
     case kExp:
       return std::exp(x);
     case kFloor:

@@ -16,6 +16,8 @@ enum class UnaryKind {
   kCeil,
   kCos,
   kElu,
+  kErf,
+  kErfc,
   kExp,
   kFloor,
   kGelu,

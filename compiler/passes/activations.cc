@@ -64,6 +64,10 @@ std::optional<Cubic> PolynomialOf(Value value, Value x, int depth) {
     const std::optional<Cubic> base = PolynomialOf(operand, x, depth + 1);
     return base ? Times(*base, *base) : std::nullopt;
   }
+  if (const Value operand = OperandOf(UnaryKind::kNeg, value)) {
+    const std::optional<Cubic> negated = PolynomialOf(operand, x, depth + 1);
+    return negated ? Times(*negated, {-1}) : std::nullopt;
+  }
   const Match<Binary> binary(value);
   if (!binary || binary->output.clamps()) return std::nullopt;
   return PolynomialBeforeLimits(binary, x, depth);
@@ -106,13 +110,22 @@ bool IsHardSigmoid(Value gate, double coefficient, Value x) {
               {top / 2, top / 6});
 }
 
-// Whether the gate is 1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)).
-bool IsGeluGate(Value gate, Value x) {
+// The form of GELU whose gate this is: 1 + erf(x / sqrt(2)), erfc(-x / sqrt(2)), or
+// 1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)).
+std::optional<UnaryKind> GeluOfGate(Value gate, Value x) {
+  const auto is = [x](Value value, UnaryKind function, const Cubic& of_x) {
+    const Value argument = OperandOf(function, value);
+    return argument && Near(PolynomialOf(argument, x), of_x);
+  };
+  constexpr double kRootOfHalf = 1 / std::numbers::sqrt2;
+  if (is(gate, UnaryKind::kErfc, {0, -kRootOfHalf})) return UnaryKind::kGelu;
   const Match<Binary> add = MatchArithmetic(BinaryKind::kAdd, gate);
-  if (!add || SplatOf(add.input(1)) != 1.0F) return false;
-  const Value argument = OperandOf(UnaryKind::kTanh, add.input(0));
+  if (!add || SplatOf(add.input(1)) != 1.0F) return std::nullopt;
+  if (is(add.input(0), UnaryKind::kErf, {0, kRootOfHalf})) return UnaryKind::kGelu;
   const double slope = std::sqrt(2 / std::numbers::pi);
-  return argument && Near(PolynomialOf(argument, x), {0, slope, 0, slope * 0.044715});
+  if (is(add.input(0), UnaryKind::kTanh, {0, slope, 0, slope * 0.044715}))
+    return UnaryKind::kGeluTanh;
+  return std::nullopt;
 }
 
 // x * gate(x) => swish, hard swish or GELU.
@@ -132,9 +145,8 @@ Outcome RecognizeGate(Node* node, Rewriter& rewriter) {
     if (IsHardSigmoid(gate, product.coefficient, x)) {
       return rewriter.Replace(node, Unary{UnaryKind::kHardSwish}, {x});
     }
-    if (product.coefficient == 0.5 && IsGeluGate(gate, x)) {
-      return rewriter.Replace(node, Unary{UnaryKind::kGeluTanh}, {x});
-    }
+    const std::optional<UnaryKind> gelu = GeluOfGate(gate, x);
+    if (gelu && product.coefficient == 0.5) return rewriter.Replace(node, Unary{*gelu}, {x});
   }
   return NoMatch();
 }

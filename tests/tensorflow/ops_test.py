@@ -1,13 +1,14 @@
 """Every TensorFlow op that aotc imports, with its attributes, against TensorFlow."""
 
 import itertools
+import math
 from functools import partial
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.tensorflow.graphs import EVALUATOR, GENERATED_CODE, Case, mismatches
+from tests.tensorflow.graphs import EVALUATOR, GENERATED_CODE, Case, freeze, mismatches, run_aotc
 
 RNG = np.random.default_rng(0)
 TO_NCHW, TO_NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
@@ -56,7 +57,7 @@ def in_both_layouts(name, variables, **fixed):
 
 
 def elementwise():
-    names = ["Abs", "Ceil", "Cos", "Exp", "Floor", "Neg", "Rint"]
+    names = ["Abs", "Ceil", "Cos", "Erf", "Erfc", "Exp", "Floor", "Neg", "Rint"]
     names += ["Round", "Sigmoid", "Sign", "Sin", "Square", "Tanh"]
     for name in names:
         yield op(name, {"x": np.append(floats(20), np.float32([0, 0.5, 1.5, -2.5]))})
@@ -334,3 +335,20 @@ def test_attributes_that_are_left_out_take_their_defaults(tmp_path):
     """Exporters may strip them."""
     cases = [case for family in FAMILIES.values() for case in family]
     assert mismatches(cases, tmp_path, EVALUATOR, strip_defaults=True) == []
+
+
+def test_exact_gelu_becomes_one_op(tmp_path):
+    cases = [
+        Case("erfc", [floats(3, 20)], tf.nn.gelu),
+        Case("erf", [floats(3, 20)], lambda x: 0.5 * x * (1 + tf.math.erf(x / math.sqrt(2)))),
+    ]
+    assert mismatches(cases, tmp_path, ["--dump-ir", str(tmp_path / "ir")]) == []
+    assert max((tmp_path / "ir").iterdir()).read_text().count("kind=gelu") == 2
+
+
+def test_error_functions_are_accurate_at_each_value(tmp_path):
+    x = np.float32([*np.linspace(-9, 9, 2001), 1e-20, -1e-4, np.inf, -np.inf, 3e38])
+    model = freeze([op("Erf", {"x": x}), op("Erfc", {"x": x})])
+    erf, erfc = run_aotc(model.write(tmp_path), [x, x], GENERATED_CODE)
+    np.testing.assert_allclose(erf, [math.erf(value) for value in x], rtol=1e-6)
+    np.testing.assert_allclose(erfc, [math.erfc(value) for value in x], rtol=1e-5)

@@ -134,6 +134,8 @@ constexpr NodeRule kRules[] = {
     {"Ceil", 1, ImportUnary<U::kCeil>},
     {"Cos", 1, ImportUnary<U::kCos>},
     {"Elu", 1, ImportUnary<U::kElu>},
+    {"Erf", 1, ImportUnary<U::kErf>},
+    {"Erfc", 1, ImportUnary<U::kErfc>},
     {"Exp", 1, ImportUnary<U::kExp>},
     {"Floor", 1, ImportUnary<U::kFloor>},
     {"Log", 1, ImportUnary<U::kLog>},
