@@ -57,12 +57,14 @@ struct StridedRun {
   int32_t output_step;
 
   AOTC_INLINE void Run(ptrdiff_t count, const T* input, T* output) const {
-    constexpr int kBlock = 16 / sizeof(T);  // A fixed length, which lets the compiler shuffle.
     ptrdiff_t i = 0;
-    for (; kLanes > 1 && input_step == -1 && output_step == 1 && i + kBlock <= count; i += kBlock) {
-      T reversed[kBlock];
-      for (int j = 0; j < kBlock; ++j) reversed[j] = Load<T>(input - i - j);
-      __builtin_memcpy(output + i, reversed, sizeof reversed);
+    if constexpr (kLanes > 1 && sizeof(T) == 4) {
+      typedef T Four __attribute__((vector_size(16)));  // NOLINT(modernize-use-using)
+      const ptrdiff_t reversed = input_step == -1 && output_step == 1 ? count : 0;
+      for (; i + 4 <= reversed; i += 4) {
+        const Four values = Load<Four>(input - i - 3);
+        Store(output + i, Four{values[3], values[2], values[1], values[0]});
+      }
     }
     for (; i < count; ++i) {
       Store(output + i * output_step, Load<T>(input + i * input_step));
