@@ -33,7 +33,11 @@ std::optional<Affine> AffineOf(Node* node) {
   const Value x = binary.input(reversed ? 1 : 0);
   if (x.type() != node->type() || x.type().elements() == 0) return std::nullopt;
   const int64_t channels = x.shape().back();
-  const std::optional<std::vector<float>> c = PerChannel(binary.input(reversed ? 0 : 1), channels);
+  const Value operand = binary.input(reversed ? 0 : 1);
+  // A scalar is spread over the channels, and a small file can ask for any number of those.
+  constexpr int64_t kMostSpreadChannels = 1 << 16;
+  if (channels > std::max(kMostSpreadChannels, operand.type().elements())) return std::nullopt;
+  const std::optional<std::vector<float>> c = PerChannel(operand, channels);
   if (!c) return std::nullopt;
 
   Affine affine = {x, std::vector<double>(channels, 1), std::vector<double>(channels, 0)};

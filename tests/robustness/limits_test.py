@@ -40,6 +40,17 @@ def test_compiling_takes_at_most_three_times_the_size(layers, width, tmp_path):
     assert megabytes * 2**20 <= 3 * size
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.parametrize("code", ["ADD", "SUB", "MUL", "MAXIMUM", "PRELU", "SQUARED_DIFFERENCE"])
+def test_a_scalar_is_not_spread_over_a_long_axis(code, dtype, tmp_path):
+    c = Cases(runs=0)
+    kind = c.kind(dtype)
+    c.case(code, [c.input((1 << 28,), kind), c.constant(0.5, kind)])
+    (tmp_path / "model").write_bytes(pack(c.model()))
+    result = compile_in_bounds(tmp_path / "model")
+    assert result.returncode == 0, result.stderr
+
+
 def test_a_long_missing_bias_is_still_a_constant(tmp_path):
     c = Cases(runs=1)
     weights = c.constant(np.ones((300_000, 1)), FLOAT)
