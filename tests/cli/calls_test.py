@@ -37,6 +37,7 @@ def test_list(what, row):
         ([DIGITS, "--target", "cortexm4"], 'Did you mean "cortex-m4"'),
         ([DIGITS, "--ram-limt=4K"], 'Did you mean "--ram-limit"'),
         ([DIGITS, "--optimize", "fast"], "speed, ram, size"),
+        ([DIGITS, "--target", "aarch64", "--precision", "fp16"], "These have: cortex-a55"),
         ([DIGITS, "--disable-pass", "no-such-pass"], "no-such-pass"),
         ([DIGITS, "--ram-limit", "lots"], "96K"),
         ([DIGITS, "--flash-limit", "-1"], "96K"),
