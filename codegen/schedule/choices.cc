@@ -21,6 +21,9 @@ constexpr int kLongestChain = 48;
 constexpr int kChainLayersInProgram = 20000;
 constexpr int64_t kStripesInProgram = 1000000;
 
+// Shorter tasks lose more to moving their tensors between cores than they gain.
+constexpr double kFewestSharedCycles = 16000;
+
 constexpr int64_t kStripeBytes[] = {0,       1 << 10,  2 << 10,  4 << 10,
                                     8 << 10, 16 << 10, 32 << 10, 128 << 10};
 
@@ -241,7 +244,9 @@ class Estimator {
       const int64_t own_bytes = private_bytes + choice.kernel_scratch;
       choice.bytes += own_bytes;
       if (!layers_[span.last].forced_split || span.parts == 1) choices_.push_back(choice);
-      if (span.parts > 1 && choice.packing != Packing::kOverlapped) {
+      const bool worth_sharing =
+          choice.cycles > kFewestSharedCycles || layers_[span.last].forced_split;
+      if (span.parts > 1 && choice.packing != Packing::kOverlapped && worth_sharing) {
         choice.sharing = Sharing::kRows;
         choice.bytes += (span.parts - 1) * own_bytes;
         choice.cycles = choice.cycles * span.parallel_fraction + cost_.Barrier(span.outer_bytes);

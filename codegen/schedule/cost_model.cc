@@ -7,7 +7,7 @@ namespace {
 
 constexpr double kPieceCycles = 150;
 constexpr double kSlideCycles = 25;
-constexpr double kBarrierCycles = 3000;
+constexpr double kBarrierCycles = 4500;
 constexpr double kCyclesPerSharedByte = 0.005;
 constexpr double kCrampedSlowdown = 0.4;
 constexpr int64_t kNearCacheBytes = 32 << 10;
