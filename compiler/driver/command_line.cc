@@ -91,6 +91,11 @@ void AddModelFlags(CLI::App& command, ModelFlags& flags) {
       ->delimiter(',');
   AddRepeated(command, "--enable-pass", "PASS", flags.enabled_passes, "Run an opt-in rewrite")
       ->delimiter(',');
+  command
+      .add_option("--min-parallel-branches", options.pipeline.min_parallel_branches,
+                  "The fewest layers that combine-parallel joins (default: 2)")
+      ->check(CLI::Range(2, 1 << 20))
+      ->option_text("N");
   AddText(command, "--dump-ir", "DIR", options.dump_folder,
           "Write the graph as text after each stage");
   command.option_defaults()->group("Options");

@@ -1,6 +1,7 @@
 """Times models with and without a family of rewrites, a pass, a RAM limit or a second thread."""
 
 import argparse
+import contextlib
 import re
 import statistics
 import tempfile
@@ -92,8 +93,11 @@ def _families(models: Models, _: argparse.Namespace) -> Iterator[Comparison]:
 
 def _passes(models: Models, args: argparse.Namespace) -> Iterator[Comparison]:
     for path in models.find(models.suite):
-        for name in filter(re.compile(args.passes).search, aotc.compile_model(path)["rewrites"]):
-            yield Comparison(path, f"--disable-pass {name}")
+        report = aotc.compile_model(path)
+        for name in filter(re.compile(args.passes).search, report["rewrites"]):
+            with contextlib.suppress(aotc.AotcError):  # A required pass cannot be turned off.
+                if aotc.compile_model(path, ["--disable-pass", name])["layers"] != report["layers"]:
+                    yield Comparison(path, f"--disable-pass {name}")
 
 
 def _limits(models: Models, _: argparse.Namespace) -> Iterator[Comparison]:
@@ -163,10 +167,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         programs = Programs(Path(name), args.cxx)
         for comparison in kinds[args.kind](Models(args.models, args.filter, Path(name)), args):
-            try:
-                print(_compare(comparison, programs), flush=True)
-            except aotc.AotcError as error:  # A required pass, for one.
-                print(f"{comparison.model.stem} {comparison.flags}: {error}".splitlines()[0])
+            print(_compare(comparison, programs), flush=True)
 
 
 if __name__ == "__main__":

@@ -82,6 +82,16 @@ def test_threads_share_large_weights_and_leave_small_layers_whole():
     assert [layer["parts"] for layer in report["layers"]] == [2, 2, 1]
 
 
+def test_branches_combine_only_if_there_are_enough():
+    def layers(net):
+        x = net.input((1, 8, 8, 32))
+        return [net.conv(net.conv(x, 8), 8, (3, 3)) for _ in range(2)]
+
+    model = networks.build(Kind.FP32, [layers])
+    assert "combine-parallel" in model.report()["rewrites"]
+    assert "combine-parallel" not in model.report("--min-parallel-branches", "3")["rewrites"]
+
+
 def planar(net, x):
     return net.transpose(x, [0, 3, 1, 2])
 
