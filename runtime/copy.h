@@ -65,6 +65,12 @@ struct StridedRun {
         const Four values = Load<Four>(input - i - 3);
         Store(output + i, Four{values[3], values[2], values[1], values[0]});
       }
+      // The second load ends at the last element wanted, which may be the last that exists.
+      const ptrdiff_t alternate = input_step == 2 && output_step == 1 ? count : 0;
+      for (; i + 4 <= alternate; i += 4) {
+        const Four low = Load<Four>(input + 2 * i), high = Load<Four>(input + 2 * i + 3);
+        Store(output + i, Four{low[0], low[2], high[1], high[3]});
+      }
     }
     for (; i < count; ++i) {
       Store(output + i * output_step, Load<T>(input + i * input_step));

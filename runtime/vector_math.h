@@ -75,7 +75,13 @@ class VectorMath {
   }
 
   static AOTC_INLINE F32 Elu(F32 x) { return x < 0.0F ? ExpMinusOne(-Magnitude(x)) : x; }
-  static AOTC_INLINE F32 Swish(F32 x) { return Times(x, Sigmoid(x)); }
+
+  static AOTC_INLINE F32 Swish(F32 x) {
+    if constexpr (!kFused) return Times(x, Sigmoid(x));
+    // At the upper limit the power of two is infinite, which makes the result zero.
+    const Exponential e(Min(Splat(89.0F), Max(Splat(kLeastExponent), -x)));
+    return x / Step(e.excess + 1.0F, PowerOfTwo(e.power), Splat(1.0F));
+  }
 
   static AOTC_INLINE F32 GeluTanh(F32 x) {
     return x * Sigmoid(x * Polynomial(x * x, 1.5957691F, 0.071354816F));

@@ -152,9 +152,7 @@ void Lowering::OfferThroughMove(const Node& move, const View& place) {
                      move.input().SoleUser() != nullptr;
   if (const auto* transpose = move.As<Transpose>()) {
     if (!folds || place.shape != move.type().shape) return;
-    std::vector<int64_t> inverse(place.rank());
-    for (int axis = 0; axis < place.rank(); ++axis) inverse[transpose->permutation[axis]] = axis;
-    Offer(move.input(), place.Transposed(inverse));
+    Offer(move.input(), place.Untransposed(transpose->permutation));
   } else if (const auto view = place.Reshaped(move.input().shape()); view || folds) {
     Offer(move.input(), view.value_or(place));
   }

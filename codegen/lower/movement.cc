@@ -1,9 +1,15 @@
 // Ops that only move elements. Most become views; the rest fill a destination part by part.
 #include "compiler/ops/movement.h"
 
+#include <algorithm>
+#include <numeric>
+#include <optional>
+#include <vector>
+
 #include "codegen/lower/copy.h"
 #include "codegen/lower/ops.h"
 #include "compiler/ir/status.h"
+#include "compiler/ops/convolution.h"
 
 namespace aotc::codegen {
 namespace {
@@ -42,12 +48,33 @@ void Mirror(const View& from, const View& to, const Pad& pad, int axis, Lowering
   }
 }
 
+// A matrix product packs its right side from any strides, so that needs no transposing copy: one
+// that only closes the gaps may do.
+std::optional<View> ReshapeForPacking(const Node& node, const View& input, Lowering& lowering) {
+  const Node* user = node.result().SoleUser();
+  if (!user || !user->As<BatchMatMul>() || user->input(0) == node.result()) return std::nullopt;
+  std::vector<int64_t> order(input.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](int64_t a, int64_t b) { return input.strides[a] > input.strides[b]; });
+  const View from = input.Transposed(order);
+  std::optional<View> result =
+      View::Dense(-1, from.dtype, from.shape).Untransposed(order).Reshaped(node.type().shape);
+  if (!result) return std::nullopt;
+  const View compact = lowering.Temporary(from.dtype, from.shape);
+  Copy(from, compact, lowering);
+  result->buffer = compact.buffer;
+  return result;
+}
+
 }  // namespace
 
 absl::Status LowerReshape(const Node& node, Lowering& lowering) {
   const View input = lowering.Held(node.input());
   if (const auto view = input.Reshaped(node.type().shape)) {
     lowering.Define(node.result(), *view);
+  } else if (const auto compact = ReshapeForPacking(node, input, lowering)) {
+    lowering.Define(node.result(), *compact);
   } else {
     Copy(input, lowering.Write(node.result(), input.shape, Layout::kAny), lowering);
   }

@@ -82,9 +82,8 @@ void AddImageReduction(const View& input, const View& output, const Reducer& red
   AddReducerLayer("reduce", reducer, std::move(call), lowering).in_order = true;
 }
 
-void AddPool(const Node& node, const Window2D& window, const Reducer& reducer, Lowering& lowering) {
-  const View input = lowering.Read(node.input(), Layout::kChannels);
-  const View output = lowering.Write(node.result(), Layout::kChannels);
+void AddPool(const View& input, const View& output, const Window2D& window, const Reducer& reducer,
+             Lowering& lowering) {
   if (!window.padded() && window.rows.size == input.shape[kHeight] &&
       window.cols.size == input.shape[kWidth]) {
     return AddImageReduction(input, output, reducer, lowering);
@@ -238,7 +237,20 @@ bool AreShortRows(int64_t rows, int64_t length, const Lowering& lowering) {
 }
 
 absl::Status LowerMaxPool(const Node& node, Lowering& lowering) {
-  AddPool(node, node.As<MaxPool>()->window, Lanewise(Extreme(node.type(), true)), lowering);
+  constexpr int64_t kCallCost = 16;  // In taps, for each result of a second layer.
+  const Reducer reducer = Lanewise(Extreme(node.type(), true));
+  Window2D window = node.As<MaxPool>()->window;
+  View input = lowering.Read(node.input(), Layout::kChannels);
+  // Where large windows overlap, it is quicker to pool along rows and then along columns.
+  Shape across = node.type().shape;
+  across[kHeight] = input.shape[kHeight];
+  if (across[kHeight] * (window.cols.size + kCallCost) <
+      node.type().shape[kHeight] * (window.taps() - window.rows.size)) {
+    const View pooled = lowering.Temporary(input.dtype, across);
+    AddPool(input, pooled, {{}, std::exchange(window.cols, {})}, reducer, lowering);
+    input = pooled;
+  }
+  AddPool(input, lowering.Write(node.result(), Layout::kChannels), window, reducer, lowering);
   return absl::OkStatus();
 }
 
@@ -250,7 +262,9 @@ absl::Status LowerAveragePool(const Node& node, Lowering& lowering) {
       absl::StrCat("mean_", Name(dtype)),
       is_fold ? Runtime("AverageFold", {CType(dtype)}) : Runtime("Int8Average"),
       Braces({"{}", pool.ties_away_from}), is_fold};
-  AddPool(node, pool.window, dtype == DType::kF32 ? FloatTotal(true) : Lanewise(average), lowering);
+  const View input = lowering.Read(node.input(), Layout::kChannels);
+  AddPool(input, lowering.Write(node.result(), Layout::kChannels), pool.window,
+          dtype == DType::kF32 ? FloatTotal(true) : Lanewise(average), lowering);
   return absl::OkStatus();
 }
 

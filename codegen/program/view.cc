@@ -45,6 +45,12 @@ View View::Transposed(const std::vector<int64_t>& permutation) const {
   return Normalized(std::move(view));
 }
 
+View View::Untransposed(const std::vector<int64_t>& permutation) const {
+  std::vector<int64_t> inverse(rank());
+  for (int axis = 0; axis < rank(); ++axis) inverse[permutation[axis]] = axis;
+  return Transposed(inverse);
+}
+
 View View::BroadcastTo(const Shape& target) const {
   View view = *this;
   for (int axis = 0; axis < rank(); ++axis) {

@@ -28,6 +28,7 @@ struct View {
 
   View Sliced(int axis, int64_t begin, int64_t extent, int64_t step = 1) const;
   View Transposed(const std::vector<int64_t>& permutation) const;
+  View Untransposed(const std::vector<int64_t>& permutation) const;  // Undoes Transposed.
   View BroadcastTo(const Shape& target) const;
   // Empty where the new shape would need a copy.
   std::optional<View> Reshaped(const Shape& target) const;

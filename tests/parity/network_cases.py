@@ -58,6 +58,18 @@ def decoder(net: Network, method: str) -> Tensor:
     return net.conv(net.resize(method, net.conv(joined, 24), (25, 27)), 3, activation="RELU6")
 
 
+@CASES.add(MAIN_KINDS)
+def pooling_pyramid(net: Network) -> Tensor:
+    x = net.input((2, 8, 9, 5))
+    return net.concat([net.pool("MAX", x, size) for size in ((5, 5), (9, 7))])
+
+
+@CASES.add(MAIN_KINDS, [4, 120])
+def swish(net: Network, reach: int) -> Tensor:
+    x = net.input((3, 70), (-reach, reach))
+    return net.binary("MUL", x, net.op("LOGISTIC", [x]))
+
+
 # After a ReLU, padding is the lowest stored value, and kernels leave out whole rows of it.
 @CASES.add(MAIN_KINDS, [1, 2])
 def deep_window_after_relu(net: Network, stride: int) -> Tensor:
