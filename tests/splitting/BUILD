@@ -18,6 +18,7 @@ aotc_py_library(
     deps = [":networks"],
 ) for name in [
     "forced_splits_test",
+    "random_networks_test",
     "schedules_test",
 ]]
 
