@@ -193,6 +193,9 @@ absl::Status LowerConv2D(const Node& node, Lowering& lowering) {
 }
 
 absl::Status LowerDense(const Node& node, Lowering& lowering) {
+  // These kernels pack the bias and the scales with the filter, so each step of an unrolled
+  // recurrence would get a copy of it. The general kernel keeps them apart.
+  if (lowering.RepacksOften(node) && LowerAnyDense(node, lowering).ok()) return absl::OkStatus();
   AOTC_ASSIGN_OR_RETURN(ConvProblem problem, StartProblem(node, {}, node.As<Dense>()->output));
   const int64_t channels = node.type().shape.back();
   const int64_t rows = node.type().elements() / channels;

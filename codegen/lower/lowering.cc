@@ -12,6 +12,7 @@
 #include "compiler/ir/boundary.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
+#include "compiler/ops/convolution.h"
 #include "compiler/ops/movement.h"
 
 namespace aotc::codegen {
@@ -198,6 +199,21 @@ void Lowering::ComputeDeferred(const Node& node) {
   const Node* current = std::exchange(node_, &node);
   AddFormula(node, *this);
   node_ = current;
+}
+
+bool Lowering::RepacksOften(const Node& dense) {
+  constexpr int kMostCopies = 3;
+  const auto [entry, is_new] = repacked_often_.try_emplace(dense.input(1));
+  if (is_new) {
+    const std::vector<Node*> users = dense.input(1).users();
+    entry->second = std::count_if(users.begin(), users.end(), [&](const Node* other) {
+                      return other->As<Dense>() &&
+                             (other->input(2) != dense.input(2) ||
+                              other->type().element != dense.type().element ||
+                              other->input().type().element != dense.input().type().element);
+                    }) >= kMostCopies;
+  }
+  return entry->second;
 }
 
 std::string Lowering::AddRoutine(Routine routine) {

@@ -88,6 +88,9 @@ class Lowering {
   std::string AddRoutine(Routine routine);
   void AddCustomFunction(std::string name) { program_.custom_functions.insert(std::move(name)); }
 
+  // Whether many dense layers use this one's filter with other biases or scales.
+  bool RepacksOften(const Node& dense);
+
   // Kernels already instantiated, which cost no more code.
   std::set<std::string>& instantiated() { return instantiated_; }
 
@@ -112,7 +115,8 @@ class Lowering {
   absl::flat_hash_map<const Node*, View> destinations_;
   std::multimap<size_t, int> weights_by_hash_;
   std::map<std::string, View> variables_;
-  absl::flat_hash_map<const Node*, View> carried_;  // By the output that replaces each.
+  absl::flat_hash_map<const Node*, View> carried_;   // By the output that replaces each.
+  absl::flat_hash_map<Value, bool> repacked_often_;  // By filter.
   std::set<int> absorbed_;
   std::vector<const Node*> deferred_;
   std::set<std::string> instantiated_;

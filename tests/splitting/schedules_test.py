@@ -8,6 +8,7 @@ import pytest
 
 from tests.splitting import networks
 from tests.support import aotc
+from tests.support.graph import options
 from tests.support.quantizer import Kind
 
 INT8 = Kind.INT8_PER_CHANNEL
@@ -90,6 +91,19 @@ def test_branches_combine_only_if_there_are_enough():
     model = networks.build(Kind.FP32, [layers])
     assert "combine-parallel" in model.report()["rewrites"]
     assert "combine-parallel" not in model.report("--min-parallel-branches", "3")["rewrites"]
+
+
+@pytest.mark.parametrize("target", ["host", "cortex-m4"])
+def test_steps_that_share_a_filter_store_it_once(target):
+    def layers(net):
+        x, weights = net.input((1, 96)), net.literal(net.rng.normal(0, 0.1, (96, 96)))
+        for _ in range(8):
+            x = net.op("FULLY_CONNECTED", [x, weights, None], options("FullyConnected"))
+        return [x]
+
+    model = networks.build(INT8, [layers])
+    assert model.report("--target", target)["weight_bytes"] < 2 * 96 * 96
+    networks.assert_same(model.run("--target", target), model.run("--reference"), INT8)
 
 
 def planar(net, x):

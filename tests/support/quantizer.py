@@ -122,14 +122,17 @@ def _quantize_weights(op: Operator, kind: Kind) -> None:
     layout = WEIGHTED_OPS[op.code]
     source, weights = op.inputs[layout.input], op.inputs[1]
     assert source and source.quantization and weights and weights.data is not None
-    if kind is Kind.UINT8:
+    if weights.quantization:  # Another op shares them.
+        quantization = weights.quantization
+    elif kind is Kind.UINT8:
         quantization = Range(weights.data.min(), weights.data.max(), np.uint8).quantization()
     else:
         axis = layout.channel_axis if kind is Kind.INT8_PER_CHANNEL else 0
         rows = weights.shape[axis] if kind is Kind.INT8_PER_CHANNEL else 1
         peaks = np.abs(np.moveaxis(weights.data, axis, 0)).reshape(rows, -1).max(axis=1)
         quantization = Quantization(np.where(peaks > 0, peaks, peaks.max()) / 127, axis=axis)
-    _store(weights, kind.activation_dtype, quantization)
+    if not weights.quantization:
+        _store(weights, kind.activation_dtype, quantization)
 
     for bias in filter(None, op.inputs[layout.bias :]):
         _store(bias, np.int32, Quantization(source.quantization.scales * quantization.scales))
