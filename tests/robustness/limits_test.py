@@ -2,6 +2,7 @@
 
 import os
 import resource
+import struct
 import subprocess
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 
 from tests.robustness import large_models, oversized
 from tests.support.graph import options, pack
-from tests.tflite_ops.cases import FLOAT, Cases
+from tests.tflite_ops.cases import FLOAT, Cases, Kind
 
 MOST_MEMORY = 2 << 30
 
@@ -58,3 +59,17 @@ def test_a_long_missing_bias_is_still_a_constant(tmp_path):
     (tmp_path / "model").write_bytes(pack(c.model()))
     result = compile_in_bounds(tmp_path / "model")
     assert result.returncode == 0, result.stderr
+
+
+def test_zero_points_need_not_be_aligned(tmp_path):
+    """The flatbuffer verifies, and --config=sanitize sees a load that assumes more."""
+    c = Cases(runs=0)
+    c.case("DEQUANTIZE", [c.input((4,), Kind("int8", 0.5, -77))], result=FLOAT)
+    model = bytearray(pack(c.model()))
+    # Four bytes after the root's offset and the identifier move everything else.
+    model[:8] = struct.pack("<I4s4x", struct.unpack_from("<I", model)[0] + 4, b"TFL3")
+    assert model.index(struct.pack("<q", -77)) % 8 == 4
+    (tmp_path / "model").write_bytes(model)
+    assert "zero point -77" in subprocess.check_output(
+        [os.environ["AOTC"], "inspect", tmp_path / "model"], text=True
+    )
