@@ -6,6 +6,7 @@
 
 #include "codegen/lower/arm_conv.h"
 #include "codegen/lower/candidates.h"
+#include "codegen/lower/sparse.h"
 #include "codegen/lower/winograd.h"
 #include "codegen/lower/xnnpack_conv.h"
 
@@ -68,6 +69,7 @@ void AddCortexAGemm(const ConvProblem& problem, bool own, Lowering& lowering) {
   }
   AddWinogradCandidates(problem, std::min(candidates.front().cycles, candidates.back().cycles),
                         lowering, candidates);
+  AddSparseCandidates(problem, lowering, candidates);
   AddBestCandidate(problem, std::move(candidates), lowering);
 }
 

@@ -54,8 +54,9 @@ SparseWeights Pack(const ConvProblem& problem) {
 }  // namespace
 
 void AddSparseCandidates(const ConvProblem& problem, Lowering& lowering, Candidates& candidates) {
+  const Target& target = lowering.target();
   if (problem.quantized() || !problem.window.pointwise() || problem.groups > 1 ||
-      problem.depth() > kMostDepth || !lowering.target().Has(kAvx2) ||
+      problem.depth() > kMostDepth || !(target.Has(kAvx2) || target.Has(kNeon)) ||
       lowering.options().goal == Goal::kRam) {
     return;
   }
@@ -63,7 +64,11 @@ void AddSparseCandidates(const ConvProblem& problem, Lowering& lowering, Candida
   if (2 * std::count(filter.begin(), filter.end(), 0.0F) < problem.filter.size()) return;
 
   const SparseWeights weights = Pack(problem);
-  const SimdShape& simd = lowering.target().simd;
+  const SimdShape& simd = target.simd;
+  // Beside their multiplications, loads and shuffles cost Cortex-A cores more, and in-order ones
+  // most. The first figure is from instruction counts.
+  const bool in_order = target.Has(kCortexA53) || target.Has(kCortexA55);
+  const double slowdown = !target.Has(kNeon) ? 1 : in_order ? 3.5 : 2.2;
   const int64_t pixels = problem.output.elements() / problem.channels();
   const int64_t line =
       IsFlat(problem) ? pixels / problem.output.shape[kBatch] : problem.output.shape[kWidth];
@@ -77,7 +82,7 @@ void AddSparseCandidates(const ConvProblem& problem, Lowering& lowering, Candida
         CeilDiv(problem.depth(), simd.lanes) + CeilDiv(problem.channels(), simd.lanes);
     const int64_t tiles = pixels / line * CeilDiv(line, tile);
     const double cycles =
-        static_cast<double>(tiles) *
+        slowdown * static_cast<double>(tiles) *
         (static_cast<double>(weights.steps) * step +
          static_cast<double>(squares * vectors * 3 * simd.lanes + 3 * problem.channels()));
     const ConvEngine engine = {

@@ -57,6 +57,16 @@ AOTC_INLINE I32 Round(F32 value) {
 
 #endif
 
+// For runtime/sparse.h: lane j of vector i becomes lane i of vector j.
+AOTC_INLINE void TransposeSquare(F32 (&rows)[kLanes]) {
+  const float32x4x2_t ab = vtrnq_f32(rows[0], rows[1]), cd = vtrnq_f32(rows[2], rows[3]);
+  AOTC_UNROLL
+  for (int i = 0; i < 2; ++i) {
+    rows[i] = vcombine_f32(vget_low_f32(ab.val[i]), vget_low_f32(cd.val[i]));
+    rows[i + 2] = vcombine_f32(vget_high_f32(ab.val[i]), vget_high_f32(cd.val[i]));
+  }
+}
+
 AOTC_INLINE I32 Widen(const int8_t* from) {
   return vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(Load<int32_t>(from))))));
 }

@@ -79,15 +79,24 @@ def resolve(wanted, candidates):
     return random.Random(0).choice(matches) if matches else wanted
 
 
-@pytest.mark.parametrize("target", ["x86-64-avx2", "x86-64-avx512", "x86-64-avx512vnni"])
-def test_forced_kernels_match_the_evaluator(target, tmp_path):
-    if missing := aotc.missing_cpu_flags(target):
-        pytest.skip(f"this CPU lacks {', '.join(sorted(missing))}")
+def rows_for(target):
+    if not target.startswith("x86"):  # tests/device has the rest of ARM's kernels.
+        return [(Kind.FP32, (2, 5, 7, 34), 27, (1, 1), False, "sparse_f32_4")]
     rows = [(Kind.INT8_PER_CHANNEL, *row) for row in INT8_LAYERS]
     if target != "x86-64-avx512vnni":
         rows += [(Kind.FP32, *row) for row in FLOAT_LAYERS]
         rows += [(Kind.INT8_PER_CHANNEL, *row) for row in INT8_WINOGRAD_LAYERS]
         rows.append((Kind.UINT8, (1, 5, 6, 18), 17, (3, 3), False, "winograd_i8_2x2"))
+    return rows
+
+
+@pytest.mark.parametrize(
+    "target", ["x86-64-avx2", "x86-64-avx512", "x86-64-avx512vnni", "aarch64", "armv7-neon"]
+)
+def test_forced_kernels_match_the_evaluator(target, tmp_path):
+    if missing := aotc.missing_cpu_flags(target):
+        pytest.skip(f"this CPU lacks {', '.join(sorted(missing))}")
+    rows = rows_for(target)
     built = [build(index, *row) for index, row in enumerate(rows)]
     model = tmp_path / "model.tflite"
     model.write_bytes(side_by_side([graph for graph, _ in built]).serialize())

@@ -39,7 +39,7 @@ class RefusedError(AotcError):
 
 
 def missing_cpu_flags(target: str) -> set[str]:
-    return NATIVE_TARGETS[target] - set(Path("/proc/cpuinfo").read_text().split())
+    return NATIVE_TARGETS.get(target, set()) - set(Path("/proc/cpuinfo").read_text().split())
 
 
 def compile_model(model: Path, flags: Sequence[str] = ()) -> dict[str, Any]:
