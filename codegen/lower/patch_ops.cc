@@ -114,6 +114,7 @@ View PackForXnnpack(const Node& node, const View& filter, const Numerics& numeri
   std::string packed;
   for (int64_t group = 0; group < groups; ++group) {
     std::string matrix;
+    matrix.reserve(filter.elements() / groups);
     for (int64_t channel = 0; channel < filter.shape[1]; ++channel) {
       for (int64_t tap = 0; tap < filter.shape[2] * filter.shape[3]; ++tap) {
         matrix.append(values + group * filter.strides[0] + channel * filter.strides[1] +
@@ -125,8 +126,8 @@ View PackForXnnpack(const Node& node, const View& filter, const Numerics& numeri
     const auto own = [&](std::string_view all) {
       return all.substr(group * group_bytes, group_bytes);
     };
-    packed += PackDynamicRange(*numerics.xnnpack, matrix, own(numerics.scales),
-                               own(node.input(2).constant()->bytes()));
+    packed = std::move(packed) + PackDynamicRange(*numerics.xnnpack, matrix, own(numerics.scales),
+                                                  own(node.input(2).constant()->bytes()));
   }
   return *lowering.Weights(packed).Reshaped({groups, 1, std::ssize(packed) / groups});
 }

@@ -17,7 +17,7 @@
 namespace aotc {
 namespace {
 
-constexpr char kVersion[] = "aotc 0.1.0";
+constexpr char kVersion[] = "aotc 0.2.0";
 constexpr int kExitFailure = 1;
 constexpr int kExitWrongCall = 2;
 

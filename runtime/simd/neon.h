@@ -22,15 +22,6 @@ AOTC_INLINE V LoadFirst(const void* from, int bytes) {
   return LoadByCopy<V>(from, bytes);
 }
 
-template <int kMostBytes, typename V>
-AOTC_INLINE void StoreFirst(void* to, V value, int bytes) {
-  if (__builtin_expect(bytes == kMostBytes, 1)) {
-    __builtin_memcpy(to, &value, kMostBytes);
-  } else {
-    StoreByCopy(to, value, bytes);
-  }
-}
-
 AOTC_INLINE F32 Min(F32 a, F32 b) { return vminq_f32(a, b); }
 AOTC_INLINE F32 Max(F32 a, F32 b) { return vmaxq_f32(a, b); }
 // On ARMv7, gcc compiles the operators one lane at a time.

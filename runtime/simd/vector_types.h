@@ -29,6 +29,17 @@ AOTC_INLINE Bytes Max(Bytes a, Bytes b) { return a > b ? a : b; }
 AOTC_INLINE F32 ToFloat(I32 value) { return __builtin_convertvector(value, F32); }
 AOTC_INLINE I32 Truncate(F32 value) { return __builtin_convertvector(value, I32); }
 
+#if AOTC_SIMD_LANES < 16  // AVX-512 has masks for this.
+template <int kMostBytes, typename V>
+AOTC_INLINE void StoreFirst(void* to, V value, int bytes) {
+  if (__builtin_expect(bytes == kMostBytes, 1)) {
+    __builtin_memcpy(to, &value, kMostBytes);
+  } else {
+    StoreByCopy(to, value, bytes);
+  }
+}
+#endif
+
 }  // namespace AOTC_SIMD_NAMESPACE
 }  // namespace aotc::rt
 

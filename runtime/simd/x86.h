@@ -87,15 +87,6 @@ AOTC_INLINE V LoadFirst(const void* from, int bytes) {
   return LoadByCopy<V>(from, bytes);
 }
 
-template <int kMostBytes, typename V>
-AOTC_INLINE void StoreFirst(void* to, V value, int bytes) {
-  if (__builtin_expect(bytes == kMostBytes, 1)) {
-    __builtin_memcpy(to, &value, kMostBytes);
-  } else {
-    StoreByCopy(to, value, bytes);
-  }
-}
-
 #endif
 #if AOTC_SIMD_LANES == 8
 
