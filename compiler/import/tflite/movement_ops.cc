@@ -110,7 +110,8 @@ Results IndexAtRunTime(OpContext& op, const tflite::StridedSliceOptions& options
   const std::vector<int64_t> strides = op.Integers(3, "the stride");
   const int count = static_cast<int>(std::min<size_t>(strides.size(), kMaxRank + 1));
   const int indexed = options.shrink_axis_mask(), whole = options.begin_mask() & options.end_mask();
-  if (count > x.type().rank() || strides != Shape(begin.type().elements(), 1) ||
+  if (count > x.type().rank() || std::ssize(strides) != begin.type().elements() ||
+      strides != Shape(strides.size(), 1) ||
       ((indexed ^ whole) & ((1 << count) - 1)) != (1 << count) - 1 ||
       (indexed & options.begin_mask()) != 0 || options.ellipsis_mask() != 0 ||
       options.new_axis_mask() != 0) {
