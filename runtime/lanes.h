@@ -67,6 +67,11 @@ template <typename Function, typename... Vectors>
 AOTC_INLINE auto EachLane(Function function, const Vectors&... vectors) {
   using Result = decltype(function(Lane(vectors, 0)...));
   Result results[kLanes];
+  // Lanes that are already an array vectorize best unrolled.
+  if constexpr ((kSame<Vectors, Longs> || ...)) {
+    for (int i = 0; i < kLanes; ++i) results[i] = function(Lane(vectors, i)...);
+    return Load<Lanes<Result>>(results);
+  }
 #if defined(__clang__)
 #pragma nounroll  // It would unroll the loop first, and then not vectorize it.
 #endif
