@@ -70,10 +70,17 @@ class SourceWriter : LineWriter {
     std::vector<Literal> starts = {0};
     std::vector<Literal> phases;
     size_t start = 0;
+    bool after_one_part = false;
     for (const Task& task : schedule_.tasks) {
-      phases.emplace_back(Braces({starts.size() - 1, task.parts.size()}));
+      // Tasks that run on one thread, one after another, are one phase.
+      if (std::exchange(after_one_part, task.parts.size() == 1) && after_one_part) {
+        starts.pop_back();
+      } else {
+        phases.emplace_back(Braces({starts.size() - 1, task.parts.size()}));
+      }
       for (const std::vector<Piece>& part : task.parts) starts.emplace_back(start += part.size());
     }
+    phase_count_ = phases.size();
     if (phases.empty()) phases.emplace_back("{}");
     text_ += Wrapped(absl::StrCat("constexpr int32_t kPartStarts[] = ", Braces(starts), ";"), 4);
     text_ += Wrapped(absl::StrCat("constexpr rt::Phase kPhases[] = ", Braces(phases), ";"), 4);
@@ -114,7 +121,7 @@ class SourceWriter : LineWriter {
     if (options_.threads > 1) {
       WriteEntry("run_parallel", "const aotc_threads* threads",
                  absl::StrCat("rt::RunPhases<Dispatch>(m, kPieces, kPartStarts, kPhases, ",
-                              schedule_.tasks.size(), ", threads)"));
+                              phase_count_, ", threads)"));
     }
     if (model_.state_bytes > 0) WriteReset();
     Line("\n#endif");
@@ -140,6 +147,7 @@ class SourceWriter : LineWriter {
   const Program& program_;
   const Schedule& schedule_;
   const CodegenOptions& options_;
+  size_t phase_count_ = 0;
 };
 
 }  // namespace

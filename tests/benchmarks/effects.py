@@ -44,12 +44,26 @@ def _depth_to_space(net: Network, x: Tensor) -> Tensor:
     return net.cast(net.transpose(net.reshape(x, (160, 160, 2, 32)), [0, 2, 1, 3]), np.float32)
 
 
+def _narrow_branches() -> bytes:
+    """A block in which the parallel layers are most of the work."""
+    net = Network("branches", Kind.INT8_PER_CHANNEL)
+    x = net.input((1, 56, 56, 128))
+    branches = [net.conv(net.conv(x, 8, activation="RELU"), 16, (3, 3)) for _ in range(4)]
+    return net.finish(net.concat(branches)).serialize()
+
+
 _STAGES: dict[str, Callable[[], bytes]] = {
     f"conv_to{stage.__name__}": partial(_with_output_stage, stage)
     for stage in (_float_nchw, _nchw32, _depth_to_space)
 }
+_SMALL_GRAPHS = _STAGES | {"narrow_branches": _narrow_branches}
 _FAMILIES = {
-    "combine-parallel": ("ultraface_rfb_fp32", "inception_v3_fp32", "inception_v3_int8"),
+    "combine-parallel": (
+        "ultraface_rfb_fp32",
+        "inception_v3_fp32",
+        "inception_v3_int8",
+        "narrow_branches",
+    ),
     "fold-output-layout,hoist-converts": tuple(_STAGES),
     "move-transposes,sink-transposes,hoist-transposes": ("yolox_nano_nchw_fp32",),
 }
@@ -79,7 +93,7 @@ class Models:
 
     def find(self, names: Sequence[str]) -> Iterator[Path]:
         for name in filter(re.compile(self._pattern).search, names):
-            if name not in self._paths and (generate := (GENERATORS | _STAGES).get(name)):
+            if name not in self._paths and (generate := (GENERATORS | _SMALL_GRAPHS).get(name)):
                 self._paths[name] = self._scratch / f"{name}.tflite"
                 self._paths[name].write_bytes(generate())
             if name in self._paths:
