@@ -10,7 +10,7 @@ import pytest
 
 from tests.robustness import large_models, oversized
 from tests.support.graph import options, pack
-from tests.tflite_ops.cases import FLOAT, Cases, Kind
+from tests.tflite_ops.cases import FLOAT, INT32, Cases, Kind
 
 MOST_MEMORY = 2 << 30
 
@@ -50,6 +50,15 @@ def test_a_scalar_is_not_spread_over_a_long_axis(code, dtype, tmp_path):
     (tmp_path / "model").write_bytes(pack(c.model()))
     result = compile_in_bounds(tmp_path / "model")
     assert result.returncode == 0, result.stderr
+
+
+def test_long_bounds_of_a_slice_take_no_memory(tmp_path):
+    c = Cases(runs=0)
+    bounds = c.input((1 << 28,), INT32)
+    inputs = [c.input((4,)), bounds, bounds, c.constant([1])]
+    c.case("STRIDED_SLICE", inputs, options("StridedSlice"))
+    (tmp_path / "model").write_bytes(pack(c.model()))
+    assert "computed at run time" in compile_in_bounds(tmp_path / "model").stderr
 
 
 def test_a_long_missing_bias_is_still_a_constant(tmp_path):
