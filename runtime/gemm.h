@@ -211,6 +211,19 @@ AOTC_INLINE void SumTile(const Block<typename Math::Element, typename Math::Outp
   Accumulate<Math, kFold>(cursor.input, offsets, block.taps, cursor.tap_rows, cursor.weights, sums);
 }
 
+// Calls visit(sums[m]) for up to `left` pixels, through memory so that its code appears once.
+template <typename Sum, int kPixels, int kVectors, typename Visit>
+AOTC_INLINE void ForEachSpilled(const Sum (&sums)[kPixels][kVectors], int left, Visit visit) {
+  Sum spilled[kPixels][kVectors];
+  AOTC_UNROLL
+  for (int i = 0; i < kPixels * kVectors; ++i) {
+    spilled[i / kVectors][i % kVectors] = sums[i / kVectors][i % kVectors];
+  }
+  int count = Lesser(left, kPixels);
+  __asm__("" : "+r"(count));  // Keeps the loop rolled.
+  for (int m = 0; m < count; ++m) visit(spilled[m]);
+}
+
 template <typename Math, int kPixels, int kVectors, typename Runs>
 AOTC_INLINE void MultiplyTile(const Block<typename Math::Element, typename Math::Output>& block,
                               const Math& math, LineCursor<Math>& cursor) {
@@ -238,14 +251,8 @@ AOTC_INLINE void MultiplyTile(const Block<typename Math::Element, typename Math:
     AOTC_UNROLL
     for (int m = 0; m < kPixels; ++m) finish(sums[m], Math::kMasksCheaply ? channels : kChannels);
   } else {
-    Sum spilled[kPixels][kVectors];
-    AOTC_UNROLL
-    for (int i = 0; i < kPixels * kVectors; ++i) {
-      spilled[i / kVectors][i % kVectors] = sums[i / kVectors][i % kVectors];
-    }
-    int count = Lesser(left, kPixels);
-    __asm__("" : "+r"(count));  // Keeps the loop rolled.
-    for (int m = 0; m < count; ++m) finish(spilled[m], channels);
+    ForEachSpilled(sums, left,
+                   [&](const Sum(&row)[kVectors]) AOTC_INLINE_LAMBDA { finish(row, channels); });
   }
   cursor.residual = residual;
   cursor.output = output;

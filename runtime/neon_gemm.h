@@ -91,14 +91,9 @@ struct NeonGemm {
         AOTC_UNROLL
         for (int m = 0; m < kPixels; ++m) finish(sums[m], kChannels);
       } else {
-        I32 spilled[kPixels][kWidth];
-        AOTC_UNROLL
-        for (int i = 0; i < kPixels * kWidth; ++i) {
-          spilled[i / kWidth][i % kWidth] = sums[i / kWidth][i % kWidth];
-        }
-        int count = Lesser(left, kPixels);
-        __asm__("" : "+r"(count));  // Keeps the loop rolled.
-        for (int m = 0; m < count; ++m) finish(spilled[m], Lesser(channels, kChannels));
+        ForEachSpilled(sums, left, [&](const I32(&row)[kWidth]) AOTC_INLINE_LAMBDA {
+          finish(row, Lesser(channels, kChannels));
+        });
       }
     }
   }
