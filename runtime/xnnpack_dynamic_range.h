@@ -41,7 +41,7 @@ AOTC_NOINLINE void XnnDynamicRange(const PatchParams<DynamicRangeResult>& params
     const int8_t* patches =
         kPointwise ? shape.input.At(input, y, x) : static_cast<int8_t*>(scratch);
     float* results = shape.output.At(output, y, x);
-    ItemRange item_ranges[kPixels];
+    ItemRange item_ranges[kPixels] = {};
     for (int m = 0; m < count; ++m) {
       item_ranges[m] = shape.RangeOfRow(ranges, y);
       if constexpr (!kPointwise) {

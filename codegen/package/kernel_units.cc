@@ -30,6 +30,8 @@ constexpr char kPrologue[] = R"(#if defined(AOTC_XNNPACK_ASSERTS)
 #pragma GCC diagnostic ignored "-Wunused-but-set-variable"
 #endif
 #ifndef __clang__
+/* The qd8 kernels declare a list of ranges as an array of one. */
+#pragma GCC diagnostic ignored "-Warray-bounds"
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #pragma GCC diagnostic ignored "-Wuninitialized"
 #if __GNUC__ >= 11

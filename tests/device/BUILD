@@ -152,6 +152,7 @@ aotc_library(
     flags = ["--kernels=xnnpack"],
     harness = False,
     model = "classifier.tflite",
+    ram_limit = "1M",  # With no limit, it might choose stripes too.
 )
 
 aotc_library(
