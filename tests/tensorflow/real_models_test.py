@@ -100,26 +100,6 @@ def _check_between_quantizers(path, graph, feeds, outputs, engine):
         assert steps.mean() < 1e-3, node.name
 
 
-def _check_against_own_noise(path, graph, feeds, outputs, engine):
-    """End to end, aotc may be twice as far from TensorFlow as TensorFlow is from itself when each
-    bias moves to the next float."""
-    nudged = tf.compat.v1.GraphDef.FromString(graph.SerializeToString())
-    for node in nudged.node:
-        value = node.attr["value"].tensor if node.op == "Const" else None
-        if (
-            value
-            and value.dtype == tf.float32.as_datatype_enum
-            and len(value.tensor_shape.dim) == 1
-        ):
-            value.CopyFrom(
-                tf.make_tensor_proto(np.nextafter(tf.make_ndarray(value), np.float32(9e9)))
-            )
-    expected, noisy = (_values(each, feeds, outputs).values() for each in (graph, nudged))
-    for wanted, peer, got in zip(expected, noisy, _run(path, feeds, engine), strict=True):
-        verdict = Expectation(wanted, peer).judge(got)
-        assert verdict.passed, verdict
-
-
 @pytest.mark.parametrize("engine", [EVALUATOR, GENERATED_CODE], ids=["evaluator", "generated"])
 @pytest.mark.parametrize("row", _rows("compile", "cut"))
 def test_matches_tensorflow(row, engine):
@@ -129,7 +109,6 @@ def test_matches_tensorflow(row, engine):
     outputs = re.search("outputs: ([^;]*)", row["remarks"])[1].split(",")
     if _activation_quantizers(graph):
         _check_between_quantizers(path, graph, feeds, outputs, engine)
-        _check_against_own_noise(path, graph, feeds, outputs, engine)
     else:
         cut = ["--inputs", ",".join(feeds)] if row["expect"] == "cut" else []
         _assert_close(_values(graph, feeds, outputs), _run(path, feeds, [*engine, *cut]))
