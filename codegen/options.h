@@ -36,6 +36,7 @@ struct CodegenOptions {
   bool reorder_layers = true;
   bool fold_output_layout = true;
   bool prefer_xnnpack = false;  // Use its kernel wherever it has one, even if ours is faster.
+  bool fast_math = false;       // Float kernels need not check their operands' range.
   Tuning tuning = {};
 
   std::vector<int64_t> ThreadRatios() const {

@@ -143,6 +143,7 @@ absl::StatusOr<ModelOptions> ResolveFlags(const ModelFlags& flags) {
   if (flags.optimize != "speed") codegen.goal = flags.optimize == "ram" ? Goal::kRam : Goal::kSize;
   AOTC_RETURN_IF_ERROR(CheckChoice("--kernels choice", flags.kernels, {"auto", "xnnpack"}));
   codegen.prefer_xnnpack = flags.kernels == "xnnpack";
+  options.pipeline.fast_math = codegen.fast_math;
   if (!flags.tuning.empty()) {
     AOTC_ASSIGN_OR_RETURN(const std::string text, ReadFile(flags.tuning));
     AOTC_ASSIGN_OR_RETURN(codegen.tuning, ParseTuning(text, flags.tuning, *codegen.target));

@@ -42,6 +42,8 @@ struct PipelineOptions {
   std::function<void(std::string_view stage, const Graph&)> dump = nullptr;
   // Declines rewrites that gain speed by keeping more tensors alive.
   bool minimize_ram = false;
+  // Allows float rewrites that can cancel, overflow or underflow where the source does not.
+  bool fast_math = false;
   // The fewest parallel convolutions or dense layers that are combined into one.
   int min_parallel_branches = 2;
 };
