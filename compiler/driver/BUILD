@@ -65,6 +65,8 @@ cc_library(
         "model_file.h",
         "program.cc",
         "program.h",
+        "random_samples.cc",
+        "random_samples.h",
         "samples.cc",
         "stages.cc",
         "stages.h",

@@ -9,6 +9,7 @@
 #include "compiler/driver/model_file.h"
 #include "compiler/driver/output_folder.h"
 #include "compiler/driver/program.h"
+#include "compiler/driver/random_samples.h"
 #include "compiler/driver/stages.h"
 #include "compiler/import/graphdef/importer.h"
 #include "compiler/import/tflite/tflite_importer.h"

@@ -134,14 +134,6 @@ absl::StatusOr<LoadedSamples> LoadSamples(const std::vector<std::string>& paths,
   return loaded;
 }
 
-Samples RandomSamples(const std::vector<Port>& ports, int runs, uint32_t seed) {
-  Samples samples(runs);
-  for (std::vector<Tensor>& sample : samples) {
-    for (const Port& port : ports) sample.push_back(RandomTensor(port.type, seed++));
-  }
-  return samples;
-}
-
 std::string OutputFileName(size_t port) { return absl::StrCat("output_", port, ".npy"); }
 
 Files OutputFiles(const Samples& outputs, bool run_axis) {

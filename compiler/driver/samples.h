@@ -33,8 +33,6 @@ std::vector<TensorType> PortTypes(const Graph& graph);
 absl::StatusOr<LoadedSamples> LoadSamples(const std::vector<std::string>& paths,
                                           const std::vector<Port>& ports, std::string_view flag);
 
-Samples RandomSamples(const std::vector<Port>& ports, int runs, uint32_t seed);
-
 std::string OutputFileName(size_t port);  // output_0.npy
 Files OutputFiles(const Samples& outputs, bool run_axis);
 

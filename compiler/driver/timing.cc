@@ -1,6 +1,6 @@
 #include "compiler/driver/timing.h"
 
-#include "compiler/driver/samples.h"
+#include "compiler/driver/random_samples.h"
 #include "nlohmann/json.hpp"
 
 namespace aotc {

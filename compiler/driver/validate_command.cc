@@ -5,6 +5,7 @@
 #include "compiler/driver/commands.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/program.h"
+#include "compiler/driver/random_samples.h"
 #include "compiler/driver/stages.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ir/names.h"
