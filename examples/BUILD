@@ -24,4 +24,5 @@ aotc_py_test(
         "//compiler:aotc",
     ],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    needs = ["cmake"],
 )

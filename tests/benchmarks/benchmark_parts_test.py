@@ -19,7 +19,7 @@ from tests.support.sample_inputs import sample_inputs
 
 @pytest.fixture(scope="module")
 def litert_timer(tmp_path_factory):
-    return timers.build_litert_timer(tmp_path_factory.mktemp("timer"), os.environ.get("CXX", "g++"))
+    return timers.build_litert_timer(tmp_path_factory.mktemp("timer"), os.environ.get("CXX", "c++"))
 
 
 @pytest.mark.parametrize("kind", Kind)

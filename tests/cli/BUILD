@@ -17,15 +17,49 @@ aotc_py_library(
     deps = ["//tests/support"],
 )
 
+NEEDS = {
+    "release_test.py": ["cmake"],
+    "report_test.py": ["chromium"],
+}
+
+SOME_NEED = {
+    "build_test.py": [
+        "clang",
+        "cmake",
+        "gcc",
+        "make",
+    ],
+    "names_test.py": ["cmake"],
+    "programs_test.py": [
+        "aarch64",
+        "clang",
+        "cortex-m",
+    ],
+}
+
 [aotc_py_test(
     name = source.removesuffix(".py"),
     srcs = [source],
     data = ["//compiler/integration:release"] if source == "release_test.py" else [],
+    needs = NEEDS.get(source, []),
+    some_need = SOME_NEED.get(source, []),
     deps = [":fixtures"],
 ) for source in glob(
     ["*_test.py"],
-    exclude = ["readme_test.py"],
+    exclude = [
+        "board_test.py",
+        "readme_test.py",
+    ],
 )]
+
+aotc_py_test(
+    name = "board_test",
+    srcs = ["board_test.py"],
+    data = ["//tests/device:run_on_board.sh"],
+    some_need = ["ssh"],
+    tags = ["no-sandbox"],  # There, sshd cannot drop root's privileges.
+    deps = [":fixtures"],
+)
 
 aotc_py_test(
     name = "readme_test",
@@ -34,6 +68,10 @@ aotc_py_test(
         "//:README.md",
         "//compiler/integration:release",
         "//examples/cortex_m4:sources",
+    ],
+    needs = [
+        "cortex-m",
+        "make",
     ],
     tensorflow = True,
     deps = [":fixtures"],

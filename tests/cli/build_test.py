@@ -52,7 +52,11 @@ def symbols(file, *flags):
 
 
 @pytest.mark.parametrize(
-    ("cc", "cxx", "kernels"), [("gcc", "g++", "auto"), ("clang", "clang++", "xnnpack")]
+    ("cc", "cxx", "kernels"),
+    [
+        pytest.param("gcc", "g++", "auto", marks=pytest.mark.needs("cmake", "gcc")),
+        pytest.param("clang", "clang++", "xnnpack", marks=pytest.mark.needs("cmake", "clang")),
+    ],
 )
 def test_moved_folder_builds_with_cmake(cc, cxx, kernels):
     aotc(DIGITS, "--kernels", kernels)
@@ -67,6 +71,7 @@ def test_moved_folder_builds_with_cmake(cc, cxx, kernels):
     assert classify_seven("./a.out").startswith("digit 7")
 
 
+@pytest.mark.needs("make")
 def test_two_models_share_an_image_and_an_arena():
     for seed, (name, flag) in enumerate(
         [("a", "--weights-section=.flash.a"), ("b", "--weights-as-array")]
@@ -85,6 +90,7 @@ def test_two_models_share_an_image_and_an_arena():
     assert ".flash.a" in call("size", "-A", "program").stdout
 
 
+@pytest.mark.needs("make")
 def test_make_rebuilds_every_object_for_another_target():
     model = models.identity((4,))
     Path("Makefile").write_text("include identity/identity.mk\nall: $(IDENTITY_OBJECTS)\n")

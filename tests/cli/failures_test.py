@@ -77,7 +77,7 @@ def test_a_full_disk_keeps_the_saved_program():
     # Only the compiler may write large files, and it makes the program larger than any source.
     script(
         "padding",
-        'ulimit -f unlimited; g++ "$@" || exit; case "$*" in *--gc-sections\\ *)'
+        'ulimit -f unlimited; c++ "$@" || exit; case "$*" in *--gc-sections\\ *)'
         ' while [ "$1" != -o ]; do shift; done; truncate -s 2M "$2";; esac',
     )
     Path("timer").write_text("earlier")

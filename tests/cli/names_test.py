@@ -37,7 +37,7 @@ def test_hostile_names_stay_text():
     page = Path("model/report.html").read_text()
     assert (page.count("<script"), page.count("<!--")) == (2, 0)
 
-    strict = {"CXX": "g++ -Wall -Wextra -Werror"}
+    strict = {"CXX": "c++ -Wall -Wextra -Werror"}
     aotc("bench", model, *SCALAR, "--profile", "--save-program", "timer", env=strict)
     heading, *rows, timing = call("./timer", "0").stdout.splitlines()
     assert "GMAC/s" in heading
@@ -49,6 +49,7 @@ def test_names_cannot_steer_a_terminal():
     assert r"名前 é \x1b[2J \xc2\x9b2J" in aotc("inspect", model).stdout
 
 
+@pytest.mark.needs("cmake")
 def test_any_names_make_a_header_for_c_and_cpp():
     names = HOSTILE_NAMES + AWKWARD_NAMES
     inputs, outputs = ([Tensor(name, (4,)) for name in names] for _ in range(2))

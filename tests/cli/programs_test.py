@@ -11,11 +11,12 @@ import pytest
 
 from tests.cli import models
 from tests.cli.tools import AOTC, DIGITS, aotc, error_of, script
+from tests.support.needs import runnable
 
 SCALAR = ("--target", "scalar")  # It builds fastest.
 
 
-@pytest.mark.parametrize("target", ["host", "aarch64", "cortex-m4", "cortex-m33"])
+@pytest.mark.parametrize("target", runnable("host", "aarch64", "cortex-m4", "cortex-m33"))
 def test_run_gives_the_bits_of_the_reference(target):
     np.save("x.npy", np.random.default_rng(0).uniform(0, 1, (3, 1, 8, 8, 1)))
     aotc("run", DIGITS, "--input", "x.npy", "-o", "reference", "--reference")
@@ -32,6 +33,7 @@ def test_state_carries_over_between_runs(flags):
     assert np.load("out/output_0.npy").tolist() == [[1, 2], [11, 22], [111, 222]]
 
 
+@pytest.mark.needs("clang")
 def test_runner_gets_the_program_and_one_compiler_is_enough():
     script("board", 'echo "booting"; cp "$2" "$1"; exec "./$1"')
     np.save("a.npy", np.array([5.0, 7.0]))
@@ -91,7 +93,7 @@ def test_validate_names_the_first_layer_that_differs():
     script(
         "damaging",
         'for word; do case $word in *_weights.S) printf "\\0\\0\\172\\104" |'
-        ' dd of="${word%.S}.bin" conv=notrunc status=none; esac; done; exec g++ "$@"',
+        ' dd of="${word%.S}.bin" conv=notrunc status=none; esac; done; exec c++ "$@"',
     )
     model = models.save(graph, "net.tflite")
     message = error_of("validate", model, *SCALAR, env={"CXX": "./damaging"})

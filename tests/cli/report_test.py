@@ -2,10 +2,7 @@
 
 import html
 import re
-import shutil
 from pathlib import Path
-
-import pytest
 
 from tests.cli import models
 from tests.cli.tools import aotc, call
@@ -20,7 +17,6 @@ CHROMIUM_FLAGS = [
 ]
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_a_thousand_layers_with_markup_in_their_names():
     markup = "</script><img src=x onerror=alert(1)>"
     aotc(models.chain([f"{markup}{i}" for i in range(1000)]))

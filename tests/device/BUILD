@@ -3,6 +3,8 @@ load("//compiler/integration:aotc_library.bzl", "aotc_library")
 load("//third_party:python.bzl", "aotc_py_binary", "aotc_py_test")
 load(":kernel_tests.bzl", "kernel_test")
 
+exports_files(["run_on_board.sh"])
+
 # Between them, these targets use every row of the kernel table.
 CPU_OF_TARGET = {
     "aarch64": "aarch64",
@@ -194,7 +196,6 @@ aotc_py_test(
     name = "toolchains_test",
     srcs = ["toolchains_test.py"],
     data = [
-        "run_on_board.sh",
         "//compiler:aotc",
         "//examples:classify.cc",
         "//examples:digits.tflite",
@@ -203,5 +204,10 @@ aotc_py_test(
         "//examples/linux_aarch64:Makefile",
     ],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    some_need = [
+        "aarch64",
+        "cortex-m",
+        "make",
+    ],
     target_compatible_with = HOST_ONLY,
 )

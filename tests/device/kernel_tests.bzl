@@ -1,7 +1,7 @@
 """Tests that run generated code on one of aotc's targets and compare it with the evaluator."""
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//compiler/integration:aotc_library.bzl", "aotc_library")
+load("//third_party/machine:needs.bzl", "needs_constraints")
 
 def kernel_test(name, model, target, cpu, flags = []):
     """Defines NAME_test, which passes if integer results have the evaluator's exact bits.
@@ -17,23 +17,13 @@ def kernel_test(name, model, target, cpu, flags = []):
     copts = ["-DAOTC_HARNESS_STEPS=0"]
     if cpu != "armv7e-mf":  # There, assert would bring in the heap.
         copts.append("-DAOTC_XNNPACK_ASSERTS")
-    deps = []
-    if cpu == "x86_64":  # The one kind of platform that is not emulated with every extension.
-        deps = [name + "_cpu_check"]
-        cc_library(
-            name = deps[0],
-            srcs = ["cpu_check.cc"],
-            local_defines = ['AOTC_TARGET=\\"{}\\"'.format(target)],
-            target_compatible_with = compatible,
-            deps = ["//codegen:target"],
-            alwayslink = True,
-        )
+    if target.startswith("x86-64-"):  # Other platforms are emulated, with every extension.
+        compatible += needs_constraints([target])
     aotc_library(
         name = name,
         model = model,
         target = target,
         flags = flags,
         copts = copts,
-        deps = deps,
         target_compatible_with = compatible,
     )

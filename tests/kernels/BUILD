@@ -5,5 +5,13 @@ aotc_py_test(
     srcs = ["candidates_test.py"],
     data = ["//compiler:aotc"],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    some_need = [
+        "aarch64",
+        "armv7",
+        "x86-64-avx2",
+        "x86-64-avx512",
+        "x86-64-avx512vnni",
+        "x86-64-avxvnni",
+    ],
     deps = ["//tests/support"],
 )

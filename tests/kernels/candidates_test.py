@@ -15,6 +15,7 @@ import pytest
 
 from tests.support import aotc
 from tests.support.graph import side_by_side
+from tests.support.needs import runnable
 from tests.support.network import Network
 from tests.support.quantizer import Kind
 
@@ -91,11 +92,9 @@ def rows_for(target):
 
 
 @pytest.mark.parametrize(
-    "target", ["x86-64-avx2", "x86-64-avx512", "x86-64-avx512vnni", "aarch64", "armv7-neon"]
+    "target", runnable("x86-64-avx2", "x86-64-avx512", "x86-64-avx512vnni", "aarch64", "armv7-neon")
 )
 def test_forced_kernels_match_the_evaluator(target, tmp_path):
-    if missing := aotc.missing_cpu_flags(target):
-        pytest.skip(f"this CPU lacks {', '.join(sorted(missing))}")
     rows = rows_for(target)
     built = [build(index, *row) for index, row in enumerate(rows)]
     model = tmp_path / "model.tflite"

@@ -25,6 +25,12 @@ aotc_py_test(
     srcs = ["generated_test.py"],
     data = ["//compiler:aotc"],
     env = AOTC_ENV,
+    some_need = [
+        "x86-64-avx2",
+        "x86-64-avx512",
+        "x86-64-avx512vnni",
+        "x86-64-avxvnni",
+    ],
     deps = [":bundle"],
 )
 
@@ -48,6 +54,8 @@ aotc_py_test(
         "//examples:digits.tflite",
     ],
     env = AOTC_ENV,
+    needs = ["make"],
+    some_need = ["models"],
     deps = [":real_models"],
 )
 
@@ -60,6 +68,7 @@ aotc_py_test(
     ],
     data = ["//compiler:aotc"],
     env = AOTC_ENV,
+    some_need = ["make"],
     deps = ["//tests/tflite_ops:cases"],
 )
 
@@ -75,5 +84,9 @@ aotc_py_test(
     srcs = ["differential_test.py"],
     data = ["//compiler:aotc"],
     env = AOTC_ENV,
+    some_need = [
+        "aarch64",
+        "x86-64-avx2",
+    ],
     deps = [":random_graphs"],
 )

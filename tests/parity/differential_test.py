@@ -12,6 +12,7 @@ import pytest
 from tests.parity.random_graphs import add_chain
 from tests.support import aotc
 from tests.support.graph import pack
+from tests.support.needs import to_run
 from tests.support.numeric_rule import Expectation
 from tests.tflite_ops.cases import Cases
 
@@ -27,7 +28,9 @@ FLAG_SETS = {
 
 
 @pytest.mark.parametrize("first", range(0, GRAPHS, MOST_IN_ONE_BUILD))
-@pytest.mark.parametrize("name", FLAG_SETS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=to_run(flags[1])) for name, flags in FLAG_SETS.items()]
+)
 def test_random_graphs(name, first):
     seed = [int(os.environ.get("AOTC_SEED", "0")), zlib.crc32(name.encode()), first]
     c = Cases(runs=3, rng=np.random.default_rng(seed))

@@ -11,6 +11,7 @@ import pytest
 
 from tests.parity import bundle
 from tests.support import aotc
+from tests.support.needs import runnable
 from tests.support.quantizer import Kind
 
 pytestmark = pytest.mark.parametrize("kind", Kind, ids=lambda kind: kind.value)
@@ -37,10 +38,8 @@ def test_evaluator(kind):
     fail_on(bundle.differences_from_litert(cases_of(kind), evaluated(kind)))
 
 
-@pytest.mark.parametrize("target", aotc.NATIVE_TARGETS)
+@pytest.mark.parametrize("target", runnable(*aotc.NATIVE_TARGETS))
 def test_generated_code(kind, target):
-    if missing := aotc.missing_cpu_flags(target):
-        pytest.skip(f"this CPU lacks {', '.join(sorted(missing))}")
     cases = cases_of(kind)
     outputs = bundle.run_on_aotc(cases, ["--target", target])
     differences = bundle.differences_from_litert(cases, outputs)

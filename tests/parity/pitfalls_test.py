@@ -44,6 +44,7 @@ def assert_same(actual, expected):
         np.testing.assert_array_equal(ours, theirs)
 
 
+@pytest.mark.needs("make")
 def test_a_reset_starts_again_and_a_copy_restores(stateful):
     make, inputs, expected = stateful
     model = make()
@@ -59,6 +60,7 @@ def test_a_reset_starts_again_and_a_copy_restores(stateful):
     assert_same(model.run(inputs), second)
 
 
+@pytest.mark.needs("make")
 def test_old_arena_contents_do_not_matter_and_inputs_stay(stateful):
     make, inputs, _ = stateful
     given, results = [x[0].copy() for x in inputs], []
@@ -71,6 +73,7 @@ def test_old_arena_contents_do_not_matter_and_inputs_stay(stateful):
     assert_same(given, [x[0] for x in inputs])
 
 
+@pytest.mark.needs("make")
 def test_loops_run_in_steps_and_can_be_abandoned(stateful):
     make, inputs, _ = stateful
     whole, stepped, given = make(), make(), [x[0] for x in inputs]
@@ -83,6 +86,7 @@ def test_loops_run_in_steps_and_can_be_abandoned(stateful):
     assert_same([*stepped.outputs, stepped.state], [*whole.outputs, whole.state])
 
 
+@pytest.mark.needs("make")
 def test_two_instances_on_two_threads(stateful):
     make, inputs, _ = stateful
     sequences = [[np.concatenate([x[::step]] * 20) for x in inputs] for step in (1, -1)]
@@ -92,6 +96,7 @@ def test_two_instances_on_two_threads(stateful):
         assert_same(results, make().run(sequence))
 
 
+@pytest.mark.needs("make")
 def test_a_small_lstm_links_only_what_it_needs(tmp_path):
     c = Cases()
     x = c.input((1, 3, 5), c.kind("int8"))
@@ -103,6 +108,7 @@ def test_a_small_lstm_links_only_what_it_needs(tmp_path):
         assert unwanted not in symbols
 
 
+@pytest.mark.needs("make")
 def test_large_weights_stay_out_of_the_source(tmp_path):
     c = Cases(runs=1)
     inputs = [c.input((1, 4096)), c.weights((4096, 4096)), None]
@@ -115,6 +121,7 @@ def test_large_weights_stay_out_of_the_source(tmp_path):
     assert Expectation(expected).judge(actual).passed
 
 
+@pytest.mark.needs("make")
 def test_a_failing_custom_op_ends_the_run(tmp_path):
     source = tmp_path / "check.cc"
     source.write_text("""#include "model.h"

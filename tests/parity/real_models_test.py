@@ -16,6 +16,7 @@ def test_example():
     assert result.status is Status.MATCHES, result.detail
 
 
+@pytest.mark.needs("models")
 @pytest.mark.parametrize("entry", list_models(Path(FOLDER)) if FOLDER else [], ids=lambda e: e.name)
 def test_model(entry):
     result = check(entry)

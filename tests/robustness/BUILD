@@ -83,6 +83,10 @@ aotc_py_test(
     ],
     data = ["//compiler:aotc"],
     env = AOTC_ENV,
+    some_need = [
+        "aarch64",
+        "time",
+    ],
     deps = [
         ":hostile_data",
         ":large_models",

@@ -6,6 +6,7 @@ import pytest
 from tests.robustness.hostile_data import with_hostile_runs
 from tests.support import aotc
 from tests.support.graph import options, pack
+from tests.support.needs import runnable
 from tests.tflite_ops.cases import FLOAT, INT32, INT64, Cases
 
 
@@ -34,7 +35,7 @@ def test_indices_and_floats_out_of_range():
         np.testing.assert_allclose(ours[0], theirs[0], atol=1e-6)
 
 
-@pytest.mark.parametrize("target", ["x86-64", "aarch64"])
+@pytest.mark.parametrize("target", runnable("x86-64", "aarch64"))
 def test_kernels_that_read_ahead_are_kept_off_the_callers_buffers(target):
     c = Cases(runs=1)
     for kind in (FLOAT, c.kind("int8")):

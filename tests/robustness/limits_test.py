@@ -33,6 +33,7 @@ def test_refused(model, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.needs("time")
 @pytest.mark.parametrize(("layers", "width"), [(3, 2048), (200, 270)])
 def test_compiling_takes_at_most_three_times_the_size(layers, width, tmp_path):
     size = (tmp_path / "model").write_bytes(large_models.chain(layers, width).serialize())

@@ -15,12 +15,16 @@ aotc_py_library(
     srcs = [name + ".py"],
     data = ["//compiler:aotc"],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    some_need = some_need,
     deps = [":networks"],
-) for name in [
-    "forced_splits_test",
-    "random_networks_test",
-    "schedules_test",
-]]
+) for name, some_need in {
+    "forced_splits_test": ["gcc"],
+    "random_networks_test": [],
+    "schedules_test": [
+        "cortex-m",
+        "gcc",
+    ],
+}.items()]
 
 cc_test(
     name = "thread_pools_test",

@@ -86,6 +86,7 @@ def test_results_do_not_depend_on_the_split(salt, kind, target):
         assert next(layer["parts"] for layer in layers if layer["name"] == name) in parts, name
 
 
+@pytest.mark.needs("gcc")
 def test_parts_do_not_race(thread_sanitizer):
     kind = Kind.INT8_PER_CHANNEL
     model, flags, _ = build(kind, 3)

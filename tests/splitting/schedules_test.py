@@ -9,6 +9,7 @@ import pytest
 from tests.splitting import networks
 from tests.support import aotc
 from tests.support.graph import options
+from tests.support.needs import runnable
 from tests.support.quantizer import Kind
 
 INT8 = Kind.INT8_PER_CHANNEL
@@ -40,6 +41,7 @@ def test_results_do_not_depend_on_the_schedule(kind, flags):
     networks.assert_same(model.run(*flags.split()), expected(kind), kind)
 
 
+@pytest.mark.needs("gcc")
 def test_chains_on_threads_do_not_race(thread_sanitizer):
     flags = ["--threads", "4", "--target", "x86-64"]
     assert model_of(INT8).report(*flags)["splitting"]["repeated_macs"] > 0
@@ -93,7 +95,7 @@ def test_branches_combine_only_if_there_are_enough():
     assert "combine-parallel" not in model.report("--min-parallel-branches", "3")["rewrites"]
 
 
-@pytest.mark.parametrize("target", ["host", "cortex-m4"])
+@pytest.mark.parametrize("target", runnable("host", "cortex-m4"))
 def test_steps_that_share_a_filter_store_it_once(target):
     def layers(net):
         x, weights = net.input((1, 96)), net.literal(net.rng.normal(0, 0.1, (96, 96)))

@@ -13,6 +13,7 @@ aotc_py_test(
     srcs = glob(["*_test.py"]),
     data = ["//compiler:aotc"],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    some_need = ["models"],
     tensorflow = True,
     deps = [":graphs"],
 )

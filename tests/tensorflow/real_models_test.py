@@ -13,6 +13,8 @@ from tests.support import aotc
 from tests.support.numeric_rule import Expectation
 from tests.tensorflow.graphs import EVALUATOR, GENERATED_CODE, run_aotc, run_tensorflow
 
+pytestmark = pytest.mark.needs("models")
+
 FOLDER = os.environ.get("AOTC_MODELS")
 # 49 frames of 10 coefficients, or 25 for the dense network, is what the keyword spotters read.
 CUTS = {"kws_dnn_s.pb": {"Mfcc": [1, 25, 10]}, "kws_ds_cnn_s.pb": {"Mfcc": [1, 49, 10]}}

@@ -19,6 +19,11 @@ aotc_py_test(
         "//docs:ops.md",
     ],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    some_need = [
+        "aarch64",
+        "models",
+        "x86-64-avx2",
+    ],
     deps = [":cases"],
 )
 

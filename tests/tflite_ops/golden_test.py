@@ -10,6 +10,8 @@ from tests.support import aotc
 from tests.support.model_file import ModelFile, side_by_side
 from tests.tflite_ops.cases import ENGINES
 
+pytestmark = pytest.mark.needs("models")
+
 FOLDER = os.environ.get("AOTC_MODELS")
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from tests.support import aotc, litert
 from tests.support.graph import options, pack
+from tests.support.needs import runnable
 from tests.support.numeric_rule import Expectation
 from tests.tflite_ops.cases import BOOL, FLOAT, INT32, INT64, Cases, Kind
 
@@ -18,18 +18,12 @@ INT4 = schema.TensorType.INT4
 RELU6 = 3
 
 # One of each kind of vector and dot product. The ARM ones are emulated.
-TARGETS = ["host", "scalar", "x86-64", "x86-64-avx2", "aarch64"]
+TARGETS = runnable("host", "scalar", "x86-64", "x86-64-avx2", "aarch64")
 
 
 def engine_flags(engine):
     if engine == "evaluator":
         return ["--reference"]
-    if engine in aotc.NATIVE_TARGETS and aotc.missing_cpu_flags(engine):
-        pytest.skip(f"this CPU cannot run {engine}")
-    if engine == "aarch64" and not all(
-        map(shutil.which, ["qemu-aarch64", "aarch64-linux-gnu-g++"])
-    ):
-        pytest.skip("there is no toolchain or emulator")
     return ["--target", engine]
 
 
