@@ -9,7 +9,7 @@
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
-struct ConvShape {
+struct ConvGeometry {
   Axis rows;
   Axis cols;
   int32_t depth;     // Input channels.
@@ -17,6 +17,9 @@ struct ConvShape {
   Strides input;
   Strides output;
   Strides residual;
+};
+
+struct ConvShape : ConvGeometry {
   int32_t block_rows;
   int32_t block_cols;
   int32_t staging_offset;  // Bytes into scratch, or -1 to read the input in place.

@@ -55,7 +55,29 @@ struct FloatMath {
   }
 };
 
-template <int kPixels, int kVectors, bool kResidual, typename Runs = AnyRuns>
+template <typename Base>
+struct ZeroSkippingMath : Base {
+  static AOTC_INLINE F32 Multiply(F32 sum, F32 a, F32 w) {
+    return w == 0 ? sum : MulAdd(a, w, sum);
+  }
+};
+
+// For a filter that is filled out with zeros: see kHasFiller.
+template <typename Base>
+struct FilledMath : Base {
+  using ZeroSkipping = ZeroSkippingMath<Base>;
+};
+
+template <bool kFilled, typename Base>
+struct FilledIf {
+  using Math = Base;
+};
+template <typename Base>
+struct FilledIf<true, Base> {
+  using Math = FilledMath<Base>;
+};
+
+template <int kPixels, int kVectors, bool kResidual, bool kFilled, typename Runs = AnyRuns>
 struct FloatTile {
   using Stager = CopyStager<float>;
   using Output = float;
@@ -63,7 +85,8 @@ struct FloatTile {
 
   static AOTC_NOINLINE void Run(const Block<float, float>& block, const void* weights,
                                 const Stage& stage, void* /*scratch*/) {
-    MultiplyBlock<FloatMath<kResidual>, kPixels, kVectors, Runs>(block, weights, {stage});
+    using Math = typename FilledIf<kFilled, FloatMath<kResidual>>::Math;
+    MultiplyBlock<Math, kPixels, kVectors, Runs>(block, weights, Math{FloatMath<kResidual>{stage}});
   }
 };
 

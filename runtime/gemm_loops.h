@@ -100,19 +100,21 @@ AOTC_INLINE void AccumulateShort(const typename Math::Element* input, ptrdiff_t 
 }
 
 // Where a line of tiles has got to. It lives in memory, so that registers are left for the tile.
-template <typename Math>
-struct LineCursor {
-  const typename Math::Element* input;
-  const typename Math::Output* residual;
-  typename Math::Output* output;
+template <typename Element, typename Weight, typename Output>
+struct Cursor {
+  const Element* input;
+  const Output* residual;
+  Output* output;
   const float* headers;
-  const typename Math::Weight* weights;
+  const Weight* weights;
   int tap_rows;
   int channels;
   int pixel;  // Counted through the block.
   int left;
   int before_wrap;  // Pixels until the input goes on to its next line.
 };
+template <typename Math>
+using LineCursor = Cursor<typename Math::Element, typename Math::Weight, typename Math::Output>;
 
 template <typename In, typename Out>
 AOTC_INLINE ptrdiff_t LineGap(const Block<In, Out>& block) {
@@ -120,9 +122,8 @@ AOTC_INLINE ptrdiff_t LineGap(const Block<In, Out>& block) {
 }
 
 // Moves the input on by a tile.
-template <int kPixels, typename Math>
-AOTC_INLINE void NextTile(const Block<typename Math::Element, typename Math::Output>& block,
-                          LineCursor<Math>& cursor) {
+template <int kPixels, typename In, typename Weight, typename Out>
+AOTC_INLINE void NextTile(const Block<In, Out>& block, Cursor<In, Weight, Out>& cursor) {
   cursor.input = block.input_strides.At(cursor.input, 0, kPixels);
   cursor.pixel += kPixels;
   cursor.left -= kPixels;
@@ -223,6 +224,28 @@ AOTC_INLINE void ForEachSpilled(const Sum (&sums)[kPixels][kVectors], int left, 
   for (int m = 0; m < count; ++m) visit(spilled[m]);
 }
 
+template <auto kTile, typename Math>
+AOTC_NOINLINE void MultiplyOne(const Block<typename Math::Element, typename Math::Output>& block,
+                               const Math& math, LineCursor<Math>& cursor) {
+  kTile(block, math, cursor);
+}
+
+// A float filter may be filled out with zeros, for inputs outside an output's window. Zero times
+// NaN or infinity is NaN, so a tile that meets either is summed again by Math::ZeroSkipping.
+template <typename Math, typename = void>
+inline constexpr bool kHasFiller = false;
+template <typename Math>
+inline constexpr bool kHasFiller<Math, decltype(void(sizeof(typename Math::ZeroSkipping)))> = true;
+
+// One vector of each pixel's sums is enough, since it has met all of that pixel's inputs.
+template <int kPixels, int kVectors>
+AOTC_INLINE bool AreFinite(const F32 (&sums)[kPixels][kVectors]) {
+  F32 total = sums[0][0];
+  AOTC_UNROLL
+  for (int m = 1; m < kPixels; ++m) total += sums[m][0];
+  return AllLess(total - total, Splat(1.0F));  // NOLINT(misc-redundant-expression): NaN or zero.
+}
+
 template <typename Math, int kPixels, int kVectors, typename Runs>
 AOTC_INLINE void MultiplyTile(const Block<typename Math::Element, typename Math::Output>& block,
                               const Math& math, LineCursor<Math>& cursor) {
@@ -230,6 +253,13 @@ AOTC_INLINE void MultiplyTile(const Block<typename Math::Element, typename Math:
   constexpr int kChannels = kVectors * kLanes;
   Sum sums[kPixels][kVectors];
   SumTile<Math, 1, Runs>(block, math, cursor, sums);
+  if constexpr (kHasFiller<Math>) {
+    using Exact = typename Math::ZeroSkipping;
+    if (__builtin_expect(!AreFinite(sums), 0)) {
+      return MultiplyOne<MultiplyTile<Exact, kPixels, kVectors, AnyRuns>>(block, Exact{math},
+                                                                          cursor);
+    }
+  }
 
   // Local copies, which no store can alias.
   const Math finisher = math;
@@ -256,12 +286,6 @@ AOTC_INLINE void MultiplyTile(const Block<typename Math::Element, typename Math:
   cursor.residual = residual;
   cursor.output = output;
   NextTile<kPixels>(block, cursor);
-}
-
-template <auto kTile, typename Math>
-AOTC_NOINLINE void MultiplyOne(const Block<typename Math::Element, typename Math::Output>& block,
-                               const Math& math, LineCursor<Math>& cursor) {
-  kTile(block, math, cursor);
 }
 
 // kWholeTile takes the tiles that lie within a line, and kAnyTile the rest. They may be the same.

@@ -34,6 +34,13 @@ AOTC_INLINE void MultiplyNarrowTile(
   constexpr int kGroupVectors = kGroup / kLanes;
   Sum sums[kPixels][kVectors];
   SumTile<Math, kFold, Runs>(block, math, cursor, sums);
+  if constexpr (kHasFiller<Math>) {
+    using Exact = typename Math::ZeroSkipping;
+    if (__builtin_expect(!AreFinite(sums), 0)) {
+      return MultiplyOne<MultiplyNarrowTile<Exact, kPixels, kVectors, kFold, AnyRuns>>(
+          block, Exact{math}, cursor);
+    }
+  }
 
   Sum flat[kPixels * kVectors];
   AOTC_UNROLL
@@ -79,7 +86,7 @@ AOTC_INLINE void MultiplyNarrowTile(
 }
 
 template <typename Base, typename StagerType, typename StageType, int kPixels, int kVectors,
-          int kFold, typename Runs>
+          int kFold, bool kFilled, typename Runs>
 struct NarrowTile {
   using Stager = StagerType;
   using Output = typename Base::Output;
@@ -87,8 +94,8 @@ struct NarrowTile {
 
   static AOTC_INLINE void Run(const Block<typename Base::Element, Output>& block,
                               const void* weights, const Stage& stage, void* /*scratch*/) {
-    using Math = FoldedMath<Base, kFold>;
-    const Math math = {{stage}};
+    using Math = typename FilledIf<kFilled, FoldedMath<Base, kFold>>::Math;
+    const Math math = {FoldedMath<Base, kFold>{{stage}}};
     constexpr int kWidth = kVectors * kLanes;
     constexpr int kScales = RoundUp(kPixels * kWidth / kFold, kVectorBytes / sizeof(Output));
     const int steps = RoundUp(block.taps.depth, Math::kDepth * kFold) / (Math::kDepth * kFold);
@@ -104,13 +111,14 @@ struct NarrowTile {
   }
 };
 
-template <int kPixels, int kVectors, int kFold, bool kResidual, typename Runs = AnyRuns>
+template <int kPixels, int kVectors, int kFold, bool kResidual, bool kFilled,
+          typename Runs = AnyRuns>
 using NarrowFloatTile = NarrowTile<FloatMath<kResidual>, CopyStager<float>, FloatLimits, kPixels,
-                                   kVectors, kFold, Runs>;
+                                   kVectors, kFold, kFilled, Runs>;
 
 template <int kPixels, int kVectors, int kFold, bool kResidual, typename Runs = AnyRuns>
-using NarrowInt8Tile =
-    NarrowTile<Int8Math<kResidual, false>, DotStager, Int8Stage, kPixels, kVectors, kFold, Runs>;
+using NarrowInt8Tile = NarrowTile<Int8Math<kResidual, false>, DotStager, Int8Stage, kPixels,
+                                  kVectors, kFold, false, Runs>;
 
 }  // namespace AOTC_SIMD_NAMESPACE
 }  // namespace aotc::rt

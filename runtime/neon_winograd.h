@@ -113,8 +113,9 @@ struct Int16Lanes {
   }
 };
 
-template <bool kResidual>
+template <bool kResidual, bool kHasGuard>
 struct NeonFloatWinograd {
+  static constexpr bool kGuarded = kHasGuard;
   using Value = float;
   using Stage = FloatLimits;
   using Product = LaneProduct<FloatLanes, float, Floats, 1>;
@@ -138,6 +139,7 @@ struct NeonFloatWinograd {
 // Exact, as on x86: see Int8Winograd.
 template <bool kResidual>
 struct NeonInt8Winograd {
+  static constexpr bool kGuarded = false;
   using Value = int8_t;
   using Stage = ArmStage;
   using Product = LaneProduct<Int16Lanes, int16_t, I32, 2>;

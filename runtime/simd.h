@@ -3,6 +3,7 @@
 //   F32, I32           kLanes values, with the arithmetic operators
 //   Bytes              4 * kLanes int8 values, with ^
 //   Splat, Min, Max    Min and Max of F32 give their second argument if either is NaN, or NaN
+//   AllLess            whether a < b in every lane of F32; false for NaN
 //   LoadFirst          fewer bytes than a vector, and never touches the rest
 //   StoreFirst<kMost>  likewise, for 1 to kMost bytes
 //   MulAdd, ToFloat, Truncate

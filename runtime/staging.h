@@ -76,7 +76,7 @@ AOTC_NOINLINE void StageRegion(const typename Stager::Input* image, Strides stri
     }
     StageFill<Stager>(inside + span.inside * depth, span.after * depth, fill);
   }
-  // A tile may read on past the last run. Its weights there are zero, which would not cancel a NaN.
+  // A tile may read on past the last run. A stale NaN there would send it the slow way.
   if constexpr (sizeof(typename Stager::Input) > 1) Stager::Put(to, fill);
 }
 

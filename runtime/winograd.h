@@ -3,18 +3,23 @@
 // Each tile of input is transformed, multiplied at every position by a matrix of transformed
 // weights, and transformed back. Weights come in panels of kVectors * kLanes channels: the headers
 // of runtime/gemm.h, then one matrix for each position.
+//
+// With runtime/winograd_guard.h, a panel's headers are the biases, the gains and the safe norms.
+// After the panels come the squared weights of the input channels, and then the plain filter.
 #ifndef AOTC_RUNTIME_WINOGRAD_H_
 #define AOTC_RUNTIME_WINOGRAD_H_
 
 #include "runtime/gemm.h"
 #include "runtime/simd.h"
+#include "runtime/winograd_guard.h"
 #include "runtime/winograd_transform.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
-template <bool kResidual>
+template <bool kResidual, bool kHasGuard>
 struct FloatWinograd {
+  static constexpr bool kGuarded = kHasGuard;
   using Value = float;
   using Stage = FloatLimits;
   using Product = FloatMath<false>;
@@ -33,6 +38,7 @@ struct FloatWinograd {
 // multiplies here anyway. Weights are four times too large, so that they are whole numbers.
 template <bool kResidual>
 struct Int8Winograd {
+  static constexpr bool kGuarded = false;
   using Value = int8_t;
   using Stage = Int8Stage;
   using Finisher = Int8Math<kResidual, false>;
@@ -54,19 +60,13 @@ struct Int8Winograd {
 
 #endif
 
-struct WinogradShape {
-  Axis rows;
-  Axis cols;
-  int32_t depth;
-  int32_t channels;
-  Strides input;
-  Strides output;
-  Strides residual;
+struct WinogradShape : ConvGeometry {
   int32_t block_tiles;
-  // Scratch holds the products and then the transformed inputs. These are in their elements.
+  // Scratch holds the products, the transformed inputs and any norms. These are in their elements.
   int32_t product_stride;  // Between positions.
   int32_t input_stride;
-  int32_t input_pitch;  // Between tiles.
+  int32_t input_pitch;   // Between tiles.
+  int32_t guard_offset;  // Where the panels end, in floats.
   int8_t zero_point;
 };
 
@@ -185,15 +185,17 @@ class Inside {
   uint32_t bits_;
 };
 
+// Returns the tile's norm, if there is a guard.
 template <typename Kind, typename Rows, typename Cols, typename Element>
-AOTC_NOINLINE void TransformInput(const WinogradShape& shape, const typename Kind::Value* input,
-                                  int top, int left, Element* to) {
+AOTC_NOINLINE float TransformInput(const WinogradShape& shape, const typename Kind::Value* input,
+                                   const float* channel_weights, int top, int left, Element* to) {
   using V = decltype(Kind::Read(input, 0, WholeVector{}));
   const Inside<Rows::kSize> rows(top, shape.rows.input);
   const Inside<Cols::kSize> cols(left, shape.cols.input);
   const Strides strides = shape.input;
   const int8_t zero_point = shape.zero_point;
   const ptrdiff_t position_stride = shape.input_stride;
+  TileNorm norm;
   const auto* corner = strides.At(input, top, left);
   ForEachVector<Element>(shape.depth, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
     V half[Cols::kSize][Rows::kSize];
@@ -210,10 +212,12 @@ AOTC_NOINLINE void TransformInput(const WinogradShape& shape, const typename Kin
         AOTC_UNROLL
         for (int x = 0; x < Cols::kSize; ++x) in[x] = rows.Has(y) && cols.Has(x) ? read(x) : V{};
       }
+      if constexpr (Kind::kGuarded) norm.AddRow(in);
       Cols::Forward(in, out);
       AOTC_UNROLL
       for (int x = 0; x < Cols::kSize; ++x) half[x][y] = out[x];
     }
+    if constexpr (Kind::kGuarded) norm.Weigh(channel_weights + channel);
     Element* position = to + channel;
     AOTC_NO_UNROLL
     for (int x = 0; x < Cols::kSize; ++x) {
@@ -223,22 +227,26 @@ AOTC_NOINLINE void TransformInput(const WinogradShape& shape, const typename Kin
       for (int y = 0; y < Rows::kSize; ++y, position += position_stride) Store(position, out[y]);
     }
   });
+  return Kind::kGuarded ? norm.Result() : 0;
 }
 
 // One tile of one panel.
 template <typename Value>
 struct OutputTile {
   const float* products;
-  const float* biases;
-  const float* scales;
-  int channels;
+  const float* headers;
+  int channel;
   const Value* residual;
   Value* output;
   int top;
   int left;
+  // For the guard.
+  float norm;
+  const Value* input;
+  const float* filter;
 };
 
-template <typename Kind, typename Rows, typename Cols, int kHeight, int kWidth>
+template <typename Kind, typename Rows, typename Cols, int kHeight, int kWidth, int kChannels>
 AOTC_NOINLINE void TransformOutput(const WinogradParams<typename Kind::Stage>& params,
                                    const OutputTile<typename Kind::Value>& where) {
   using Sum = typename Kind::Product::Sum;
@@ -252,7 +260,8 @@ AOTC_NOINLINE void TransformOutput(const WinogradParams<typename Kind::Stage>& p
   const int width = Lesser(kWidth, params.shape.cols.output - tile.left);
   auto* output = strides.At(tile.output, tile.top, tile.left);
   const auto* residual = residual_strides.At(tile.residual, tile.top, tile.left);
-  for (int channel = 0; channel < tile.channels; channel += kLanes) {
+  const int channels = Lesser(kChannels, params.shape.channels - tile.channel);
+  for (int channel = 0; channel < channels; channel += kLanes) {
     Sum half[kHeight][Cols::kSize];
     const float* position = tile.products + channel;
     AOTC_NO_UNROLL
@@ -265,17 +274,37 @@ AOTC_NOINLINE void TransformOutput(const WinogradParams<typename Kind::Stage>& p
       AOTC_UNROLL
       for (int y = 0; y < kHeight; ++y) half[y][x] = out[y];
     }
-    const Sum bias = Load<Sum>(tile.biases + channel);
-    const int count = Lesser(kLanes, tile.channels - channel);
+    const float* headers = tile.headers + channel;
+    const Sum bias = Load<Sum>(headers);
+    const int count = Lesser(kLanes, channels - channel);
+    [[maybe_unused]] F32 trusted_above = {};
+    if constexpr (Kind::kGuarded) {
+      trusted_above = TrustedAbove(tile.norm, headers + kChannels, headers + 2 * kChannels);
+    }
     AOTC_NO_UNROLL
     for (int y = 0; y < height; ++y) {
       Sum out[kWidth];
       Cols::Backward(half[y], out);
       AOTC_UNROLL
+      for (Sum& sum : out) sum = Kind::Total(sum, bias);
+      if constexpr (Kind::kGuarded) {
+        if (__builtin_expect(!AreTrusted(out, trusted_above), 0)) {
+          float results[kWidth * kLanes];
+          AOTC_UNROLL
+          for (int x = 0; x < kWidth; ++x) Store(results + x * kLanes, out[x]);
+          SumUntrustedDirectly(
+              params.shape, where.input, where.filter,
+              {results, where.top + y, where.left, width, where.channel + channel, headers},
+              trusted_above);
+          AOTC_UNROLL
+          for (int x = 0; x < kWidth; ++x) out[x] = Load<Sum>(results + x * kLanes);
+        }
+      }
+      AOTC_UNROLL
       for (int x = 0; x < kWidth; ++x) {
         if (x == width) break;
-        const Sum total[] = {Kind::Total(out[x], bias)};
-        finisher.Finish(total, tile.scales + channel,
+        const Sum total[] = {out[x]};
+        finisher.Finish(total, headers + kChannels,
                         Advance(residual_strides.At(residual, y, x), channel),
                         strides.At(output, y, x) + channel, count);
       }
@@ -301,6 +330,9 @@ AOTC_NOINLINE void Winograd(const WinogradParams<typename Kind::Stage>& params,
   auto* products = static_cast<float*>(scratch);
   auto* inputs = reinterpret_cast<typename Math::Element*>(products + ptrdiff_t{kPositions} *
                                                                           shape.product_stride);
+  auto* norms = reinterpret_cast<float*>(inputs + ptrdiff_t{kPositions} * shape.input_stride);
+  const float* channel_weights = static_cast<const float*>(weights) + shape.guard_offset;
+  const float* filter = Advance(channel_weights, RoundUp(shape.depth, kLanes));
 
   for (int first = begin * across; first < end * across; first += shape.block_tiles) {
     const int tiles = Lesser<int>(shape.block_tiles, end * across - first);
@@ -311,13 +343,15 @@ AOTC_NOINLINE void Winograd(const WinogradParams<typename Kind::Stage>& params,
       }
     };
     each_tile([&](ptrdiff_t tile, int top, int left) {
-      TransformInput<Kind, Rows, Cols>(shape, input, shape.rows.Start(top), shape.cols.Start(left),
-                                       inputs + tile * shape.input_pitch);
+      const float norm = TransformInput<Kind, Rows, Cols>(
+          shape, input, channel_weights, shape.rows.Start(top), shape.cols.Start(left),
+          inputs + tile * shape.input_pitch);
+      if (Kind::kGuarded) norms[tile] = norm;
     });
     const void* panel = weights;
     for (int channel = 0; channel < shape.channels; channel += kChannels) {
       const auto* headers = static_cast<const float*>(panel);
-      const float* matrices = headers + Math::kHeaders * kChannels;
+      const float* matrices = headers + (Kind::kGuarded ? 3 : Math::kHeaders) * kChannels;
       if constexpr (kShallowDepth > 0) {
         panel = MultiplyShallow<Math, kPixels, kVectors, kShallowDepth>(shape, kPositions, tiles,
                                                                         inputs, matrices, products);
@@ -326,10 +360,10 @@ AOTC_NOINLINE void Winograd(const WinogradParams<typename Kind::Stage>& params,
             shape, kPositions, tiles, inputs, matrices, products);
       }
       each_tile([&](ptrdiff_t tile, int top, int left) {
-        TransformOutput<Kind, Rows, Cols, kHeight, kWidth>(
-            params, {products + tile * kChannels, headers, headers + kChannels,
-                     Lesser(kChannels, shape.channels - channel), Advance(residual, channel),
-                     Advance(output, channel), top, left});
+        TransformOutput<Kind, Rows, Cols, kHeight, kWidth, kChannels>(
+            params,
+            {products + tile * kChannels, headers, channel, Advance(residual, channel),
+             Advance(output, channel), top, left, Kind::kGuarded ? norms[tile] : 0, input, filter});
       });
     }
   }

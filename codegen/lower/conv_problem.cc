@@ -104,6 +104,19 @@ std::string ConvProblem::LimitsLiteral() const {
   return quantized() ? Int8LimitsLiteral(stage, output_element) : FloatLimitsLiteral(stage);
 }
 
+std::string GeometryLiteral(const ConvProblem& problem) {
+  const View& input = problem.input;
+  const View& output = problem.output;
+  const Window2D& window = problem.window;
+  return Fields({{"rows", AxisLiteral(window.rows, input.shape[kHeight], output.shape[kHeight])},
+                 {"cols", AxisLiteral(window.cols, input.shape[kWidth], output.shape[kWidth])},
+                 {"depth", problem.depth()},
+                 {"channels", problem.channels()},
+                 {"input", StridesLiteral(input)},
+                 {"output", StridesLiteral(output)},
+                 {"residual", problem.residual ? StridesLiteral(problem.residual->view) : "{}"}});
+}
+
 std::string OwnStageLiteral(const ConvProblem& problem) {
   if (!problem.quantized())
     return FloatLimitsLiteral(problem.residual ? problem.residual->stage : problem.stage);
@@ -176,6 +189,10 @@ void RepeatChannels(ConvProblem& problem, int64_t count) {
   problem.scales = std::move(scales);
 }
 
+bool MaySpreadNan(const ConvProblem& problem, const Lowering& lowering) {
+  return problem.has_filler && !problem.quantized() && !lowering.options().fast_math;
+}
+
 bool IsFlat(const ConvProblem& problem) {
   return problem.window.pointwise() && HasNoRowGap(problem.input) && HasNoRowGap(problem.output) &&
          (!problem.residual || HasNoRowGap(problem.residual->view));
@@ -206,28 +223,21 @@ Layer& AddConvLayer(const ConvProblem& problem, const ConvEngine& engine, Loweri
                .operands = {Operand::Read(input, kHeight, WindowRows(window.rows)), weights,
                             residual, Operand::Write(output, kHeight), Operand::Scratch()},
                .rows = rows};
-  call.params = [=, depth = problem.depth(), channels = problem.channels(), flat = IsFlat(problem),
+  call.params = [=, geometry = GeometryLiteral(problem), flat = IsFlat(problem),
                  padding = problem.input_element.zero_point(), merged = engine.merged_cols,
                  vertical = engine.vertical, skips = engine.skips_padding,
                  stage = engine.stage](int64_t scratch) {
     const Blocking::Size size = blocking.Largest(rows, scratch);
-    return Braces(
-        {Fields({{"rows", AxisLiteral(window.rows, input.shape[kHeight], rows)},
-                 {"cols", AxisLiteral(window.cols, input.shape[kWidth], output.shape[kWidth])},
-                 {"depth", depth},
-                 {"channels", channels},
-                 {"input", StridesLiteral(input)},
-                 {"output", StridesLiteral(output)},
-                 {"residual", residual.has_buffer() ? StridesLiteral(residual.view) : "{}"},
-                 {"block_rows", size.rows},
-                 {"block_cols", size.cols},
-                 {"staging_offset", staged ? blocking.StagingOffset(size) : -1},
-                 {"padding", padding},
-                 {"flat", flat},
-                 {"merged_cols", merged},
-                 {"vertical", vertical},
-                 {"skips_padding", skips}}),
-         stage});
+    return Braces({Fields({{"geometry", geometry},
+                           {"block_rows", size.rows},
+                           {"block_cols", size.cols},
+                           {"staging_offset", staged ? blocking.StagingOffset(size) : -1},
+                           {"padding", padding},
+                           {"flat", flat},
+                           {"merged_cols", merged},
+                           {"vertical", vertical},
+                           {"skips_padding", skips}}),
+                   stage});
   };
   RepeatOverBatch(call);
   if (problem.groups > 1) {

@@ -35,6 +35,8 @@ struct ConvProblem {
   ElementType output_element;
   std::vector<float> scales;  // int8 only: the requantization of each channel.
   std::optional<Residual> residual;
+  // Some weights are zeros that stand for inputs outside the window of their output.
+  bool has_filler = false;
 
   bool quantized() const { return input_element.quantized(); }
   // An int8 layer that is one of several parts, whose sums another layer adds and requantizes.
@@ -45,6 +47,8 @@ struct ConvProblem {
   // rt::FloatLimits or rt::Int8Limits, before any residual.
   std::string LimitsLiteral() const;
 };
+
+std::string GeometryLiteral(const ConvProblem& problem);  // rt::ConvGeometry
 
 // rt::FloatLimits or rt::Int8Stage, with any residual.
 std::string OwnStageLiteral(const ConvProblem& problem);
@@ -85,6 +89,8 @@ struct ConvEngine {
   double cycles = 0;
 };
 
+// Whether a kernel must take care not to multiply its filler by a NaN or an infinity.
+bool MaySpreadNan(const ConvProblem& problem, const Lowering& lowering);
 // Whether all pixels of an image form one evenly spaced line, in the input and the output.
 bool IsFlat(const ConvProblem& problem);
 // Whether a row of taps is one run of memory.

@@ -158,6 +158,8 @@ void AddPhases(ConvProblem whole, bool own, Lowering& lowering) {
       };
       ConvProblem phase = whole;
       phase.window = {rows.window, joins ? all_cols : col_phases[x].window};
+      phase.has_filler = (joins && all_cols.size * window.cols.stride != window.cols.size) ||
+                         rows.last_tap < 0 || col_phases[x].last_tap < 0;
       phase.output = of_phase(whole.output);
       if (phase.residual) phase.residual->view = of_phase(whole.residual->view);
       phase.filter = GatherTaps(

@@ -78,7 +78,8 @@ void AddTilesOfWidth(const ConvProblem& problem, GemmTile tile, Lowering& loweri
     // A line with fewer taps cannot share a tile with the next.
     tile.skips_padding = skippable > 0 && (joined == 1 || line % tile.pixels == 0);
     if (tile.skips_padding) tile.cycles *= 1 - skippable;
-    if (!lowering.instantiated().contains(TileType(problem, tile))) tile.cycles *= new_code_penalty;
+    if (!lowering.instantiated().contains(TileType(problem, tile, lowering)))
+      tile.cycles *= new_code_penalty;
     tiles.push_back(tile);
   }
   const auto best = std::min_element(tiles.begin() + first, tiles.end(), IsQuicker);
@@ -93,12 +94,18 @@ Runs RunsOf(const ConvProblem& problem, const SimdShape& simd, int64_t fold) {
           (problem.quantized() ? simd.dot_depth : 1) * std::max<int64_t>(fold, 1)};
 }
 
-std::string TileType(const ConvProblem& problem, const GemmTile& tile, const std::string& runs) {
+std::string TileType(const ConvProblem& problem, const GemmTile& tile, const Lowering& lowering,
+                     const std::string& runs) {
   const bool narrow = tile.fold > 0;
   std::vector<Literal> arguments = {tile.pixels, tile.vectors};
   if (narrow) arguments.emplace_back(tile.fold);
   if (!problem.leaves_sums()) arguments.emplace_back(problem.residual.has_value());
   if (!narrow && problem.quantized()) arguments.emplace_back(problem.filter_zero_point() != 0);
+  if (!problem.quantized()) {
+    const Runs each = RunsOf(problem, lowering.target().simd, tile.fold);
+    const bool reads_past_runs = each.depth % each.step != 0 && !lowering.options().fast_math;
+    arguments.emplace_back(reads_past_runs || MaySpreadNan(problem, lowering));
+  }
   if (!runs.empty()) arguments.emplace_back(runs);
   const std::string_view kind = problem.leaves_sums() ? "Int8Sums"
                                 : problem.quantized() ? "Int8"

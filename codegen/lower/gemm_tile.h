@@ -32,7 +32,7 @@ struct Runs {
 };
 Runs RunsOf(const ConvProblem& problem, const SimdShape& simd, int64_t fold = 0);
 
-std::string TileType(const ConvProblem& problem, const GemmTile& tile,
+std::string TileType(const ConvProblem& problem, const GemmTile& tile, const Lowering& lowering,
                      const std::string& runs = "");
 // rt::ShortRuns, or nothing if the layer would not gain from code of its own.
 std::string ShortRunsType(const ConvProblem& problem, const GemmTile& tile,

@@ -74,24 +74,25 @@ ConvEngine OwnGemmEngine(const ConvProblem& problem, const GemmTile& tile, Lower
   const SimdShape& simd = lowering.target().simd;
   const bool quantized = problem.quantized();
   const int64_t width = PanelWidth(tile, simd);
-  ConvEngine engine = {.type = TileType(problem, tile, ShortRunsType(problem, tile, lowering)),
-                       .header = problem.leaves_sums() ? "runtime/partial_sums.h"
-                                 : tile.fold > 0       ? "runtime/narrow_gemm.h"
-                                                       : "runtime/gemm.h",
-                       .stage_type = Runtime(quantized ? "Int8Stage" : "FloatLimits"),
-                       .stage = OwnStageLiteral(problem),
-                       .tile_pixels = tile.pixels,
-                       .merged_cols = CanMergeCols(problem, quantized),
-                       .vertical = tile.vertical,
-                       .skips_padding = tile.skips_padding,
-                       .always_stages = quantized,
-                       .staged_element_bytes = !quantized            ? 4
-                                               : simd.dot_depth == 2 ? 2
-                                                                     : 1,
-                       .table_bytes = problem.filter_zero_point() != 0 ? kSpareCorrectionBytes : 0,
-                       .pixel_bytes = problem.filter_zero_point() != 0 ? 4 : 0,
-                       .cycles = tile.cycles};
-  lowering.instantiated().insert(TileType(problem, tile));
+  ConvEngine engine = {
+      .type = TileType(problem, tile, lowering, ShortRunsType(problem, tile, lowering)),
+      .header = problem.leaves_sums() ? "runtime/partial_sums.h"
+                : tile.fold > 0       ? "runtime/narrow_gemm.h"
+                                      : "runtime/gemm.h",
+      .stage_type = Runtime(quantized ? "Int8Stage" : "FloatLimits"),
+      .stage = OwnStageLiteral(problem),
+      .tile_pixels = tile.pixels,
+      .merged_cols = CanMergeCols(problem, quantized),
+      .vertical = tile.vertical,
+      .skips_padding = tile.skips_padding,
+      .always_stages = quantized,
+      .staged_element_bytes = !quantized            ? 4
+                              : simd.dot_depth == 2 ? 2
+                                                    : 1,
+      .table_bytes = problem.filter_zero_point() != 0 ? kSpareCorrectionBytes : 0,
+      .pixel_bytes = problem.filter_zero_point() != 0 ? 4 : 0,
+      .cycles = tile.cycles};
+  lowering.instantiated().insert(TileType(problem, tile, lowering));
 
   engine.weights.reserve(problem.filter.bytes().size() * 9 / 8);
   for (int64_t group = 0; group < problem.groups; ++group) {
@@ -114,6 +115,7 @@ std::optional<ConvProblem> JoinPixels(ConvProblem problem, int64_t count) {
   WindowAxis& cols = problem.window.cols;
   if (problem.groups > 1 || cols.dilation > 1) return std::nullopt;
   if (!JoinOutputPixels(problem, count)) return std::nullopt;
+  problem.has_filler = true;
   if (problem.window.pointwise() && JoinViewPixels(problem.input, count)) return problem;
   cols.size += (count - 1) * cols.stride;
   cols.stride *= count;
@@ -175,7 +177,8 @@ void AddOwnGemmCandidates(const ConvProblem& problem, Lowering& lowering, Candid
 // It has measured a little slower than our best tile, so only tuning picks it.
 void AddXnnpackCandidate(const ConvProblem& problem, double own_cycles, Lowering& lowering,
                          Candidates& candidates) {
-  if (problem.residual || problem.filter_zero_point() != 0) return;
+  if (problem.residual || problem.filter_zero_point() != 0 || MaySpreadNan(problem, lowering))
+    return;
   candidates.push_back(
       {"xnnpack", own_cycles * (problem.quantized() ? 1.3 : 1.05), [&]() -> Layer& {
          return AddConvLayer(problem, XnnpackGemmEngine(problem, lowering), lowering);

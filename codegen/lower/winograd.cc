@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <limits>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +14,7 @@
 #include "codegen/lower/arm_conv.h"
 #include "codegen/lower/cortex_a_gemm.h"
 #include "codegen/lower/gemm_tile.h"
+#include "codegen/lower/winograd_guard.h"
 #include "codegen/program/literals.h"
 
 namespace aotc::codegen {
@@ -27,11 +30,15 @@ constexpr int64_t kMostShallowDepth = 64;
 struct Transform {
   int64_t outputs;
   int64_t taps;
+  // The rounding error of its worst output, over a direct sum's: the Euclidean norm of the factors
+  // that the three transforms give each product.
+  double error_growth;
 
   int64_t size() const { return outputs + taps - 1; }
 };
 
-constexpr Transform kTransforms[] = {{1, 1}, {2, 3}, {4, 3}, {6, 3}, {2, 5}, {4, 5}, {2, 7}};
+constexpr Transform kTransforms[] = {{1, 1, 1},   {2, 3, 1.3}, {4, 3, 2.9}, {6, 3, 6.8},
+                                     {2, 5, 2.4}, {4, 5, 5.5}, {2, 7, 5}};
 
 // The matrix from taps to products, for the points that rt::Winograd1D uses.
 std::vector<std::vector<double>> FilterMatrix(const Transform& transform) {
@@ -61,6 +68,10 @@ struct Tiling {
 
   int64_t positions() const { return rows.size() * cols.size(); }
 };
+
+bool IsGuarded(const ConvProblem& problem, const Lowering& lowering) {
+  return !problem.quantized() && !lowering.options().fast_math;
+}
 
 int64_t TransformedBytes(const ConvProblem& problem) { return problem.quantized() ? 2 : 4; }
 
@@ -108,14 +119,14 @@ bool IsExactInIntegers(const ConvProblem& problem) {
 
 // Weight is the transformed type. Each lane holds 32 bits of them, or on NEON just one.
 template <typename Stored, typename Weight>
-std::string PackWeights(const ConvProblem& problem, const Tiling& tiling, int64_t width,
-                        bool neon) {
+std::string PackWeights(const ConvProblem& problem, const Tiling& tiling, int64_t width, bool neon,
+                        const WinogradGuard* guard) {
   const int64_t in_lane = neon ? 1 : 4 / sizeof(Weight);
   const auto row_matrix = FilterMatrix(tiling.rows);
   const auto col_matrix = FilterMatrix(tiling.cols);
   const int64_t depth = problem.depth();
   const int64_t taps = problem.window.taps();
-  const int64_t headers = problem.quantized() ? 2 : 1;
+  const int64_t headers = problem.quantized() ? 2 : guard ? 3 : 1;
   std::vector<double> sums(RoundUp(depth, neon ? 4 : in_lane));
   const int64_t panel_bytes =
       width * (4 * headers + tiling.positions() * std::ssize(sums) * TransformedBytes(problem));
@@ -135,6 +146,10 @@ std::string PackWeights(const ConvProblem& problem, const Tiling& tiling, int64_
     } else {
       put(&problem.bias.data<float>()[channel]);
     }
+    if (guard) {
+      put(&guard->gains[channel]);
+      put(&guard->safe_norms[channel]);
+    }
     for (const std::vector<double>& across : col_matrix) {
       for (const std::vector<double>& down : row_matrix) {
         std::fill(sums.begin(), sums.end(), 0);
@@ -151,6 +166,11 @@ std::string PackWeights(const ConvProblem& problem, const Tiling& tiling, int64_
       }
     }
   }
+  // Spare lanes must never look untrusted.
+  for (int64_t lane = (problem.channels() - 1) % width + 1; guard && lane < width; ++lane) {
+    const float always = std::numeric_limits<float>::infinity();
+    std::memcpy(&bytes[bytes.size() - panel_bytes + 4 * (2 * width + lane)], &always, 4);
+  }
   return bytes;
 }
 
@@ -160,6 +180,7 @@ struct Scratch {
   int64_t tile_pixels;
   int64_t panel_width;
   int64_t pitch;  // In 32-bit words, as are the strides.
+  bool has_norms;
 
   // An odd number of cache lines keeps the positions out of one another's cache sets.
   static int64_t Stride(int64_t floats) { return (CeilDiv(floats, 16) | 1) * 16; }
@@ -168,7 +189,8 @@ struct Scratch {
   }
   int64_t InputStride(int64_t tiles) const { return Stride(RoundUp(tiles, tile_pixels) * pitch); }
   int64_t Bytes(int64_t tiles) const {
-    return 4 * positions * (ProductStride(tiles) + InputStride(tiles));
+    return 4 * positions * (ProductStride(tiles) + InputStride(tiles)) +
+           (has_norms ? 4 * tiles : 0);
   }
 
   // Even blocks of whole register tiles.
@@ -193,9 +215,22 @@ Layer& AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& lowe
   const auto input_rows = [=, axis = problem.window.rows](Range rows) {
     return axis.InputRange(output_rows(rows));
   };
-  Operand weights = Operand::Read(lowering.Weights(
-      (problem.quantized() ? PackWeights<int8_t, int16_t>
-                           : PackWeights<float, float>)(problem, tiling, width, neon)));
+  std::optional<WinogradGuard> guard;
+  if (IsGuarded(problem, lowering)) {
+    guard = MakeWinogradGuard(problem, tiling.rows.error_growth * tiling.cols.error_growth,
+                              tiling.positions());
+  }
+  std::string packed =
+      (problem.quantized()
+           ? PackWeights<int8_t, int16_t>
+           : PackWeights<float, float>)(problem, tiling, width, neon, guard ? &*guard : nullptr);
+  const int64_t panel_bytes = std::ssize(packed);
+  if (guard) {
+    guard->channel_weights.resize(RoundUp(problem.depth(), lanes));
+    for (const float weight : guard->channel_weights) AppendBytes(packed, weight);
+    packed.append(problem.filter.bytes());
+  }
+  Operand weights = Operand::Read(lowering.Weights(packed));
   weights.pointee = "void";
   Operand residual;
   if (problem.residual) {
@@ -204,22 +239,21 @@ Layer& AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& lowe
   }
   const int64_t in_word = 4 / TransformedBytes(problem);
   const Scratch scratch = {tiling.positions(), tiling.gemm.pixels, width,
-                           RoundUp(CeilDiv(problem.depth(), in_word), lanes)};
+                           RoundUp(CeilDiv(problem.depth(), in_word), lanes), guard.has_value()};
   const int64_t all = tiling.down * tiling.across;
   // Large weights are read fewer times with large blocks.
-  const int64_t block_bytes =
-      std::clamp(weights.view.elements(), kSmallBlockBytes, kLargeBlockBytes);
-  const int64_t most_bytes =
-      weights.view.elements() > 4 * kLargeBlockBytes ? 4 * block_bytes : block_bytes;
+  const int64_t block_bytes = std::clamp(panel_bytes, kSmallBlockBytes, kLargeBlockBytes);
+  const int64_t most_bytes = panel_bytes > 4 * kLargeBlockBytes ? 4 * block_bytes : block_bytes;
   const int64_t passes = CeilDiv(scratch.TilesWithin(most_bytes, all), tiling.gemm.pixels);
-  const int64_t prefetch_bytes = !neon && weights.view.elements() > 2 * kLargeBlockBytes
-                                     ? RoundUp(CeilDiv(4 * width, passes), 32)
-                                     : 0;
+  const int64_t prefetch_bytes =
+      !neon && panel_bytes > 2 * kLargeBlockBytes ? RoundUp(CeilDiv(4 * width, passes), 32) : 0;
   const bool shallow = !neon && !problem.quantized() && prefetch_bytes == 0 && lanes > 1 &&
                        problem.depth() == scratch.pitch && problem.depth() <= kMostShallowDepth;
+  std::vector<Literal> options = {residual.has_buffer()};
+  if (!problem.quantized()) options.emplace_back(guard.has_value());
   Call call = {
       .function =
-          Runtime("Winograd", {Runtime(kind, {residual.has_buffer()}), height, tiling.rows.taps,
+          Runtime("Winograd", {Runtime(kind, options), height, tiling.rows.taps,
                                tiling.cols.outputs, tiling.cols.taps, tiling.gemm.pixels,
                                tiling.gemm.vectors, prefetch_bytes, shallow ? problem.depth() : 0}),
       .params_type = Runtime("WinogradParams", {Runtime(arm_stage             ? "ArmStage"
@@ -229,30 +263,23 @@ Layer& AddLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& lowe
                    Operand::Write(problem.output, kHeight, output_rows), Operand::Scratch()},
       .rows = tiling.down};
 
-  call.least_scratch = scratch.Bytes(
-      scratch.TilesWithin(weights.view.elements() > kLargeBlockBytes ? block_bytes : 0, all));
+  call.least_scratch =
+      scratch.Bytes(scratch.TilesWithin(panel_bytes > kLargeBlockBytes ? block_bytes : 0, all));
   call.useful_scratch = [=](int64_t rows) {
     return scratch.Bytes(scratch.TilesWithin(most_bytes, rows * tiling.across));
   };
-  call.params = [=, input = problem.input, output = problem.output, window = problem.window,
+  call.params = [=, geometry = GeometryLiteral(problem),
                  stage = arm_stage ? ArmStageLiteral(problem) : OwnStageLiteral(problem),
                  zero_point = problem.input_element.zero_point()](int64_t bytes) {
     const int64_t tiles = scratch.TilesWithin(std::min(bytes, most_bytes), all);
-    return Braces(
-        {Fields({{"rows", AxisLiteral(window.rows, input.shape[kHeight], output.shape[kHeight])},
-                 {"cols", AxisLiteral(window.cols, input.shape[kWidth], output.shape[kWidth])},
-                 {"depth", input.shape[kChannels]},
-                 {"channels", output.shape[kChannels]},
-                 {"input", StridesLiteral(input)},
-                 {"output", StridesLiteral(output)},
-                 {"residual", residual.has_buffer() ? StridesLiteral(residual.view) : "{}"},
-
-                 {"block_tiles", tiles},
-                 {"product_stride", scratch.ProductStride(tiles)},
-                 {"input_stride", scratch.InputStride(tiles) * in_word},
-                 {"input_pitch", scratch.pitch * in_word},
-                 {"zero_point", zero_point}}),
-         stage});
+    return Braces({Fields({{"geometry", geometry},
+                           {"block_tiles", tiles},
+                           {"product_stride", scratch.ProductStride(tiles)},
+                           {"input_stride", scratch.InputStride(tiles) * in_word},
+                           {"input_pitch", scratch.pitch * in_word},
+                           {"guard_offset", panel_bytes / 4},
+                           {"zero_point", zero_point}}),
+                   stage});
   };
   RepeatOverBatch(call);
   Layer& layer = lowering.AddLayer("", neon ? "runtime/neon_winograd.h" : "runtime/winograd.h",
@@ -276,6 +303,8 @@ void AddWinogradCandidates(const ConvProblem& problem, double direct_cycles, Low
   const Target& target = lowering.target();
   const bool widens = target.Has(kNeon) ? !target.Has(kNeonDot) : target.simd.dot_depth == 2;
   if (problem.quantized() && (!widens || !IsExactInIntegers(problem))) return;
+
+  if (IsGuarded(problem, lowering) && (problem.has_filler || !FitsWinogradGuard(problem))) return;
 
   const double direct = WithColdWeights(direct_cycles, problem.filter.type().bytes());
   for (const Transform& rows : kTransforms) {

@@ -33,11 +33,15 @@ AOTC_INLINE I32 IsLess(F32 a, F32 b) { return vreinterpretq_s32_u32(vcltq_f32(a,
 #if defined(__aarch64__)
 
 AOTC_INLINE F32 MulAdd(F32 a, F32 b, F32 sum) { return vfmaq_f32(sum, a, b); }
+AOTC_INLINE bool AllLess(F32 a, F32 b) { return vminvq_u32(vcltq_f32(a, b)) != 0; }
 AOTC_INLINE I32 Round(F32 value) { return vcvtnq_s32_f32(value); }
 
 #else
 
 AOTC_INLINE F32 MulAdd(F32 a, F32 b, F32 sum) { return vmlaq_f32(sum, a, b); }
+AOTC_INLINE bool AllLess(F32 a, F32 b) {
+  return vget_lane_s64(vreinterpret_s64_u16(vmovn_u32(vcltq_f32(a, b))), 0) == -1;
+}
 
 // ARMv7 cannot round to nearest, but adding 1.5 * 2^23 leaves that integer in the low bits.
 AOTC_INLINE I32 Round(F32 value) {

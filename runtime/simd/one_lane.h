@@ -34,6 +34,7 @@ AOTC_INLINE I32 Splat(int32_t value) { return value; }
 
 AOTC_INLINE F32 Min(F32 a, F32 b) { return Lesser(a, b); }
 AOTC_INLINE F32 Max(F32 a, F32 b) { return Greater(a, b); }
+AOTC_INLINE bool AllLess(F32 a, F32 b) { return a < b; }
 AOTC_INLINE F32 MulAdd(F32 a, F32 b, F32 sum) { return a * b + sum; }
 AOTC_INLINE F32 ToFloat(I32 value) { return static_cast<float>(value); }
 AOTC_INLINE I32 Truncate(F32 value) { return static_cast<int32_t>(value); }

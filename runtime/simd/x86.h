@@ -123,6 +123,14 @@ AOTC_INLINE F32 Min(F32 a, F32 b) { return AOTC_X86(min_ps)(a, b); }
 AOTC_INLINE F32 Max(F32 a, F32 b) { return AOTC_X86(max_ps)(a, b); }
 AOTC_INLINE I32 Round(F32 value) { return As<I32>(AOTC_X86(cvtps_epi32)(value)); }
 
+AOTC_INLINE bool AllLess(F32 a, F32 b) {
+#if AOTC_SIMD_LANES == 16
+  return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ) == 0xFFFF;
+#else
+  return AOTC_X86(movemask_ps)(As<F32>(a < b)) == (1 << kLanes) - 1;
+#endif
+}
+
 AOTC_INLINE F32 MulAdd(F32 a, F32 b, F32 sum) {
 #if AOTC_SIMD_LANES == 4
   return a * b + sum;

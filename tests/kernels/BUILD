@@ -1,8 +1,14 @@
-load("//third_party:python.bzl", "aotc_py_test")
+load("//third_party:python.bzl", "aotc_py_library", "aotc_py_test")
 
-aotc_py_test(
-    name = "candidates_test",
-    srcs = ["candidates_test.py"],
+aotc_py_library(
+    name = "forcing",
+    srcs = ["forcing.py"],
+    deps = ["//tests/support"],
+)
+
+[aotc_py_test(
+    name = name,
+    srcs = [name + ".py"],
     data = ["//compiler:aotc"],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
     some_need = [
@@ -10,8 +16,15 @@ aotc_py_test(
         "armv7",
         "x86-64-avx2",
         "x86-64-avx512",
-        "x86-64-avx512vnni",
-        "x86-64-avxvnni",
-    ],
-    deps = ["//tests/support"],
-)
+    ] + more_needs,
+    deps = [":forcing"],
+) for name, more_needs in [
+    (
+        "candidates_test",
+        ["x86-64-avx512vnni"],
+    ),
+    (
+        "float_range_test",
+        [],
+    ),
+]]

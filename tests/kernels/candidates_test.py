@@ -4,17 +4,14 @@ The estimate picks most of them only for large layers, so other tests would seld
 """
 
 import functools
-import json
 import os
-import random
-import re
 import subprocess
 
 import numpy as np
 import pytest
 
+from tests.kernels.forcing import force
 from tests.support import aotc
-from tests.support.graph import side_by_side
 from tests.support.needs import runnable
 from tests.support.network import Network
 from tests.support.quantizer import Kind
@@ -68,18 +65,6 @@ def build(index, kind, shape, channels, size, adds, wanted):
     return graph, net.sample_inputs()
 
 
-def layers_of(model, folder, flags):
-    subprocess.run([os.environ["AOTC"], model, "-o", folder, *flags], check=True)
-    layers = json.loads((folder / "report.json").read_text())["layers"]
-    return {layer["name"].split("/")[0]: layer for layer in layers if "tuning_key" in layer}
-
-
-def resolve(wanted, candidates):
-    """A pattern stands for one of the layer's own candidates; a plain name need not be listed."""
-    matches = [name for name in candidates if re.fullmatch(wanted, name)]
-    return random.Random(0).choice(matches) if matches else wanted
-
-
 def rows_for(target):
     if not target.startswith("x86"):  # tests/device has the rest of ARM's kernels.
         return [(Kind.FP32, (2, 5, 7, 34), 27, (1, 1), False, "sparse_f32_4")]
@@ -97,25 +82,8 @@ def rows_for(target):
 def test_forced_kernels_match_the_evaluator(target, tmp_path):
     rows = rows_for(target)
     built = [build(index, *row) for index, row in enumerate(rows)]
-    model = tmp_path / "model.tflite"
-    model.write_bytes(side_by_side([graph for graph, _ in built]).serialize())
+    model, flags = force([graph for graph, _ in built], [row[-1] for row in rows], target, tmp_path)
     inputs = [values for _, samples in built for values in samples]
-    report = functools.partial(layers_of, model, tmp_path / "out")
-
-    untuned = report(["--target", target])
-    choices = {
-        name: resolve(rows[int(name.removeprefix("layer"))][-1], layer["candidates"])
-        for name, layer in untuned.items()
-    }
-    lines = [f"{untuned[name]['tuning_key']} {kernel}" for name, kernel in choices.items()]
-    tuning = tmp_path / "model.tuning"
-    tuning.write_text("\n".join(["aotc-tuning 1", f"target {target}", *lines]))
-    flags = ["--target", target, "--tuning", str(tuning)]
-    used = {
-        name: re.sub("^xnn_.*", "xnnpack", row["kernel"]) for name, row in report(flags).items()
-    }
-    assert used == choices
-    assert len(used) == len(rows)
 
     expected = aotc.run(model, inputs, ["--reference"])
     for row, actual, exact in zip(rows, aotc.run(model, inputs, flags), expected, strict=True):

@@ -1,0 +1,42 @@
+"""Runs one-layer networks side by side, each on the kernel that a tuning file names for it."""
+
+import json
+import random
+import re
+
+from tests.support import aotc
+from tests.support.graph import side_by_side
+
+
+def layers_of(model, folder, flags):
+    aotc.compile_into(model, folder, flags)
+    layers = json.loads((folder / "report.json").read_text())["layers"]
+    return {layer["name"].split("/")[0]: layer for layer in layers if "tuning_key" in layer}
+
+
+def resolve(wanted, candidates):
+    """A pattern stands for one of the layer's own candidates; a plain name need not be listed."""
+    matches = [name for name in candidates if re.fullmatch(wanted, name)]
+    return random.Random(0).choice(matches) if matches else wanted
+
+
+def force(graphs, kernels, target, folder):
+    """Graph i must be named layer{i}. Returns the model, and the flags that choose `kernels`."""
+    model = folder / "model.tflite"
+    model.write_bytes(side_by_side(graphs).serialize())
+    untuned = layers_of(model, folder / "out", ["--target", target])
+    choices = {
+        name: resolve(kernels[int(name.removeprefix("layer"))], layer["candidates"])
+        for name, layer in untuned.items()
+    }
+    lines = {f"{untuned[name]['tuning_key']} {kernel}" for name, kernel in choices.items()}
+    tuning = folder / "model.tuning"
+    tuning.write_text("\n".join(["aotc-tuning 1", f"target {target}", *sorted(lines)]))
+    flags = ["--target", target, "--tuning", str(tuning)]
+    used = {
+        name: re.sub("^xnn_.*", "xnnpack", layer["kernel"])
+        for name, layer in layers_of(model, folder / "out", flags).items()
+    }
+    assert used == choices
+    assert len(used) == len(graphs)
+    return model, flags
