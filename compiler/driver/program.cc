@@ -13,12 +13,15 @@
 #include "codegen/package/blob.h"
 #include "codegen/package/build_files.h"
 #include "codegen/package/package.h"
+#include "codegen/package/report.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/harness_glue.h"
 #include "compiler/ir/status.h"
 
 namespace aotc {
 namespace {
+
+constexpr int64_t kBoardBytes = 16 << 20;  // The largest RAM on each of QEMU's boards.
 
 Command Join(std::initializer_list<Command> parts) {
   Command command;
@@ -59,8 +62,9 @@ absl::Status RunBuildStep(const std::vector<Command>& commands, const fs::path& 
   return absl::OkStatus();
 }
 
-absl::StatusOr<Samples> ParseOutputs(std::string_view printed, const std::vector<Port>& ports,
-                                     size_t runs) {
+// Appends to `outputs`. Gives the `state_bytes` that follow them.
+absl::StatusOr<std::string> ParseOutputs(std::string_view printed, const std::vector<Port>& ports,
+                                         size_t runs, size_t state_bytes, Samples& outputs) {
   std::string bytes;
   for (std::string_view line : absl::StrSplit(printed, '\n')) {
     std::string piece;
@@ -69,21 +73,36 @@ absl::StatusOr<Samples> ParseOutputs(std::string_view printed, const std::vector
       bytes += piece;
     }
   }
-  size_t expected = 0;
+  size_t expected = state_bytes;
   for (const Port& port : ports) expected += runs * port.type.bytes();
   if (bytes.size() != expected) {
     return Invalid("the program printed ", bytes.size(), " of ", expected,
                    " bytes of results. A --runner must pass on its standard output.");
   }
-  Samples outputs(runs);
   std::string_view rest = bytes;
-  for (std::vector<Tensor>& run : outputs) {
+  for (size_t i = 0; i < runs; ++i) {
+    std::vector<Tensor>& run = outputs.emplace_back();
     for (const Port& port : ports) {
       run.emplace_back(port.type, rest.substr(0, port.type.bytes()));
       rest.remove_prefix(port.type.bytes());
     }
   }
-  return outputs;
+  return std::string(rest);
+}
+
+int64_t BufferBytes(const GeneratedModel& model) {
+  return model.arena_bytes + model.state_bytes + IoBytes(model);
+}
+
+// Inputs are built into the program, so a microcontroller takes a large data set in parts.
+int64_t RunsInOneProgram(const GeneratedModel& model, const Target& target, int64_t runs) {
+  if (!target.Has(kMicrocontroller)) return runs;
+  constexpr int64_t kRoomForCode = 2 << 20;
+  const int64_t room = kBoardBytes - kRoomForCode - std::ssize(model.source) -
+                       std::ssize(model.weights) - BufferBytes(model) - model.state_bytes;
+  int64_t run_bytes = 0;
+  for (const Port& port : model.inputs) run_bytes += port.type.bytes();
+  return std::max<int64_t>(room / std::max<int64_t>(run_bytes, 1), 1);
 }
 
 }  // namespace
@@ -109,7 +128,7 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
   const BuildRecipe recipe = RecipeFor(files, target);
   files.merge(HarnessFiles(model, options.codegen, harness.inputs.size()));
   const std::string inputs = absl::StrCat(kHarnessFolder, kInputsSymbol);
-  files[inputs + ".bin"] = SampleBytes(harness.inputs);
+  files[inputs + ".bin"] = SampleBytes(harness.inputs) + harness.state;
   files[inputs + ".S"] = BlobAssembly({kInputsSymbol, files[inputs + ".bin"]});
   if (harness.guards_weights) {
     std::string& assembly = files.at(name + "_weights.S");
@@ -142,6 +161,7 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
   compile(root / (inputs + ".S"));
   if (target.Has(kMicrocontroller) && !own_startup) {
     compile(root / kHarnessFolder / "mps2_startup.c");
+    program.heap_on_board_ = BufferBytes(model);
   }
   for (const std::string& file : user_files) {
     const fs::path path = fs::path(".") / file;  // So that no name reads as an option.
@@ -158,7 +178,26 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
   return program;
 }
 
+absl::Status Program::CheckFitsBoard() const {
+  if (!heap_on_board_) return absl::OkStatus();
+  constexpr int64_t kRoomForStack = 64 << 10;
+  AOTC_ASSIGN_OR_RETURN(const auto listing, RunAll({{tools_.size, "-B", path()}}, folder_->path()));
+  constexpr size_t kTotal = 9;  // After six headings, and the text, data and bss.
+  const Command words = Words(listing[0].output);
+  int64_t bytes = 0;
+  if (words.size() <= kTotal || !absl::SimpleAtoi(words[kTotal], &bytes)) {
+    return Invalid("cannot read what ", tools_.size, " printed");
+  }
+  bytes += *heap_on_board_ + kRoomForStack;
+  if (bytes <= kBoardBytes) return absl::OkStatus();
+  return Invalid(
+      "the model is too large for the emulated board: its code, weights and buffers need ",
+      ByteCount(bytes), ", and the board has ", kBoardBytes >> 20,
+      " MiB. Run it with --target scalar, which gives the same integer results.");
+}
+
 absl::StatusOr<std::string> Program::Run(Command launcher) const {
+  AOTC_RETURN_IF_ERROR(CheckFitsBoard());
   const Progress progress("Running the generated code");
   launcher.push_back(path());
   absl::StatusOr<std::vector<Printed>> printed = RunAll({launcher}, folder_->path());
@@ -195,14 +234,26 @@ absl::StatusOr<Samples> RunGenerated(const GeneratedModel& model, const Samples&
                                      const ProgramOptions& program_options) {
   AOTC_ASSIGN_OR_RETURN(const Command launcher,
                         FindLauncher(*options.codegen.target, program_options.runner));
-  const Harness harness = {
-      .main = "run.cc",
-      .inputs = inputs,
-      .guards_weights = !options.weights.as_array && options.weights.section.empty()};
-  AOTC_ASSIGN_OR_RETURN(const Program program,
-                        Program::Build(model, harness, options, program_options));
-  AOTC_ASSIGN_OR_RETURN(const std::string printed, program.Run(launcher));
-  return ParseOutputs(printed, model.outputs, inputs.size());
+  const int64_t runs = std::ssize(inputs);
+  const int64_t most_runs = RunsInOneProgram(model, *options.codegen.target, runs);
+  Samples outputs;
+  std::string state;
+  for (int64_t first = 0; first < runs; first += most_runs) {
+    const int64_t end = std::min(first + most_runs, runs);
+    Harness harness = {
+        .main = "run.cc",
+        .inputs = {inputs.begin() + first, inputs.begin() + end},
+        .guards_weights = !options.weights.as_array && options.weights.section.empty(),
+        .state = state};
+    if (first > 0) harness.defines.emplace_back("AOTC_HARNESS_RESUMES");
+    if (end < runs) harness.defines.emplace_back("AOTC_HARNESS_PRINTS_STATE");
+    AOTC_ASSIGN_OR_RETURN(const Program program,
+                          Program::Build(model, harness, options, program_options));
+    AOTC_ASSIGN_OR_RETURN(const std::string printed, program.Run(launcher));
+    AOTC_ASSIGN_OR_RETURN(state, ParseOutputs(printed, model.outputs, end - first,
+                                              end < runs ? model.state_bytes : 0, outputs));
+  }
+  return outputs;
 }
 
 }  // namespace aotc

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct Harness {
   Samples inputs;    // Built into the program, so that a board needs no file system.
   std::vector<std::string> defines = {};
   bool guards_weights = false;
+  std::string state = {};  // Built in after the inputs.
 };
 
 class Program {
@@ -40,11 +42,14 @@ class Program {
  private:
   Program() = default;
 
+  absl::Status CheckFitsBoard() const;
+
   std::unique_ptr<ScratchFolder> folder_;
   Toolchain tools_;
   Command target_flags_;
   Command code_objects_;
   std::string entry_point_;
+  std::optional<int64_t> heap_on_board_;  // If it is laid out for QEMU's board.
 };
 
 // Runs the generated code on each sample in turn.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 #include <utility>
 
 #include "absl/strings/str_join.h"
@@ -17,17 +16,20 @@ namespace {
 
 constexpr int64_t kMaxRuns = 1 << 20;
 
-// How many runs the array holds if it has an axis for them, and nothing if it is a single value.
-absl::StatusOr<std::optional<int64_t>> RunAxis(const Shape& found, const Shape& expected) {
+bool HasBatchOfOne(const Shape& shape) { return !shape.empty() && shape[0] == 1; }
+
+absl::StatusOr<RunAxis> FindRunAxis(const Shape& found, const Shape& expected) {
   const auto tail = [](const Shape& shape) { return Shape(shape.begin() + 1, shape.end()); };
-  if (found == expected) return std::nullopt;
-  if (!expected.empty() && expected[0] == 1 && found == tail(expected)) return std::nullopt;
-  if (!found.empty() && tail(found) == expected) {
-    if (found[0] >= 1 && found[0] <= kMaxRuns) return found[0];
+  const Shape sample = HasBatchOfOne(expected) ? tail(expected) : expected;
+  if (found == expected || found == sample) return RunAxis::kNone;
+  if (found.empty() || (tail(found) != expected && tail(found) != sample)) {
+    return Invalid("expected shape ", ToString(expected), " (or [N", sample.empty() ? "" : ",",
+                   absl::StrJoin(sample, ","), "] for N runs), found ", ToString(found));
+  }
+  if (found[0] < 1 || found[0] > kMaxRuns) {
     return Invalid("expected from 1 to ", kMaxRuns, " runs, found ", found[0]);
   }
-  return Invalid("expected shape ", ToString(expected), " (or [N,", absl::StrJoin(expected, ","),
-                 "] for N runs), found ", ToString(found));
+  return tail(found) == expected ? RunAxis::kExtra : RunAxis::kBatch;
 }
 
 absl::StatusOr<Tensor> Quantize(const Tensor& real, const TensorType& type) {
@@ -78,12 +80,12 @@ absl::StatusOr<Tensor> ToTensor(const NpyArray& array, int64_t run, const Tensor
 absl::Status AppendPort(std::string_view file, const Port& port, bool first,
                         LoadedSamples& loaded) {
   AOTC_ASSIGN_OR_RETURN(const NpyArray array, ParseNpy(file));
-  AOTC_ASSIGN_OR_RETURN(const std::optional<int64_t> runs, RunAxis(array.shape, port.type.shape));
-  if (first) loaded = {Samples(runs.value_or(1)), runs.has_value()};
+  AOTC_ASSIGN_OR_RETURN(const RunAxis axis, FindRunAxis(array.shape, port.type.shape));
+  const int64_t runs = axis == RunAxis::kNone ? 1 : array.shape[0];
+  if (first) loaded = {Samples(runs), axis};
   const auto count = static_cast<int64_t>(loaded.samples.size());
-  if (runs.has_value() != loaded.run_axis || runs.value_or(1) != count) {
-    return Invalid("expected ",
-                   loaded.run_axis ? absl::StrCat("an axis of ", count) : std::string("no axis of"),
+  if (runs != count) {
+    return Invalid("expected ", count > 1 ? absl::StrCat("an axis of ", count) : "no axis of",
                    " runs like the first file, found shape ", ToString(array.shape));
   }
   for (int64_t run = 0; run < count; ++run) {
@@ -136,11 +138,15 @@ absl::StatusOr<LoadedSamples> LoadSamples(const std::vector<std::string>& paths,
 
 std::string OutputFileName(size_t port) { return absl::StrCat("output_", port, ".npy"); }
 
-Files OutputFiles(const Samples& outputs, bool run_axis) {
+Files OutputFiles(const Samples& outputs, RunAxis run_axis) {
   Files files;
   for (size_t i = 0; i < outputs[0].size(); ++i) {
     NpyArray array = {ToNpyType(outputs[0][i].type().dtype()), outputs[0][i].shape()};
-    if (run_axis) array.shape.insert(array.shape.begin(), static_cast<int64_t>(outputs.size()));
+    if (run_axis == RunAxis::kBatch && HasBatchOfOne(array.shape)) {
+      array.shape[0] = std::ssize(outputs);
+    } else if (run_axis != RunAxis::kNone) {
+      array.shape.insert(array.shape.begin(), std::ssize(outputs));
+    }
     for (const std::vector<Tensor>& run : outputs) array.data += run[i].bytes();
     files[OutputFileName(i)] = SerializeNpy(array);
   }

@@ -17,9 +17,16 @@ namespace aotc {
 // By run, then by port. State carries over from each run to the next.
 using Samples = std::vector<std::vector<Tensor>>;
 
+// Where a file counts its runs.
+enum class RunAxis {
+  kNone,
+  kExtra,  // Ahead of the port's shape.
+  kBatch,  // In place of the port's leading 1.
+};
+
 struct LoadedSamples {
   Samples samples;
-  bool run_axis = false;  // Whether the files had an extra leading axis of runs.
+  RunAxis run_axis = RunAxis::kNone;  // Of the first file.
 };
 
 // Without identifiers, which only generated code has.
@@ -34,7 +41,7 @@ absl::StatusOr<LoadedSamples> LoadSamples(const std::vector<std::string>& paths,
                                           const std::vector<Port>& ports, std::string_view flag);
 
 std::string OutputFileName(size_t port);  // output_0.npy
-Files OutputFiles(const Samples& outputs, bool run_axis);
+Files OutputFiles(const Samples& outputs, RunAxis run_axis);
 
 }  // namespace aotc
 

@@ -39,8 +39,8 @@ def convnet(kind: Kind = Kind.FP32, seed: int = 0) -> Graph:
     return net.finish(net.softmax(net.dense(x, 5)))
 
 
-def accumulator(shape: Shape) -> str:
-    """Gives the sum of its inputs since the last reset."""
+def accumulator(shape: Shape, input_shape: Shape | None = None) -> str:
+    """Gives the sum of its inputs since the last reset, or of that corner of them."""
     x, handle, before, total = (Tensor(name, shape) for name in ("x", "handle", "before", "total"))
     operators = [
         Operator("VAR_HANDLE", [], handle, options("VarHandle", sharedName="total")),
@@ -48,6 +48,13 @@ def accumulator(shape: Shape) -> str:
         Operator("ADD", [before, x], total, options("Add")),
         Operator("ASSIGN_VARIABLE", [handle, total], total),
     ]
+    if input_shape:
+        corner, x = x, Tensor("whole", input_shape)
+        bounds = [
+            Tensor(name, (len(shape),), np.int32, np.array(values, np.int32))
+            for name, values in [("begin", [0] * len(shape)), ("size", shape)]
+        ]
+        operators.insert(1, Operator("SLICE", [x, *bounds], corner))
     # Graph has no resource tensors, and no operators without an output.
     model = schema.ModelT.InitFromPackedBuf(Graph([x], [total], operators).serialize())
     subgraph = model.subgraphs[0]

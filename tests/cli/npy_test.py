@@ -47,6 +47,12 @@ def test_axis_of_runs():
     np.testing.assert_array_equal(through(models.identity(SHAPE), runs), runs.reshape(3, 24))
 
 
+def test_a_data_set_counts_its_runs_in_the_batch_axis():
+    runs = np.concatenate([VALUES, VALUES + 1, VALUES * 2])
+    np.testing.assert_array_equal(through(models.identity(SHAPE), runs), runs.reshape(3, 24))
+    np.testing.assert_array_equal(through(models.difference(SHAPE), runs, -runs[:, None]), 2 * runs)
+
+
 def test_floats_are_quantized():
     real = np.array([-1000, -0.75, 0, 0.25, 1, 1000])
     output = through(models.identity((6,), np.int8, scale=0.5), real)

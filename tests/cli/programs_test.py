@@ -33,6 +33,23 @@ def test_state_carries_over_between_runs(flags):
     assert np.load("out/output_0.npy").tolist() == [[1, 2], [11, 22], [111, 222]]
 
 
+@pytest.mark.needs("cortex-m")
+@pytest.mark.parametrize("target", ["cortex-m4", "cortex-m33"])
+def test_a_data_set_larger_than_the_board_keeps_its_state(target):
+    runs = np.random.default_rng(0).integers(-9, 9, (140, 1 << 15)).astype(np.float32)
+    np.save("x.npy", runs)
+    model = models.accumulator((1, 4), input_shape=(1, 1 << 15))
+    aotc("run", model, "--input", "x.npy", "-o", "out", "--target", target)
+    np.testing.assert_array_equal(np.load("out/output_0.npy"), runs[:, :4].cumsum(0))
+
+
+@pytest.mark.needs("cortex-m")
+@pytest.mark.parametrize("command", ["validate", "bench"])
+def test_a_model_larger_than_the_board(command):
+    message = error_of(command, models.identity((3 << 19,)), "--target", "cortex-m4")
+    assert "too large for the emulated board" in message
+
+
 @pytest.mark.needs("clang")
 def test_runner_gets_the_program_and_one_compiler_is_enough():
     script("board", 'echo "booting"; cp "$2" "$1"; exec "./$1"')

@@ -68,6 +68,11 @@ const unsigned char* RunOnce(const Buffers& buffers, int run, const unsigned cha
   if (run == 0) {
     memset(buffers.state, filler, kStateBytes);
     Reset(buffers.state);
+#ifdef AOTC_HARNESS_RESUMES  // The state that an earlier program left follows the inputs.
+    size_t input_bytes = 0;
+    for (const size_t bytes : kInputBytes) input_bytes += bytes;
+    memcpy(buffers.state, given + kRuns * input_bytes, kStateBytes);
+#endif
   }
   buffers.LoadInputs(given);
   memset(buffers.arena, filler, kArenaBytes);
@@ -101,6 +106,9 @@ void RunAll() {
     for (int i = 0; i < kOutputs; ++i) PrintOutput(buffers.outputs[i], kOutputBytes[i]);
     given = next;
   }
+#ifdef AOTC_HARNESS_PRINTS_STATE
+  PrintOutput(buffers.state, kStateBytes);
+#endif
 }
 
 }  // namespace
