@@ -70,6 +70,8 @@ cc_library(
         "samples.cc",
         "stages.cc",
         "stages.h",
+        "target_advice.cc",
+        "target_advice.h",
         "timing.cc",
         "timing.h",
         "toolchain.cc",

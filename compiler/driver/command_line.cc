@@ -290,7 +290,14 @@ class CommandLine {
     std::vector<std::string> known;
     for (const CLI::Option* option : command.get_options()) known.push_back(option->get_name());
     for (const std::string& argument : command.remaining()) {
-      if (argument.starts_with("--")) return Suggest(argument.substr(0, argument.find('=')), known);
+      if (!argument.starts_with("--")) continue;
+      const std::string flag = argument.substr(0, argument.find('='));
+      // The nearest spelling is --outputs, which takes tensors and not a path.
+      const CLI::Option* output = command.get_option_no_throw("-o");
+      if (output && (flag == "--out" || flag == "--output" || flag == "--output-dir")) {
+        return absl::StrCat(" Did you mean ", Quoted(output->get_name()), "?");
+      }
+      return Suggest(flag, known);
     }
     return "";
   }

@@ -12,16 +12,17 @@
 #include "absl/strings/strip.h"
 #include "codegen/tuning.h"
 #include "compiler/driver/file_io.h"
+#include "compiler/driver/target_advice.h"
 #include "compiler/ir/names.h"
 
 namespace aotc {
 namespace {
 
 absl::Status ResolveTarget(const std::string& name, CodegenOptions& codegen) {
-  std::vector<std::string> names = {"host"};
-  for (const Target& target : AllTargets()) names.emplace_back(target.name);
   codegen.target = FindTarget(name);
-  return CheckChoice("target", name, names);
+  if (codegen.target) return absl::OkStatus();
+  return WrongCall("unknown target ", Quoted(name), ". ", TargetAdvice(name),
+                   " aotc list targets shows them all.");
 }
 
 absl::Status ResolvePrecision(const std::string& precision, CodegenOptions& codegen) {

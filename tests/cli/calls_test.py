@@ -1,5 +1,6 @@
 """Help, wrong calls, and files that are not models."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,7 @@ def test_list(what, row):
         (["inspct", DIGITS], 'Did you mean "inspect"'),
         (["list", "target"], 'Did you mean "targets"'),
         ([DIGITS, "--target", "cortexm4"], 'Did you mean "cortex-m4"'),
+        ([DIGITS, "--output", "folder"], 'Did you mean "--output-dir"'),
         ([DIGITS, "--ram-limt=4K"], 'Did you mean "--ram-limit"'),
         ([DIGITS, "--optimize", "fast"], "speed, ram, size"),
         ([DIGITS, "--target", "aarch64", "--precision", "fp16"], "These have: cortex-a55"),
@@ -56,6 +58,26 @@ def test_list(what, row):
 def test_wrong_call(arguments, message):
     assert message in error_of(*arguments, exits=2)
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("target", "cpus"),
+    {
+        "cortex-m4": "Cortex-M4 cortex-m4f m4 armv7e-m stm32f407",
+        "cortex-m33": "cortex-m55 cortex-m85 cortex-m35p",
+        "scalar": "cortex-m0 cortex-m0+ cortex-m3 cortex-m23 cortex-r5 rv32imc xtensa esp32",
+        "armv7-neon": "cortex-a5 cortex-a7 cortex-a9 cortex-a15 cortex-a32 armv7 armhf",
+        "aarch64": "cortex-a35 cortex-a57 cortex-a72 arm64",
+        "aarch64-dotprod": "cortex-a75 cortex-a76 cortex-a78 cortex-x1 neoverse-n1",
+        "aarch64-i8mm": "cortex-a510 cortex-a720 neoverse-v1",
+        "x86-64": "x86_64 amd64",
+    }.items(),
+)
+def test_the_advised_target_runs_on_that_cpu(target, cpus):
+    for cpu in cpus.split():
+        message = error_of(DIGITS, "--target", cpu, exits=2)
+        assert re.search(r'(?:Use --target |Did you mean ")([\w-]+)', message)[1] == target, cpu
+    aotc(DIGITS, "--target", target)
 
 
 @pytest.mark.parametrize(
