@@ -43,18 +43,47 @@ int64_t PeakLiveBytes(const Graph& graph) {
   return peak;
 }
 
-// The quickest kernels need the most scratch, so a model that does not fit is lowered again.
-absl::StatusOr<std::pair<Program, Schedule>> Plan(const Graph& graph, const CodegenOptions& options,
-                                                  GeneratedModel& model) {
-  for (CodegenOptions kernels = options;; kernels.goal = Goal::kRam) {
-    AOTC_ASSIGN_OR_RETURN(Program program, Lowering(graph, kernels).Run());
-    AOTC_RETURN_IF_ERROR(ForceRowSplits(options, program));
-    StackImages(program);
-    if (options.reorder_layers) model.reordered_layers = ReorderLayers(program);
-    absl::StatusOr<Schedule> schedule = MakeSchedule(program, options, model.peak_live_bytes);
-    if (schedule.ok()) return std::pair(std::move(program), *std::move(schedule));
-    if (kernels.goal != Goal::kSpeed) return schedule.status();
+struct Plan {
+  Program program;
+  Schedule schedule;
+  int64_t reordered_layers = 0;
+
+  int64_t ram_bytes() const { return schedule.arena_bytes + program.state_bytes; }
+};
+
+// Chooses kernels by `kernels`, and their schedule by `options`.
+absl::StatusOr<Plan> MakePlan(const Graph& graph, const CodegenOptions& kernels,
+                              const CodegenOptions& options, int64_t peak_live_bytes) {
+  Plan plan;
+  AOTC_ASSIGN_OR_RETURN(plan.program, Lowering(graph, kernels).Run());
+  AOTC_RETURN_IF_ERROR(ForceRowSplits(options, plan.program));
+  StackImages(plan.program);
+  if (options.reorder_layers) plan.reordered_layers = ReorderLayers(plan.program);
+  plan.schedule = MakeSchedule(plan.program, options, peak_live_bytes);
+  return plan;
+}
+
+// No one choice of kernels is the smallest for every model, so when RAM is short each is tried. The
+// list is the same for every limit and goal, so a limit is met whenever Goal::kRam would meet it.
+absl::StatusOr<Plan> BestPlan(const Graph& graph, const CodegenOptions& options,
+                              int64_t peak_live_bytes) {
+  const std::pair<Goal, std::optional<int64_t>> kernel_choices[] = {
+      {Goal::kRam, std::nullopt}, {Goal::kSpeed, kMostArenaBytes}, {Goal::kSpeed, std::nullopt}};
+  CodegenOptions kernels = options;
+  if (options.goal == Goal::kRam) kernels.ram_limit.reset();
+  AOTC_ASSIGN_OR_RETURN(Plan best, MakePlan(graph, kernels, options, peak_live_bytes));
+  for (const auto& [goal, limit] : kernel_choices) {
+    if (options.goal == Goal::kRam) {
+      if (goal == Goal::kRam) continue;
+    } else if (best.ram_bytes() <= options.ram_limit.value_or(best.ram_bytes())) {
+      break;
+    }
+    kernels.goal = goal;
+    kernels.ram_limit = limit;
+    absl::StatusOr<Plan> plan = MakePlan(graph, kernels, options, peak_live_bytes);
+    if (plan.ok() && plan->ram_bytes() < best.ram_bytes()) best = *std::move(plan);
   }
+  return best;
 }
 
 void DescribePorts(const Graph& graph, GeneratedModel& model) {
@@ -153,14 +182,17 @@ namespace aotc {
 absl::StatusOr<GeneratedModel> GenerateCode(const Graph& graph, const CodegenOptions& options) {
   using namespace codegen;  // NOLINT(google-build-using-namespace)
   GeneratedModel model = {.peak_live_bytes = PeakLiveBytes(graph), .macs = graph.Macs()};
-  AOTC_ASSIGN_OR_RETURN(auto plan, Plan(graph, options, model));
-  auto& [program, schedule] = plan;
+  AOTC_ASSIGN_OR_RETURN(Plan plan, BestPlan(graph, options, model.peak_live_bytes));
+  auto& [program, schedule, reordered_layers] = plan;
   if (schedule.arena_bytes > kMostArenaBytes) {
     return Unsupported("the arena would take ", schedule.arena_bytes,
                        " bytes, and the limit is 2 GiB");
   }
   model.arena_bytes = schedule.arena_bytes;
   model.state_bytes = program.state_bytes;
+  model.cycles = schedule.cycles;
+  model.bottleneck = schedule.bottleneck;
+  model.reordered_layers = reordered_layers;
   model.custom_functions.assign(program.custom_functions.begin(), program.custom_functions.end());
   DescribePorts(graph, model);
   DescribeLayers(program, model);

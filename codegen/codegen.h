@@ -10,7 +10,7 @@
 namespace aotc {
 
 // The graph must have been through the pipeline's legalization. The error names every node that
-// has no kernel, one on each line.
+// has no kernel, one on each line. If nothing meets the RAM limit, it gives the smallest model.
 absl::StatusOr<GeneratedModel> GenerateCode(const Graph& graph, const CodegenOptions& options);
 
 }  // namespace aotc

@@ -70,6 +70,8 @@ struct GeneratedModel {
   int64_t state_bytes = 0;
   int64_t peak_live_bytes = 0;  // Of the graph's tensors, run whole and in order.
   int64_t macs = 0;
+  double cycles = 0;       // An estimate.
+  std::string bottleneck;  // If this is the smallest arena: the layers that set it.
   SplittingReport splitting;
   int64_t reordered_layers = 0;
   int64_t folded_outputs = 0;

@@ -28,7 +28,7 @@ struct CodegenOptions {
   std::string name;  // A C identifier: the prefix of the API and the stem of the files.
   const Target* target = nullptr;
   Goal goal = Goal::kSpeed;
-  std::optional<int64_t> ram_limit = std::nullopt;  // For the arena.
+  std::optional<int64_t> ram_limit = std::nullopt;  // For the arena and state.
   int threads = 1;
   std::vector<int64_t> split_ratio =
       {};  // The speed of each thread's core; empty if all are equal.

@@ -28,7 +28,7 @@ absl::StatusOr<Routine> Compile(const Graph& graph, size_t carried, const Loweri
   if (options.ram_limit) options.goal = Goal::kRam;  // The limit is on the whole.
   options.ram_limit = std::nullopt;
   AOTC_ASSIGN_OR_RETURN(Program program, Lowering(graph, options).RunAsRoutine(carried));
-  AOTC_ASSIGN_OR_RETURN(Schedule schedule, MakeSchedule(program, options, /*peak_live_bytes=*/0));
+  Schedule schedule = MakeSchedule(program, options, /*peak_live_bytes=*/0);
   return Routine{std::make_shared<const Program>(std::move(program)),
                  std::make_shared<const Schedule>(std::move(schedule))};
 }

@@ -6,13 +6,13 @@
 #include <string>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "codegen/schedule/access.h"
 #include "codegen/schedule/choices.h"
 #include "codegen/schedule/memory_planner.h"
 #include "codegen/schedule/output_stages.h"
 #include "codegen/schedule/partition.h"
 #include "compiler/ir/names.h"
-#include "compiler/ir/status.h"
 
 namespace aotc::codegen {
 namespace {
@@ -36,23 +36,36 @@ int64_t BytesOutsideArena(const Program& program) {
   return bytes;
 }
 
+// What a schedule is chosen for.
+struct Aim {
+  Goal goal;
+  std::optional<int64_t> limit = std::nullopt;  // For the arena.
+};
+
 class Scheduler {
  public:
-  Scheduler(const Program& program, const CodegenOptions& options)
+  Scheduler(const Program& program, const CodegenOptions& options, int64_t peak_live_bytes)
       : options_(options),
         table_(program, options.target->alignment()),
         partitioner_(ListChoices(table_, options)),
-        fewest_cycles_(partitioner_.Fastest(kUnlimited)->cycles) {}
+        fewest_cycles_(partitioner_.Fastest(kUnlimited)->cycles),
+        // Threads need scratch of their own.
+        usual_bytes_(options.threads > 1 ? kUnlimited : peak_live_bytes + peak_live_bytes / 10) {}
+
+  Schedule WithoutLimit(Goal goal) const {
+    std::optional<Schedule> schedule = FastestWithin(usual_bytes_, {goal});
+    return schedule ? *std::move(schedule) : *FastestWithin(kUnlimited, {goal});
+  }
 
   // Fragmentation may leave a plan over the limit; it is then tried lower.
-  std::optional<Schedule> FastestWithin(int64_t limit) const {
-    const bool trades = options_.goal == Goal::kSpeed && !options_.ram_limit;
+  std::optional<Schedule> FastestWithin(int64_t limit, const Aim& aim) const {
+    const bool trades = aim.goal == Goal::kSpeed && !aim.limit;
     const double worth = options_.threads > 1 ? kWorthOfMemoryWithThreads : kWorthOfMemory;
     std::optional<Partition> partition =
         trades ? partitioner_.BestValue(limit, BytesOutsideArena(table_.program()), worth)
                : partitioner_.Fastest(limit);
     for (int attempt = 0; partition && attempt < kAttempts; ++attempt) {
-      Schedule schedule = Plan(*partition);
+      Schedule schedule = Plan(*partition, aim);
       if (schedule.arena_bytes <= limit) return schedule;
       partition =
           partitioner_.Fastest(partition->bytes - 1 - attempt * (schedule.arena_bytes - limit) / 4);
@@ -60,31 +73,35 @@ class Scheduler {
     return std::nullopt;
   }
 
-  // A few limits just above the lowest are tried too, since they may fragment less.
+  // A few limits just above the lowest are tried too, and the usual schedule, since they may
+  // fragment less.
   Schedule Smallest() const {
     const int64_t least = partitioner_.LeastBytes();
-    Schedule best = Plan(*partitioner_.Fastest(least));
+    const Partition tightest = *partitioner_.Fastest(least);
+    Schedule best = Plan(tightest, {Goal::kRam});
+    const auto consider = [&](Schedule schedule) {
+      if (schedule.arena_bytes <= best.arena_bytes) best = std::move(schedule);
+    };
     for (const int percent : {1, 2, 5, 10, 20}) {
       const int64_t limit = least + least * percent / 100;
       if (limit > best.arena_bytes) break;
-      Schedule schedule = Plan(*partitioner_.Fastest(limit));
-      if (schedule.arena_bytes <= best.arena_bytes) best = std::move(schedule);
+      consider(Plan(*partitioner_.Fastest(limit), {Goal::kRam}));
     }
+    consider(WithoutLimit(Goal::kSpeed));
+    best.bottleneck = Bottleneck(tightest);
     return best;
   }
 
-  std::string Bottleneck() const {
-    const Partition partition = *partitioner_.Fastest(partitioner_.LeastBytes());
-    const TaskChoice& task =
-        *std::find_if(partition.tasks.begin(), partition.tasks.end(),
-                      [&](const TaskChoice& choice) { return choice.bytes == partition.bytes; });
+ private:
+  std::string Bottleneck(const Partition& partition) const {
+    const auto task = std::ranges::find(partition.tasks, partition.bytes, &TaskChoice::bytes);
+    if (task == partition.tasks.end()) return "";
     const auto name = [&](int layer) { return Quoted(table_.program().layers[layer].name); };
-    if (task.first == task.last) return absl::StrCat("layer ", name(task.first));
-    return absl::StrCat("the layers from ", name(task.first), " to ", name(task.last));
+    if (task->first == task->last) return absl::StrCat("layer ", name(task->first));
+    return absl::StrCat("the layers from ", name(task->first), " to ", name(task->last));
   }
 
- private:
-  Schedule Plan(const Partition& partition) const {
+  Schedule Plan(const Partition& partition, const Aim& aim) const {
     std::vector<Task> tasks;
     tasks.reserve(partition.tasks.size());
     for (const TaskChoice& choice : partition.tasks) {
@@ -92,10 +109,10 @@ class Scheduler {
     }
     Schedule schedule = PlanMemory(table_, tasks);
     const auto is_shared = [](const Task& task) { return task.parts.size() > 1; };
-    if (options_.goal == Goal::kSpeed && std::any_of(tasks.begin(), tasks.end(), is_shared)) {
+    if (aim.goal == Goal::kSpeed && std::any_of(tasks.begin(), tasks.end(), is_shared)) {
       Schedule apart = PlanMemory(table_, std::move(tasks), Reuse::kSameCore);
       const int64_t limit = std::min(kMostGrowthForCores * schedule.arena_bytes, kMaxTensorBytes);
-      if (apart.arena_bytes <= options_.ram_limit.value_or(limit)) schedule = std::move(apart);
+      if (apart.arena_bytes <= aim.limit.value_or(limit)) schedule = std::move(apart);
     }
     schedule.cycles = partition.cycles;
     schedule.fewest_cycles = fewest_cycles_;
@@ -107,28 +124,19 @@ class Scheduler {
   AccessTable table_;
   Partitioner partitioner_;
   double fewest_cycles_;
+  int64_t usual_bytes_;
 };
 
 }  // namespace
 
-absl::StatusOr<Schedule> MakeSchedule(const Program& program, const CodegenOptions& options,
-                                      int64_t peak_live_bytes) {
-  const Scheduler scheduler(program, options);
-  if (options.goal != Goal::kRam) {
-    // Threads need scratch of their own.
-    const int64_t usual = options.threads > 1 ? kUnlimited : peak_live_bytes + peak_live_bytes / 10;
-    if (auto schedule = scheduler.FastestWithin(options.ram_limit.value_or(usual))) {
-      return *std::move(schedule);
-    }
-    if (!options.ram_limit) return *scheduler.FastestWithin(kUnlimited);
-  }
-  Schedule smallest = scheduler.Smallest();
-  if (options.ram_limit && smallest.arena_bytes > *options.ram_limit) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "the model does not fit in ", *options.ram_limit, " bytes. The smallest arena is ",
-        smallest.arena_bytes, " bytes, set by ", scheduler.Bottleneck(), "."));
-  }
-  return smallest;
+Schedule MakeSchedule(const Program& program, const CodegenOptions& options,
+                      int64_t peak_live_bytes) {
+  const Scheduler scheduler(program, options, peak_live_bytes);
+  if (options.goal == Goal::kRam) return scheduler.Smallest();
+  if (!options.ram_limit) return scheduler.WithoutLimit(options.goal);
+  const int64_t limit = *options.ram_limit - program.state_bytes;
+  std::optional<Schedule> schedule = scheduler.FastestWithin(limit, {options.goal, limit});
+  return schedule ? *std::move(schedule) : scheduler.Smallest();
 }
 
 }  // namespace aotc::codegen

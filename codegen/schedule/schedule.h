@@ -3,9 +3,9 @@
 #define AOTC_CODEGEN_SCHEDULE_SCHEDULE_H_
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "codegen/options.h"
 #include "codegen/program/program.h"
 
@@ -64,12 +64,13 @@ struct Schedule {
   double cycles = 0;
   double fewest_cycles = 0;
   int64_t folded_outputs = 0;  // Convolutions that run in stripes with their output stages.
+  std::string bottleneck;      // If this is the smallest schedule: the layers that set its size.
 };
 
 // `peak_live_bytes` is what the tensors need when they exist whole. Without a limit or threads,
-// the arena never goes far past it.
-absl::StatusOr<Schedule> MakeSchedule(const Program& program, const CodegenOptions& options,
-                                      int64_t peak_live_bytes);
+// the arena never goes far past it. If no schedule meets the limit, this gives the smallest.
+Schedule MakeSchedule(const Program& program, const CodegenOptions& options,
+                      int64_t peak_live_bytes);
 
 }  // namespace aotc::codegen
 

@@ -63,33 +63,32 @@ TEST(Schedule, MeetsEveryLimitDownToTheSmallestAndThenSaysSo) {
     const Program program = RandomProgram(seed);
     const Replay expected = ReplayWhole(program);
     const int threads = static_cast<int>(1 + seed % 3);
-    const Schedule smallest = *MakeSchedule(program, On("scalar", Goal::kRam, threads), kAnyPeak);
+    const Schedule smallest = MakeSchedule(program, On("scalar", Goal::kRam, threads), kAnyPeak);
     ASSERT_TRUE(Replays(program, smallest, expected));
     CodegenOptions options = On("scalar", Goal::kSpeed, threads);
+    ASSERT_LE(smallest.arena_bytes, MakeSchedule(program, options, kAnyPeak).arena_bytes);
     for (const int64_t limit : {smallest.arena_bytes, smallest.arena_bytes * 3 / 2, kAnyPeak}) {
       options.ram_limit = limit;
-      const absl::StatusOr<Schedule> schedule = MakeSchedule(program, options, kAnyPeak);
-      ASSERT_TRUE(schedule.ok()) << schedule.status();
-      ASSERT_LE(schedule->arena_bytes, limit);
-      ASSERT_TRUE(Replays(program, *schedule, expected));
+      const Schedule schedule = MakeSchedule(program, options, kAnyPeak);
+      ASSERT_LE(schedule.arena_bytes, limit);
+      ASSERT_TRUE(Replays(program, schedule, expected));
     }
     options.ram_limit = smallest.arena_bytes / 2 - 1;
-    const std::string error(MakeSchedule(program, options, kAnyPeak).status().message());
-    ASSERT_NE(error.find("is " + std::to_string(smallest.arena_bytes) + " bytes, set by"),
-              std::string::npos)
-        << error;
+    const Schedule over = MakeSchedule(program, options, kAnyPeak);
+    ASSERT_EQ(over.arena_bytes, smallest.arena_bytes);
+    ASSERT_FALSE(over.bottleneck.empty());
   }
 }
 
 TEST(Replay, NoticesALostSlideAndABufferInTheWrongPlace) {
   const Program program = WindowChain(3, 32, 64);
   const Replay expected = ReplayWhole(program);
-  Schedule striped = *MakeSchedule(program, On("scalar", Goal::kRam), kAnyPeak);
+  Schedule striped = MakeSchedule(program, On("scalar", Goal::kRam), kAnyPeak);
   ASSERT_TRUE(Replays(program, striped, expected));
   for (Slide& slide : striped.tasks[0].slides) slide.bytes.end = slide.bytes.begin;
   EXPECT_FALSE(Replays(program, striped, expected));
 
-  Schedule whole = *MakeSchedule(program, On("scalar", Goal::kSize), kAnyPeak);
+  Schedule whole = MakeSchedule(program, On("scalar", Goal::kSize), kAnyPeak);
   ASSERT_TRUE(Replays(program, whole, expected));
   for (Placement& placement : whole.placements) placement.offset = 0;
   EXPECT_FALSE(Replays(program, whole, expected));
@@ -98,7 +97,7 @@ TEST(Replay, NoticesALostSlideAndABufferInTheWrongPlace) {
 TEST(Schedule, AChainKeepsOnlyItsHalosAndOneStripe) {
   constexpr int64_t kRow = 1024;
   const Schedule schedule =
-      *MakeSchedule(WindowChain(6, 100, kRow), On("scalar", Goal::kRam), kAnyPeak);
+      MakeSchedule(WindowChain(6, 100, kRow), On("scalar", Goal::kRam), kAnyPeak);
   // Two rows of each of five tensors, and a third of the two that a layer touches.
   EXPECT_LT(schedule.arena_bytes, (5 * 2 + 2 + 1) * kRow);
 }
@@ -106,7 +105,7 @@ TEST(Schedule, AChainKeepsOnlyItsHalosAndOneStripe) {
 TEST(Schedule, AResultTakesThePlaceOfItsInputWhenHalosWouldBeLarger) {
   constexpr int64_t kRow = 1024;
   const Program program = WindowChain(30, 8, kRow);
-  const Schedule schedule = *MakeSchedule(program, On("scalar", Goal::kRam), kAnyPeak);
+  const Schedule schedule = MakeSchedule(program, On("scalar", Goal::kRam), kAnyPeak);
   EXPECT_LT(schedule.arena_bytes, (8 + 2 + 1) * kRow);
   EXPECT_TRUE(Replays(program, schedule, ReplayWhole(program)));
 }
@@ -114,16 +113,16 @@ TEST(Schedule, AResultTakesThePlaceOfItsInputWhenHalosWouldBeLarger) {
 TEST(Schedule, ThreadsShareLargeLayersInTheirRatioAndLeaveSmallOnesWhole) {
   CodegenOptions options = On("x86-64-avx2", Goal::kSpeed, 2);
   options.split_ratio = {3, 1};
-  const Task large = MakeSchedule(WindowChain(1, 64, 4096), options, kAnyPeak)->tasks[0];
+  const Task large = MakeSchedule(WindowChain(1, 64, 4096), options, kAnyPeak).tasks[0];
   ASSERT_EQ(large.parts.size(), 2U);
   EXPECT_EQ(large.parts[0][0].range, (Range{0, 48}));
   EXPECT_EQ(large.parts[1][0].range, (Range{48, 64}));
-  EXPECT_EQ(MakeSchedule(WindowChain(1, 64, 8), options, kAnyPeak)->tasks[0].parts.size(), 1U);
+  EXPECT_EQ(MakeSchedule(WindowChain(1, 64, 8), options, kAnyPeak).tasks[0].parts.size(), 1U);
 }
 
 TEST(Schedule, ThreadsWaitOnceForAChainOfSmallLayers) {
   const Schedule schedule =
-      *MakeSchedule(WindowChain(4, 256, 64), On("x86-64-avx2", Goal::kSpeed, 2), kAnyPeak);
+      MakeSchedule(WindowChain(4, 256, 64), On("x86-64-avx2", Goal::kSpeed, 2), kAnyPeak);
   ASSERT_EQ(schedule.tasks.size(), 1U);
   EXPECT_EQ(schedule.tasks[0].parts.size(), 2U);
 }

@@ -56,6 +56,8 @@ cc_library(
     name = "commands",
     srcs = [
         "bench_command.cc",
+        "budgets.cc",
+        "budgets.h",
         "commands.cc",
         "comparison.cc",
         "flag_values.cc",

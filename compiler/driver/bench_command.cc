@@ -3,6 +3,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "compiler/driver/budgets.h"
 #include "compiler/driver/commands.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/output_folder.h"
@@ -83,8 +84,7 @@ absl::Status BenchCommand(const ModelOptions& options, const ProgramOptions& pro
   AOTC_ASSIGN_OR_RETURN(const Program program,
                         BuildTimingProgram(model, options, program_options, bench));
   AOTC_ASSIGN_OR_RETURN(const int64_t code_bytes, program.CodeBytes());
-  AOTC_RETURN_IF_ERROR(
-      CheckFlashLimit("the code and weights", code_bytes + std::ssize(model.weights), options));
+  AOTC_RETURN_IF_ERROR(CheckFlashLimit(graph, model, code_bytes, options));
 
   std::optional<Timing> timing;
   if (bench.save_program.empty()) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "codegen/package/blob.h"
+#include "compiler/driver/budgets.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/harness_glue.h"
 #include "compiler/driver/model_file.h"
@@ -37,17 +38,13 @@ absl::StatusOr<Files> StandaloneHarness(const GeneratedModel& model, const Codeg
   return files;
 }
 
-// Only a compiler can say how large the code is, so this runs one, and only if there is a limit.
-absl::StatusOr<std::optional<int64_t>> CodeBytesWithinLimit(const GeneratedModel& model,
+// Runs a compiler only if there is a limit.
+absl::StatusOr<std::optional<int64_t>> CodeBytesWithinLimit(const Graph& optimized,
+                                                            const GeneratedModel& model,
                                                             const ModelOptions& options) {
   if (!options.flash_limit) return std::nullopt;
-  const absl::StatusOr<Program> program = Program::Build(model, {}, options, {});
-  if (!program.ok()) {
-    return Invalid("cannot measure the code for --flash-limit: ", program.status().message());
-  }
-  AOTC_ASSIGN_OR_RETURN(const int64_t bytes, program->CodeBytes());
-  AOTC_RETURN_IF_ERROR(
-      CheckFlashLimit("the code and weights", bytes + std::ssize(model.weights), options));
+  AOTC_ASSIGN_OR_RETURN(const int64_t bytes, MeasureCode(model, options));
+  AOTC_RETURN_IF_ERROR(CheckFlashLimit(optimized, model, bytes, options));
   return bytes;
 }
 
@@ -65,7 +62,7 @@ absl::Status CompileCommand(const ModelOptions& options, const CompileOptions& c
   AOTC_ASSIGN_OR_RETURN(auto rewrites, OptimizeGraph(graph, options));
   AOTC_ASSIGN_OR_RETURN(GeneratedModel model, GenerateModel(graph, options));
   for (const FiredRewrite& rewrite : ScheduleRewrites(model)) rewrites.push_back(rewrite);
-  AOTC_ASSIGN_OR_RETURN(const auto code_bytes, CodeBytesWithinLimit(model, options));
+  AOTC_ASSIGN_OR_RETURN(const auto code_bytes, CodeBytesWithinLimit(graph, model, options));
   Files files = ReportFiles(model, options.codegen, graph, rewrites);
   if (compile.with_harness) {
     // The source graph is the judge, unless a pass has changed what the model takes or gives.
@@ -104,7 +101,7 @@ absl::Status InspectCommand(const ModelOptions& options) {
   const absl::StatusOr<GeneratedModel> generated = CompileGraph(model.graph, options);
   const std::string_view target = options.codegen.target->name;
   const auto code_bytes =
-      generated.ok() ? CodeBytesWithinLimit(*generated, options) : generated.status();
+      generated.ok() ? CodeBytesWithinLimit(model.graph, *generated, options) : generated.status();
   if (code_bytes.ok()) {
     std::cout << "Compiles for " << target << "\n" << DescribeCost(*generated, *code_bytes);
   } else {

@@ -155,7 +155,6 @@ absl::StatusOr<ModelOptions> ResolveFlags(const ModelFlags& flags) {
   if (!flags.flash_limit.empty()) {
     AOTC_ASSIGN_OR_RETURN(options.flash_limit, ParseByteSize("--flash-limit", flags.flash_limit));
   }
-  options.pipeline.minimize_ram = codegen.goal == Goal::kRam || codegen.ram_limit.has_value();
   AOTC_RETURN_IF_ERROR(ResolvePasses(flags, options.pipeline));
   codegen.reorder_layers = !options.pipeline.disabled.contains(kReorderLayers);
   codegen.fold_output_layout = !options.pipeline.disabled.contains(kFoldOutputLayout);

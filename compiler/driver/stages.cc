@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
-#include "codegen/codegen.h"
+#include "compiler/driver/budgets.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/file_io.h"
 #include "compiler/driver/model_file.h"
@@ -61,6 +61,7 @@ std::string DescribeRefusals(const std::vector<Refusal>& refusals) {
 absl::StatusOr<std::vector<FiredRewrite>> OptimizeGraph(Graph& graph, const ModelOptions& options) {
   const Progress progress("Optimizing");
   PipelineOptions pipeline = options.pipeline;
+  pipeline.minimize_ram = NeedsRamPasses(graph, options);
   absl::Status dumped;
   int step = 0;
   pipeline.dump = [&](std::string_view stage, const Graph& current) {
@@ -74,19 +75,8 @@ absl::StatusOr<std::vector<FiredRewrite>> OptimizeGraph(Graph& graph, const Mode
 
 absl::StatusOr<GeneratedModel> GenerateModel(const Graph& optimized, const ModelOptions& options) {
   const Progress progress("Generating code");
-  AOTC_ASSIGN_OR_RETURN(GeneratedModel model, GenerateCode(optimized, options.codegen));
-  const auto ram = [&] { return model.arena_bytes + model.state_bytes; };
-  const int64_t limit = options.codegen.ram_limit.value_or(ram());
-  if (ram() > limit && model.state_bytes > 0 && model.state_bytes < limit) {
-    CodegenOptions tighter = options.codegen;  // Its limit is on the arena alone.
-    tighter.ram_limit = limit - model.state_bytes;
-    AOTC_ASSIGN_OR_RETURN(model, GenerateCode(optimized, tighter));
-  }
-  if (ram() > limit) {
-    return Invalid("the arena and state need ", ByteCount(ram()), ", but --ram-limit is ",
-                   ByteCount(limit));
-  }
-  AOTC_RETURN_IF_ERROR(CheckFlashLimit("the weights", std::ssize(model.weights), options));
+  AOTC_ASSIGN_OR_RETURN(GeneratedModel model, GenerateWithinRam(optimized, options.codegen));
+  AOTC_RETURN_IF_ERROR(CheckFlashLimit(optimized, model, /*code_bytes=*/std::nullopt, options));
   return model;
 }
 
@@ -98,13 +88,6 @@ std::vector<FiredRewrite> ScheduleRewrites(const GeneratedModel& model) {
 absl::StatusOr<GeneratedModel> CompileGraph(Graph& graph, const ModelOptions& options) {
   AOTC_RETURN_IF_ERROR(OptimizeGraph(graph, options).status());
   return GenerateModel(graph, options);
-}
-
-absl::Status CheckFlashLimit(std::string_view what, int64_t bytes, const ModelOptions& options) {
-  if (bytes <= options.flash_limit.value_or(bytes)) return absl::OkStatus();
-  return Invalid(what, " need ", ByteCount(bytes), ", but --flash-limit is ",
-                 ByteCount(*options.flash_limit),
-                 options.codegen.goal == Goal::kSize ? "" : ". Try --optimize size.");
 }
 
 ReferenceRun::ReferenceRun(const Graph& graph, const Samples& inputs)

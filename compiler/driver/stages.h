@@ -36,9 +36,6 @@ std::vector<FiredRewrite> ScheduleRewrites(const GeneratedModel& model);
 // OptimizeGraph, then GenerateModel.
 absl::StatusOr<GeneratedModel> CompileGraph(Graph& graph, const ModelOptions& options);
 
-// `what` names the contents, for the error.
-absl::Status CheckFlashLimit(std::string_view what, int64_t bytes, const ModelOptions& options);
-
 // The reference evaluator at work on another thread. The graph and inputs must outlive it.
 class ReferenceRun {
  public:

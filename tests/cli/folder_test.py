@@ -95,6 +95,19 @@ def test_the_flash_limit_counts_code():
     assert f"{sizes['code_bytes']:,} bytes" in aotc(*flags, "--flash-limit", total).stdout
 
 
+def test_optimize_size_is_advised_only_where_it_fits():
+    flags = (DIGITS, "--target", "x86-64")
+    sizes = json.loads(
+        aotc("bench", *flags, "--optimize=size", "--json", "--save-program=t").stdout
+    )
+    total = sizes["code_bytes"] + sizes["weight_bytes"]
+    assert f"size, the code and weights fit in {total:,}" in error_of(
+        *flags, "--flash-limit", total
+    )
+    assert "--optimize" not in error_of(*flags, "--flash-limit", total - 1)
+    assert "--optimize" not in error_of(*flags, "--flash-limit", 16)
+
+
 def test_a_failure_half_way_is_undone():
     aotc(DIGITS, "--target", "scalar", "--name", "old", "-o", "out")
     Path("out/report.json").unlink()

@@ -151,10 +151,12 @@ cc_test(
 
 aotc_library(
     name = "whole",
-    flags = ["--kernels=xnnpack"],
+    flags = [
+        "--kernels=xnnpack",
+        "--optimize=size",  # The default has stripes too.
+    ],
     harness = False,
     model = "classifier.tflite",
-    ram_limit = "1M",  # With no limit, it might choose stripes too.
 )
 
 aotc_library(

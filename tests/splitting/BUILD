@@ -16,9 +16,13 @@ aotc_py_library(
     data = ["//compiler:aotc"],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
     some_need = some_need,
-    deps = [":networks"],
+    deps = [
+        ":networks",
+        "//tests/tflite_ops:cases",
+    ],
 ) for name, some_need in {
     "forced_splits_test": ["gcc"],
+    "ram_limits_test": [],
     "random_networks_test": [],
     "schedules_test": [
         "cortex-m",

@@ -59,7 +59,7 @@ def test_a_limit_too_low_names_one_that_can_be_met():
 
 def test_less_ram_costs_more_work():
     model = networks.build(INT8, [networks.bottlenecks])
-    roomy, least = model.report("--ram-limit", "1M"), model.report("--optimize", "ram")
+    roomy, least = model.report(), model.report("--optimize", "ram")
     assert least["arena_bytes"] < least["peak_live_bytes"] / 4
     for key in ("extra_work", "kernel_calls", "moved_bytes"):
         assert least["splitting"][key] > roomy["splitting"][key]
