@@ -6,7 +6,6 @@
 #include "compiler/driver/budgets.h"
 #include "compiler/driver/commands.h"
 #include "compiler/driver/console.h"
-#include "compiler/driver/output_folder.h"
 #include "compiler/driver/program.h"
 #include "compiler/driver/stages.h"
 #include "compiler/driver/timing.h"
@@ -61,9 +60,11 @@ void PrintText(const GeneratedModel& model, const Target& target, int64_t code_b
   std::cout << "\n" << DescribeCost(model, code_bytes);
 }
 
-absl::Status SaveProgram(const Program& program, const fs::path& path) {
+absl::Status SaveProgram(const Program& program, const Destination& destination,
+                         const WritePolicy& policy) {
   AOTC_ASSIGN_OR_RETURN(std::string bytes, ReadFile(program.path()));
-  AOTC_RETURN_IF_ERROR(ReplaceFile(path, std::move(bytes)));
+  AOTC_RETURN_IF_ERROR(destination.WriteOne(std::move(bytes), policy));
+  const fs::path path = destination.folder / destination.names[0];
   std::error_code error;
   fs::permissions(path, fs::status(program.path(), error).permissions(), error);
   return FileStatus("write", path, error);
@@ -74,9 +75,12 @@ absl::Status SaveProgram(const Program& program, const fs::path& path) {
 absl::Status BenchCommand(const ModelOptions& options, const ProgramOptions& program_options,
                           const BenchOptions& bench) {
   const Target& target = *options.codegen.target;
+  const auto saved = Destination::ForFile(bench.save_program, "--save-program");
   Command launcher;
   if (bench.save_program.empty()) {
     AOTC_ASSIGN_OR_RETURN(launcher, FindLauncher(target, program_options.runner));
+  } else {
+    AOTC_RETURN_IF_ERROR(saved.Check(options.writing));
   }
   AOTC_ASSIGN_OR_RETURN(Graph graph, LoadGraph(options));
   AOTC_ASSIGN_OR_RETURN(const GeneratedModel model, CompileGraph(graph, options));
@@ -92,7 +96,7 @@ absl::Status BenchCommand(const ModelOptions& options, const ProgramOptions& pro
     AOTC_ASSIGN_OR_RETURN(timing, ParseTiming(printed, bench.profile ? model.layers.size() : 0));
     timing->emulated = !launcher.empty() && program_options.runner.empty();
   } else {
-    AOTC_RETURN_IF_ERROR(SaveProgram(program, bench.save_program));
+    AOTC_RETURN_IF_ERROR(SaveProgram(program, saved, options.writing));
   }
   (bench.json ? PrintJson : PrintText)(model, target, code_bytes, timing);
   return absl::OkStatus();

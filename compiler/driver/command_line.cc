@@ -12,6 +12,7 @@
 #include "compiler/driver/console.h"
 #include "compiler/driver/file_io.h"
 #include "compiler/driver/flag_values.h"
+#include "compiler/driver/process.h"
 #include "compiler/ir/names.h"
 
 namespace aotc {
@@ -101,6 +102,8 @@ void AddModelFlags(CLI::App& command, ModelFlags& flags) {
   AddText(command, "--dump-ir", "DIR", options.dump_folder,
           "Write the graph as text after each stage");
   command.option_defaults()->group("Options");
+  command.add_flag("--force", options.writing.force,
+                   "Replace files that were edited, or that aotc did not write");
 }
 
 void AddProgramFlags(CLI::App& command, ProgramOptions& program, std::vector<std::string>& inputs) {
@@ -170,10 +173,21 @@ class CommandLine {
         ->required();
     AddModelFlags(command, flags_);
     actions_[name] = [this, action]() -> absl::Status {
-      AOTC_ASSIGN_OR_RETURN(const ModelOptions options, ResolveFlags(flags_));
+      AOTC_ASSIGN_OR_RETURN(ModelOptions options, ResolveFlags(flags_));
+      options.writing.inputs = InputFiles();
       return action(options);
     };
     return command;
+  }
+
+  std::vector<std::string> InputFiles() const {
+    std::vector<std::string> files = {flags_.options.path, flags_.tuning};
+    for (const std::vector<std::string>& more :
+         {program_.link, Words(program_.runner), run_.inputs, bench_.inputs, validate_.inputs,
+          validate_.expected}) {
+      files.insert(files.end(), more.begin(), more.end());
+    }
+    return files;
   }
 
   void AddCompile() {

@@ -8,7 +8,6 @@
 #include "compiler/driver/console.h"
 #include "compiler/driver/harness_glue.h"
 #include "compiler/driver/model_file.h"
-#include "compiler/driver/output_folder.h"
 #include "compiler/driver/program.h"
 #include "compiler/driver/random_samples.h"
 #include "compiler/driver/stages.h"
@@ -57,6 +56,10 @@ void PrintOps(std::string_view format, const std::vector<SupportedOp>& ops) {
 }  // namespace
 
 absl::Status CompileCommand(const ModelOptions& options, const CompileOptions& compile) {
+  const std::string& name = options.codegen.name;
+  const auto destination =
+      Destination::ForCode(compile.folder.empty() ? name : compile.folder, name);
+  AOTC_RETURN_IF_ERROR(destination.Check(options.writing));
   AOTC_ASSIGN_OR_RETURN(Graph graph, LoadGraph(options));
   const Graph source = compile.with_harness ? graph.Clone() : Graph();
   AOTC_ASSIGN_OR_RETURN(auto rewrites, OptimizeGraph(graph, options));
@@ -74,10 +77,9 @@ absl::Status CompileCommand(const ModelOptions& options, const CompileOptions& c
   graph = Graph();  // Its constants go before any earlier weights are read back.
   files.merge(PackageSources(std::move(model), options.codegen, options.weights));
 
-  const std::string& name = options.codegen.name;
-  const fs::path destination = compile.folder.empty() ? name : compile.folder;
-  AOTC_RETURN_IF_ERROR(UpdateOutputFolder(destination, std::move(files)));
-  std::cout << "Wrote " << FullPath(destination) << " for " << options.codegen.target->name << "\n"
+  AOTC_RETURN_IF_ERROR(destination.Write(std::move(files), options.writing));
+  std::cout << "Wrote " << FullPath(destination.folder) << " for " << options.codegen.target->name
+            << "\n"
             << summary << name
             << ".h shows how to call it, and report.html where the memory goes.\n";
   return absl::OkStatus();
@@ -113,6 +115,11 @@ absl::Status InspectCommand(const ModelOptions& options) {
 
 absl::Status RunCommand(const ModelOptions& options, const ProgramOptions& program,
                         const RunOptions& run) {
+  const Destination destination = {.folder = run.folder.empty() ? "." : run.folder,
+                                   .flag = "--output-dir",
+                                   .manifest = ".aotc-results",
+                                   .series = "output_+([0-9]).npy"};
+  AOTC_RETURN_IF_ERROR(destination.Check(options.writing));
   AOTC_ASSIGN_OR_RETURN(Graph graph, LoadGraph(options));
   if (!run.reference) AOTC_RETURN_IF_ERROR(OptimizeGraph(graph, options).status());
   AOTC_ASSIGN_OR_RETURN(const LoadedSamples inputs,
@@ -124,13 +131,13 @@ absl::Status RunCommand(const ModelOptions& options, const ProgramOptions& progr
     AOTC_ASSIGN_OR_RETURN(const GeneratedModel model, GenerateModel(graph, options));
     AOTC_ASSIGN_OR_RETURN(outputs, RunGenerated(model, inputs.samples, options, program));
   }
-  AOTC_RETURN_IF_ERROR(ReplaceFiles(run.folder, OutputFiles(outputs, inputs.run_axis)));
+  AOTC_RETURN_IF_ERROR(destination.Write(OutputFiles(outputs, inputs.run_axis), options.writing));
 
   Rows rows;
   for (const Port& port : OutputPorts(graph)) {
     rows.push_back({OutputFileName(rows.size()), port.name, ToString(port.type)});
   }
-  std::cout << "Wrote " << FullPath(run.folder) << "\n" << Table(rows, 2);
+  std::cout << "Wrote " << FullPath(destination.folder) << "\n" << Table(rows, 2);
   return absl::OkStatus();
 }
 

@@ -49,6 +49,11 @@ absl::Status WriteFile(const fs::path& path, std::string_view bytes) {
   return absl::OkStatus();
 }
 
+fs::file_status LinkStatus(const fs::path& path) {
+  std::error_code absent;
+  return fs::symlink_status(path, absent);
+}
+
 absl::Status FileStatus(std::string_view action, const fs::path& path, std::error_code error) {
   if (!error) return absl::OkStatus();
   return Invalid("cannot ", action, " ", path.string(), ": ", error.message());

@@ -19,6 +19,9 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path);
 // Makes the folders on the way.
 absl::Status WriteFile(const fs::path& path, std::string_view bytes);
 
+// Of the link itself, if the path is one.
+fs::file_status LinkStatus(const fs::path& path);
+
 // "cannot ACTION PATH: cause", or OK when there is no error.
 absl::Status FileStatus(std::string_view action, const fs::path& path, std::error_code error);
 

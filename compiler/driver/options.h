@@ -11,6 +11,7 @@
 #include "absl/strings/cord.h"
 #include "codegen/options.h"
 #include "codegen/package/package.h"
+#include "compiler/driver/destination.h"
 #include "compiler/import/import.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/pipeline.h"
@@ -26,6 +27,7 @@ struct ModelOptions {
   WeightsOptions weights;
   std::optional<int64_t> flash_limit = std::nullopt;
   std::string dump_folder;
+  WritePolicy writing;
 };
 
 // Shared by the commands that build and run the generated code.

@@ -9,7 +9,6 @@
 #include "compiler/driver/console.h"
 #include "compiler/driver/file_io.h"
 #include "compiler/driver/model_file.h"
-#include "compiler/driver/output_folder.h"
 #include "compiler/eval/evaluator.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
@@ -34,8 +33,11 @@ std::vector<FiredRewrite> ListFired(const std::map<std::string, int64_t>& counts
 absl::Status DumpGraph(const ModelOptions& options, int step, std::string_view stage,
                        const Graph& graph) {
   if (options.dump_folder.empty()) return absl::OkStatus();
-  return ReplaceFile(fs::path(options.dump_folder) / absl::StrFormat("%02d-%s.ir", step, stage),
-                     ToText(graph, {.max_elements = 64}));
+  const fs::path name = absl::StrFormat("%02d-%s.ir", step, stage);
+  Destination destination = Destination::ForFile(options.dump_folder / name, "--dump-ir");
+  if (step == 0)
+    destination.series = "[0-9][0-9]-*.ir";  // An earlier dump goes as this one starts.
+  return destination.WriteOne(ToText(graph, {.max_elements = 64}), options.writing);
 }
 
 absl::StatusOr<Graph> LoadGraph(const ModelOptions& options) {

@@ -9,7 +9,6 @@
 #include "compiler/driver/commands.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/file_io.h"
-#include "compiler/driver/output_folder.h"
 #include "compiler/driver/stages.h"
 #include "compiler/driver/timing.h"
 
@@ -24,6 +23,14 @@ Tuning ChoicesOfRound(const CandidateLists& lists, size_t round) {
   Tuning tuning;
   for (const auto& [shape, names] : lists) tuning[shape] = names[round < names.size() ? round : 0];
   return tuning;
+}
+
+// aotc 0.2.0 wrote no checksum. Its files are exactly what their choices format to.
+bool IsBareTuning(std::string_view text) {
+  return std::ranges::any_of(AllTargets(), [&](const Target& target) {
+    const absl::StatusOr<Tuning> tuning = ParseTuning(text, "", target);
+    return tuning.ok() && FormatTuning(*tuning, target) == text;
+  });
 }
 
 struct Measurement {
@@ -99,6 +106,10 @@ absl::Status TuneCommand(const ModelOptions& options, const ProgramOptions& prog
     return WrongCall("this CPU does not run ", target.name,
                      ", and times under an emulator mean nothing. Pass --runner to use a board.");
   }
+  const fs::path file = path.empty() ? options.codegen.name + ".tuning" : path;
+  Destination destination = Destination::ForFile(file, "-o");
+  destination.recognizes = IsBareTuning;
+  AOTC_RETURN_IF_ERROR(destination.Check(options.writing));
   AOTC_ASSIGN_OR_RETURN(Command launcher, FindLauncher(target, program.runner));
   AOTC_ASSIGN_OR_RETURN(Graph graph, LoadGraph(options));
   AOTC_RETURN_IF_ERROR(OptimizeGraph(graph, options).status());
@@ -122,11 +133,10 @@ absl::Status TuneCommand(const ModelOptions& options, const ProgramOptions& prog
     after = before;
   }
 
-  const fs::path file = fs::absolute(path.empty() ? options.codegen.name + ".tuning" : path);
-  AOTC_RETURN_IF_ERROR(ReplaceFile(file, FormatTuning(tuning, target)));
+  AOTC_RETURN_IF_ERROR(destination.WriteOne(FormatTuning(tuning, target), options.writing));
   std::cout << absl::StrFormat("Wrote %s with %d choices: %.2f us untuned, %.2f us tuned\n",
-                               Printable(file.string()), tuning.size(), before.total_us,
-                               after.total_us);
+                               Printable(fs::absolute(file).string()), tuning.size(),
+                               before.total_us, after.total_us);
   return absl::OkStatus();
 }
 

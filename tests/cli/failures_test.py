@@ -41,7 +41,7 @@ def limit(kind, size):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_while_files_are_written(number):
     options = interrupt("fwrite", number)
-    aotc(models.identity((4,)), "-o", "out")
+    aotc(models.identity((4,)), "--name", "digits", "-o", "out")
     before = contents(".")
     for folder in ("out", "new/folder"):
         aotc(DIGITS, "-o", folder, **options)
@@ -49,7 +49,7 @@ def test_an_interrupt_while_files_are_written(number):
 
 
 def test_an_interrupt_while_files_change_places_waits_for_them_all():
-    aotc(models.identity((4,)), "-o", "out")
+    aotc(models.identity((4,)), "--name", "digits", "-o", "out")
     aotc(DIGITS, "-o", "out", **interrupt("rename", signal.SIGINT))
     aotc(DIGITS, "-o", "fresh")
     assert contents("out") == contents("fresh")
@@ -67,6 +67,9 @@ def test_a_full_disk(arguments):
     np.save("x.npy", np.zeros(1000))
     models.identity((1000,))
     aotc(*arguments, "out")
+    np.save("x.npy", np.ones(1000))
+    if arguments[0] == "inspect":  # Files that are right already would not be written.
+        arguments = ("inspect", models.chain([f"layer{i}" for i in range(99)]), "--dump-ir")
     before = contents(".")
     for folder in ("out", "new/folder"):
         assert "File too large" in error_of(*arguments, folder, **limit(resource.RLIMIT_FSIZE, 512))
@@ -82,7 +85,7 @@ def test_a_full_disk_keeps_the_saved_program():
     )
     Path("timer").write_text("earlier")
     message = error_of(
-        *("bench", models.identity((4,)), "--target=scalar", "--save-program=timer"),
+        *("bench", models.identity((4,)), "--target=scalar", "--save-program=timer", "--force"),
         env={"CXX": "./padding"},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, -1)),
     )

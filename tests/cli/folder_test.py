@@ -1,11 +1,9 @@
 """What aotc writes, and what it leaves alone."""
 
 import json
-import os
 import resource
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from tests.cli import models
@@ -40,29 +38,15 @@ def test_unchanged_files_are_not_touched():
 
 
 def test_own_stale_files_go_and_the_users_stay():
-    aotc(DIGITS, "--name", "old", "--kernels", "xnnpack", "-o", "out")
-    mine = {"notes.txt": b"notes", "runtime/mine.h": b"header", "old.h": b"edited"}
+    aotc(DIGITS, "--name", "identity", "--kernels", "xnnpack", "-o", "out")
+    mine = {"notes.txt": b"notes", "runtime/mine.h": b"header", "runtime/pool.h": b"edited"}
+    assert Path("out/runtime/pool.h").exists()
     for path, text in mine.items():
         Path("out", path).write_bytes(text)
     model = models.identity((4,))
     aotc(model, "-o", "out")
     aotc(model, "-o", "fresh")
     assert contents("out") == contents("fresh") | mine
-
-
-def test_the_users_file_is_not_replaced():
-    Path("project").mkdir()
-    Path("project/CMakeLists.txt").write_text("mine")
-    assert "CMakeLists.txt" in error_of(DIGITS, "-o", "project")
-    assert contents("project") == {"CMakeLists.txt": b"mine"}
-
-
-def test_only_files_are_replaced():
-    os.mkfifo("output_0.npy")
-    np.save("x.npy", np.zeros(4))
-    run = ("run", models.identity((4,)), "--reference", "--input", "x.npy", "-o", ".")
-    assert "cannot replace ./output_0.npy" in error_of(*run)
-    assert Path("output_0.npy").is_fifo()
 
 
 def limit_file_size():
@@ -78,7 +62,7 @@ def limit_file_size():
     ],
 )
 def test_a_failed_run_changes_nothing(flags, options, message):
-    aotc(models.identity((4,)), "-o", "out")
+    aotc(models.identity((4,)), "--name", "digits", "-o", "out")
     before = contents(".")
     for folder in ("out", "new/folder"):
         assert message in error_of(DIGITS, "-o", folder, *flags, **options)
@@ -109,11 +93,10 @@ def test_optimize_size_is_advised_only_where_it_fits():
 
 
 def test_a_failure_half_way_is_undone():
-    aotc(DIGITS, "--target", "scalar", "--name", "old", "-o", "out")
-    Path("out/report.json").unlink()
-    Path("out/report.json/mine").mkdir(parents=True)
+    aotc(models.identity((4,)), "--name", "digits", "-o", "out")
+    Path("out/xnnpack").write_text("in the way of a folder")
     before = contents("out")
-    assert "report.json" in error_of(DIGITS, "-o", "out")
+    assert "out/xnnpack" in error_of(DIGITS, "--kernels=xnnpack", "-o", "out")
     assert contents("out") == before
 
 
