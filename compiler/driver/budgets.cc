@@ -94,4 +94,13 @@ absl::Status CheckFlashLimit(const Graph& optimized, const GeneratedModel& model
                  SizeAdvice(optimized, options));
 }
 
+absl::StatusOr<std::optional<int64_t>> CodeBytesWithinLimit(const Graph& optimized,
+                                                            const GeneratedModel& model,
+                                                            const ModelOptions& options) {
+  if (!options.flash_limit) return std::nullopt;
+  AOTC_ASSIGN_OR_RETURN(const int64_t bytes, MeasureCode(model, options));
+  AOTC_RETURN_IF_ERROR(CheckFlashLimit(optimized, model, bytes, options));
+  return bytes;
+}
+
 }  // namespace aotc

@@ -27,6 +27,11 @@ absl::StatusOr<int64_t> MeasureCode(const GeneratedModel& model, const ModelOpti
 absl::Status CheckFlashLimit(const Graph& optimized, const GeneratedModel& model,
                              std::optional<int64_t> code_bytes, const ModelOptions& options);
 
+// Runs a compiler only if there is a limit.
+absl::StatusOr<std::optional<int64_t>> CodeBytesWithinLimit(const Graph& optimized,
+                                                            const GeneratedModel& model,
+                                                            const ModelOptions& options);
+
 }  // namespace aotc
 
 #endif  // AOTC_COMPILER_DRIVER_BUDGETS_H_

@@ -87,6 +87,8 @@ void AddModelFlags(CLI::App& command, ModelFlags& flags) {
           "Which signature (default: the first)");
   AddRepeated(command, "--custom-op", "OP=FUNCTION", flags.custom_ops,
               "Call your C function for this op; repeatable");
+  AddRepeated(command, "--result-shape", "TENSOR=1,20,4", flags.result_shapes,
+              "The shape of a result of such a function; repeatable");
 
   command.option_defaults()->group("Passes");
   AddRepeated(command, "--disable-pass", "PASS", flags.disabled_passes,
@@ -133,7 +135,7 @@ class CommandLine {
     AddBench();
     AddTune();
     AddValidate();
-    AddModelCommand("inspect", "List inputs, outputs, ops, MACs and whatever is unsupported",
+    AddModelCommand("inspect", "List tensors, ops, MACs and whatever is unsupported",
                     "aotc inspect kws.tflite --target cortex-m4", InspectCommand);
     AddList();
   }

@@ -7,7 +7,6 @@
 #include "compiler/driver/budgets.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/harness_glue.h"
-#include "compiler/driver/model_file.h"
 #include "compiler/driver/program.h"
 #include "compiler/driver/random_samples.h"
 #include "compiler/driver/stages.h"
@@ -35,16 +34,6 @@ absl::StatusOr<Files> StandaloneHarness(const GeneratedModel& model, const Codeg
       BlobArray({kInputsSymbol, SampleBytes(inputs)}) +
       BlobArray({kExpectedSymbol, SampleBytes(expected)});
   return files;
-}
-
-// Runs a compiler only if there is a limit.
-absl::StatusOr<std::optional<int64_t>> CodeBytesWithinLimit(const Graph& optimized,
-                                                            const GeneratedModel& model,
-                                                            const ModelOptions& options) {
-  if (!options.flash_limit) return std::nullopt;
-  AOTC_ASSIGN_OR_RETURN(const int64_t bytes, MeasureCode(model, options));
-  AOTC_RETURN_IF_ERROR(CheckFlashLimit(optimized, model, bytes, options));
-  return bytes;
 }
 
 void PrintOps(std::string_view format, const std::vector<SupportedOp>& ops) {
@@ -82,34 +71,6 @@ absl::Status CompileCommand(const ModelOptions& options, const CompileOptions& c
             << "\n"
             << summary << name
             << ".h shows how to call it, and report.html where the memory goes.\n";
-  return absl::OkStatus();
-}
-
-// A model that does not compile is a finding here, and not a failure.
-absl::Status InspectCommand(const ModelOptions& options) {
-  AOTC_ASSIGN_OR_RETURN(ImportedModel model, ReadModel(options.path, options.import));
-  Rows ops;
-  for (const auto& [op, count] : model.source_ops) ops.push_back({op, WithCommas(count)});
-  std::cout << "Inputs and outputs\n" << DescribePorts(model.graph) << "Ops\n" << Table(ops, 2);
-  for (const std::string& note : model.notes) std::cout << "Note: " << Printable(note) << "\n";
-  if (!model.refusals.empty()) {
-    std::cout << "MACs in the nodes that could be read: " << WithCommas(model.graph.Macs())
-              << "\nUnsupported: " << DescribeRefusals(model.refusals) << "\n";
-    return absl::OkStatus();
-  }
-
-  std::cout << "MACs as written: " << WithCommas(model.graph.Macs()) << "\n";
-  AOTC_RETURN_IF_ERROR(DumpGraph(options, 0, "import", model.graph));
-  const absl::StatusOr<GeneratedModel> generated = CompileGraph(model.graph, options);
-  const std::string_view target = options.codegen.target->name;
-  const auto code_bytes =
-      generated.ok() ? CodeBytesWithinLimit(model.graph, *generated, options) : generated.status();
-  if (code_bytes.ok()) {
-    std::cout << "Compiles for " << target << "\n" << DescribeCost(*generated, *code_bytes);
-  } else {
-    std::cout << "Does not compile for " << target << ": "
-              << PrintableLines(code_bytes.status().message()) << "\n";
-  }
   return absl::OkStatus();
 }
 

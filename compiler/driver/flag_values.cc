@@ -59,20 +59,28 @@ absl::StatusOr<std::pair<std::string, std::string>> SplitAssignment(std::string_
   return std::pair(text.substr(0, equals), text.substr(equals + 1));
 }
 
-absl::Status ResolveImport(const ModelFlags& flags, ImportOptions& import) {
-  constexpr char kShapeForm[] = "--input-shape NAME=1,96,96,3";
-  for (const std::string& text : flags.input_shapes) {
-    AOTC_ASSIGN_OR_RETURN(const auto entry, SplitAssignment(kShapeForm, text));
+absl::StatusOr<std::map<std::string, Shape>> ParseShapes(std::string_view flag,
+                                                         const std::vector<std::string>& texts) {
+  const std::string form = absl::StrCat(flag, " NAME=1,96,96,3");
+  std::map<std::string, Shape> shapes;
+  for (const std::string& text : texts) {
+    AOTC_ASSIGN_OR_RETURN(const auto entry, SplitAssignment(form, text));
     Shape shape;
     for (std::string_view extent : absl::StrSplit(entry.second, ',', absl::SkipEmpty())) {
       if (!absl::SimpleAtoi(extent, &shape.emplace_back()) || shape.back() < 1) {
-        return WrongCall("expected ", kShapeForm, " with extents from 1, found ", Quoted(text));
+        return WrongCall("expected ", form, " with extents from 1, found ", Quoted(text));
       }
     }
-    if (!import.input_shapes.emplace(entry.first, shape).second) {
-      return WrongCall("--input-shape names ", Quoted(entry.first), " twice");
+    if (!shapes.emplace(entry.first, shape).second) {
+      return WrongCall(flag, " names ", Quoted(entry.first), " twice");
     }
   }
+  return shapes;
+}
+
+absl::Status ResolveImport(const ModelFlags& flags, ImportOptions& import) {
+  AOTC_ASSIGN_OR_RETURN(import.input_shapes, ParseShapes("--input-shape", flags.input_shapes));
+  AOTC_ASSIGN_OR_RETURN(import.result_shapes, ParseShapes("--result-shape", flags.result_shapes));
   for (const std::string& text : flags.custom_ops) {
     AOTC_ASSIGN_OR_RETURN(const auto entry, SplitAssignment("--custom-op OP=FUNCTION", text));
     if (!IsCIdentifier(entry.second)) {

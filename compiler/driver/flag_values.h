@@ -27,6 +27,7 @@ struct ModelFlags {
   std::vector<std::string> splits;
   std::vector<std::string> input_shapes;
   std::vector<std::string> custom_ops;
+  std::vector<std::string> result_shapes;
   std::vector<std::string> disabled_passes;
   std::vector<std::string> enabled_passes;
 };

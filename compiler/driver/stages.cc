@@ -9,8 +9,8 @@
 #include "compiler/driver/console.h"
 #include "compiler/driver/file_io.h"
 #include "compiler/driver/model_file.h"
+#include "compiler/driver/refusals.h"
 #include "compiler/eval/evaluator.h"
-#include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
 #include "compiler/ir/text.h"
 
@@ -48,16 +48,6 @@ absl::StatusOr<Graph> LoadGraph(const ModelOptions& options) {
   if (!model.refusals.empty()) return Unsupported(DescribeRefusals(model.refusals));
   AOTC_RETURN_IF_ERROR(DumpGraph(options, 0, "import", model.graph));
   return std::move(model.graph);
-}
-
-std::string DescribeRefusals(const std::vector<Refusal>& refusals) {
-  std::string text =
-      absl::StrCat("cannot compile ", refusals.size(), refusals.size() == 1 ? " node:" : " nodes:");
-  for (const Refusal& refusal : refusals) {
-    absl::StrAppend(&text, "\n  node ", Quoted(refusal.node), " (", Printable(refusal.op),
-                    "): ", Printable(refusal.reason));
-  }
-  return text;
 }
 
 absl::StatusOr<std::vector<FiredRewrite>> OptimizeGraph(Graph& graph, const ModelOptions& options) {

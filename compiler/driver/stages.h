@@ -22,9 +22,6 @@ absl::Status DumpGraph(const ModelOptions& options, int step, std::string_view s
 // Prints the importer's notes. Fails with all of its refusals, if it has any.
 absl::StatusOr<Graph> LoadGraph(const ModelOptions& options);
 
-// One line for each, with a count ahead of them.
-std::string DescribeRefusals(const std::vector<Refusal>& refusals);
-
 absl::StatusOr<std::vector<FiredRewrite>> OptimizeGraph(Graph& graph, const ModelOptions& options);
 
 // Fails if the result is past the limits on RAM or flash.

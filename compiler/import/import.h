@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,21 +18,45 @@ struct ImportOptions {
   std::vector<std::string> outputs;               // Likewise.
   std::string signature;                          // Empty for the first.
   std::map<std::string, std::string> custom_ops;  // Op name to the user's C function.
+  std::map<std::string, Shape> result_shapes;     // Of tensors that such functions compute.
+  bool list_tensors = false;                      // Whether to fill in ImportedModel::listing.
 };
 
-// A source node that aotc cannot compile.
+// A source node that aotc cannot compile. Without an op, it is about the model as a whole.
 struct Refusal {
   std::string node;
   std::string op;
-  std::string reason;  // With the way forward, where there is one.
+  std::string reason;    // With the way forward, where there is one.
+  bool invalid = false;  // The node contradicts itself or its inputs, as with wrong input shapes.
 };
 
-// A model that could be read. With refusals, only the graph's inputs and outputs are reliable.
+// An input whose shape neither the file nor the options fix.
+struct OpenInput {
+  std::string name;              // As --input-shape takes it.
+  std::optional<Shape> extents;  // With -1 where open. No value if the rank is open too.
+};
+
+// A tensor of the file, whether or not the graph can hold it.
+struct ListedTensor {
+  std::string name;  // As --inputs and --outputs take it.
+  std::string type;  // "f16[1,?,3]". Empty where nothing tells.
+  std::string op = {};
+};
+
+struct Listing {
+  std::vector<ListedTensor> inputs;
+  std::vector<ListedTensor> outputs;
+  std::vector<ListedTensor> computed;  // The results of nodes, but for constants.
+};
+
+// A model that could be read. With refusals, the graph is incomplete.
 struct ImportedModel {
   Graph graph;
   std::vector<Refusal> refusals;
   std::vector<std::string> notes;             // Assumptions that the user should hear of.
   std::map<std::string, int64_t> source_ops;  // How often each op appears.
+  std::vector<OpenInput> open_inputs;
+  Listing listing;
 };
 
 // One row of `aotc list ops`.

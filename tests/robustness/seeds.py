@@ -17,7 +17,14 @@ from tests.tflite_ops import narrow_weights_test as narrow
 from tests.tflite_ops.cases import FLOAT, INT32, Cases, Kind
 
 _ROOT = Path(__file__).absolute().parents[2]
-_WITHOUT_CASES = ("file_test", "golden_test", "manual_test", "narrow_weights_test")
+_WITHOUT_CASES = (
+    "advice_test",
+    "file_test",
+    "golden_test",
+    "manual_test",
+    "narrow_weights_test",
+    "variables_test",
+)
 _MOST_BYTES = 8192
 
 

@@ -8,7 +8,15 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.tensorflow.graphs import EVALUATOR, GENERATED_CODE, Case, freeze, mismatches, run_aotc
+from tests.tensorflow.graphs import (
+    EVALUATOR,
+    GENERATED_CODE,
+    Case,
+    freeze,
+    mismatches,
+    run_aotc,
+    run_tensorflow,
+)
 
 RNG = np.random.default_rng(0)
 TO_NCHW, TO_NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
@@ -352,3 +360,42 @@ def test_error_functions_are_accurate_at_each_value(tmp_path):
     erf, erfc = run_aotc(model.write(tmp_path), [x, x], GENERATED_CODE)
     np.testing.assert_allclose(erf, [math.erf(value) for value in x], rtol=1e-6)
     np.testing.assert_allclose(erfc, [math.erfc(value) for value in x], rtol=1e-5)
+
+
+def _assert_same_bits(cases, tmp_path):
+    model = freeze(cases)
+    expected = run_tensorflow(model.graph, model.feeds, list(model.outputs))
+    for engine in (EVALUATOR, GENERATED_CODE):
+        flags = [*engine, "--outputs", ",".join(model.outputs)]
+        actual = run_aotc(model.write(tmp_path), list(model.feeds.values()), flags)
+        for name, wanted, got in zip(model.outputs.values(), expected, actual, strict=True):
+            np.testing.assert_array_equal(got, wanted, name)
+
+
+def test_fake_quantization_at_ties(tmp_path):
+    """Each of the three ops counts the steps in its own way."""
+    cases = [op("FakeQuantWithMinMaxArgs", {"inputs": np.float32([1.4])}, min=0, max=6)]
+    for (low, high), narrow in itertools.product([(0, 6), (-1.3, 2.9), (-9.7, 3.1)], [False, True]):
+        ties = np.float32((np.arange(-256, 256) + 0.5) * (high - low) / (255 - narrow))
+        x = {"inputs": np.stack([np.nextafter(ties, -99), ties, np.nextafter(ties, 99)], axis=1)}
+        for kind, limits in [
+            ("Args", {"min": low, "max": high}),
+            ("Vars", {"min": low, "max": high}),
+            ("VarsPerChannel", {"min": [low] * 3, "max": [high] * 3}),
+        ]:
+            cases.append(op(f"FakeQuantWithMinMax{kind}", x, narrow_range=narrow, **limits))
+    _assert_same_bits(cases, tmp_path)
+
+
+def test_int64_keeps_every_bit(tmp_path):
+    odd = np.int64(2**53 + 1)
+    x = np.int64([odd - 1, odd, -odd, 5])
+    cases = [
+        op("PadV2", {"input": x}, paddings=[[1, 2]], constant_values=odd),
+        op("PadV2", {"input": x, "constant_values": np.asarray(odd)}, paddings=[[1, 2]]),
+        op("ClipByValue", {"t": x}, clip_value_min=odd, clip_value_max=odd + 2),
+        op("ArgMax", {"input": x}, dimension=0),
+        op("Mean", {"input": x[[1, 1]]}, axis=0),
+        Case("Range", [x], lambda x: x - tf.range(odd, odd + 4)),
+    ]
+    _assert_same_bits(cases, tmp_path)

@@ -106,6 +106,13 @@ class Cases:
         self.inputs[tensor] = tensor.encode(np.floor(real) if kind in (INT32, INT64) else real)
         return tensor
 
+    def given(self, stored: npt.ArrayLike, kind: Kind = FLOAT) -> Tensor:
+        """Returns an input that has these stored values in every run."""
+        values = np.array(stored, kind.dtype)
+        tensor = self.tensor(values.shape, kind)
+        self.inputs[tensor] = np.stack([values] * self.runs)
+        return tensor
+
     def constant(self, real: npt.ArrayLike, kind: Kind = INT32) -> Tensor:
         tensor = self.tensor(np.shape(real), kind)
         tensor.data = tensor.encode(np.asarray(real))
@@ -202,6 +209,16 @@ class Cases:
                 if not verdict.passed:
                     failures.append(f"{engine}: {self._describe(tensor)}: {verdict}")
         assert not failures, "\n".join(failures)
+
+    def check_bits(self, expected: Sequence[npt.ArrayLike] | None = None) -> None:
+        """Allows no difference at all. What is `expected` may leave out the axis of runs."""
+        for engine in ENGINES:
+            results = self.run(engine=engine)
+            for tensor, ours, theirs in zip(
+                self.outputs, results, expected or self.expected(), strict=True
+            ):
+                wanted = np.broadcast_to(np.asarray(theirs, ours.dtype), ours.shape)
+                np.testing.assert_array_equal(ours, wanted, f"{engine}: {self._describe(tensor)}")
 
     def _describe(self, result: Tensor) -> str:
         op = next(op for op in self.operators if result in op.outputs)

@@ -97,16 +97,21 @@ def test_pooling_with_argmax_and_unpooling():
     c.check(c.expected(litert.Kernels.XNNPACK))
 
 
-def test_tensorflow_ops():
-    c = Cases()
-    a, b = c.input((3, 4)), c.input((5, 4))
+def flex_options(op, *true_attributes):
+    """A serialized NodeDef, as a Flex op carries it."""
 
     def field(number, content):
         return bytes([number << 3 | 2, len(content)]) + content
 
     true = bytes([5 << 3, 1])
-    node_def = field(2, b"MatMul") + field(5, field(1, b"transpose_b") + field(2, true))
-    c.case("FlexMatMul", [a, b], bytes(flexbuffers.Dumps(["MatMul", node_def.decode()])))
+    attributes = [field(5, field(1, name.encode()) + field(2, true)) for name in true_attributes]
+    return bytes(flexbuffers.Dumps([op, b"".join([field(2, op.encode()), *attributes]).decode()]))
+
+
+def test_tensorflow_ops():
+    c = Cases()
+    a, b = c.input((3, 4)), c.input((5, 4))
+    c.case("FlexMatMul", [a, b], flex_options("MatMul", "transpose_b"))
     c.case("MatMul", [a, b], bytes(flexbuffers.Dumps({"transpose_b": True, "T": 0})))
     c.case("Cast", [a], bytes(flexbuffers.Dumps({"SrcT": 0, "DstT": 2})), Kind("int32"))
     product = c.inputs[a] @ c.inputs[b].swapaxes(1, 2)

@@ -37,6 +37,18 @@ def test_float_functions():
     c.check()
 
 
+def test_fake_quant_at_ties():
+    c = Cases(runs=1)
+    c.case("FAKE_QUANT", [c.given([1.4])], options("FakeQuant", min=0, max=6, numBits=8))
+    for low, high, bits in ((0, 6, 8), (-1.3, 2.9, 8), (-6, 6, 4), (0, 255, 8)):
+        ties = np.float32((np.arange(-(2**bits), 2**bits) + 0.5) * (high - low) / (2**bits - 1))
+        near = [np.nextafter(ties, -np.inf), ties, np.nextafter(ties, np.inf)]
+        x = c.given(np.reshape(near, (1, 3, -1, 16)))
+        c.case("FAKE_QUANT", [x], options("FakeQuant", min=low, max=high, numBits=bits))
+    assert round(c.expected()[0].item(), 4) == 1.4118
+    c.check_bits()
+
+
 @pytest.mark.parametrize("dtype", ["int8", "uint8"])
 def test_8_bit_functions(dtype):
     c = Cases()

@@ -180,6 +180,16 @@ def test_blockwise_int4(engine):
     assert_close(c.run(flags=engine_flags(engine)), c.expected(litert.Kernels.OPTIMIZED))
 
 
+def test_older_blocks_leave_the_index_of_their_zero_points_at_0():
+    c = Cases()
+    x = c.input((2, 64))
+    weights, _ = in_blocks(c, (8, 64), 32)
+    c.case("FULLY_CONNECTED", [x, weights, None])
+    expected = c.expected(litert.Kernels.OPTIMIZED)
+    c.overrides[weights]["quantization"].details.zeroPoints = 0
+    assert_close(c.run(engine="evaluator"), expected)
+
+
 def test_blockwise_int4_stays_packed_and_heeds_its_activation(tmp_path):
     """LiteRT's own kernel drops the activation."""
     c = Cases()

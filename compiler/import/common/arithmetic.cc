@@ -19,12 +19,18 @@ struct Grid {
       : scale((max - min) / (highest_step - lowest_step)),
         zero_point(std::round(std::clamp(lowest_step - min / scale, lowest_step, highest_step))),
         low((lowest_step - zero_point) * scale),
-        high((highest_step - zero_point) * scale) {}
+        high((highest_step - zero_point) * scale),
+        reciprocal(1 / scale),
+        steps_per_unit((highest_step - lowest_step) / (max - min)),
+        steps_below_zero(std::floor(-low * steps_per_unit + 0.5F)) {}
 
   float scale;
   float zero_point;
   float low;
   float high;
+  float reciprocal;
+  float steps_per_unit;
+  float steps_below_zero;
 };
 
 }  // namespace
@@ -83,7 +89,8 @@ Value LogSoftmax(GraphBuilder& b, Value x) {
 }
 
 Value FakeQuantize(GraphBuilder& b, Value x, absl::Span<const float> min,
-                   absl::Span<const float> max, int64_t bits, bool narrow_range) {
+                   absl::Span<const float> max, int64_t bits, bool narrow_range,
+                   StepCounting counting) {
   if (!IsFloat(x.type().element))
     return b.Fail(UnsupportedType("fake quantization", x.type().element));
   if (bits < 2 || bits > 16) return b.Fail(Invalid("num_bits must be from 2 to 16, not ", bits));
@@ -94,28 +101,38 @@ Value FakeQuantize(GraphBuilder& b, Value x, absl::Span<const float> min,
   if (min.size() == 1 && min[0] == 0 && max[0] == 0) return b.Splat(x.type(), 0);
   std::vector<Grid> grids;
   for (size_t i = 0; i < min.size(); ++i) {
-    grids.emplace_back(min[i], max[i], narrow_range ? 1 : 0, (1 << bits) - 1);
-    if (min[i] == 0 && max[i] == 0) {
-      grids.back().scale = 1;
-      grids.back().low = grids.back().high = 0;
-    } else if (!std::isnormal(grids.back().scale) || grids.back().scale < 0) {
+    const bool empty = min[i] == 0 && max[i] == 0;
+    grids.emplace_back(min[i], empty ? 1 : max[i], narrow_range ? 1 : 0, (1 << bits) - 1);
+    if (empty) grids.back().high = 0;
+    if (!std::isnormal(grids.back().scale) || grids.back().scale < 0) {
       return b.Fail(Invalid("cannot quantize the range from ", min[i], " to ", max[i]));
     }
   }
 
-  const auto apply = [&](BinaryKind kind, float Grid::*member) {
+  const auto apply = [&](BinaryKind kind, float Grid::*member, const OutputStage& output = {}) {
     std::vector<double> values;
     for (const Grid& grid : grids) values.push_back(grid.*member);
     const Shape shape = grids.size() == 1 ? Shape{} : Shape{std::ssize(grids)};
-    x = b.Binary(kind, x, b.Constant(Tensor::Of({{}, shape}, values)));
+    x = b.Binary(kind, x, b.Constant(Tensor::Of({{}, shape}, values)), output);
   };
   apply(BinaryKind::kMin, &Grid::high);
   apply(BinaryKind::kMax, &Grid::low);
   apply(BinaryKind::kSub, &Grid::low);
-  apply(BinaryKind::kDiv, &Grid::scale);
-  x = b.Unary(UnaryKind::kFloor, b.Binary(BinaryKind::kAdd, x, b.Scalar(0.5f)));
-  apply(BinaryKind::kMul, &Grid::scale);
-  apply(BinaryKind::kAdd, &Grid::low);
+  // This limit changes no value. It keeps rewrites from merging a product with the sum after it,
+  // which would round differently.
+  const OutputStage rounded = {.min = 0};
+  const bool litert = counting == StepCounting::kLiteRt;
+  if (counting == StepCounting::kByDivision) {
+    apply(BinaryKind::kDiv, &Grid::scale, rounded);
+  } else {
+    apply(BinaryKind::kMul, litert ? &Grid::reciprocal : &Grid::steps_per_unit, rounded);
+  }
+  if (!litert) apply(BinaryKind::kSub, &Grid::steps_below_zero);
+  // Just under a half gives std::round of a number that is not negative. A half would not quite.
+  const float half = litert ? std::nextafter(0.5F, 0.0F) : 0.5F;
+  x = b.Unary(UnaryKind::kFloor, b.Binary(BinaryKind::kAdd, x, b.Scalar(half)));
+  apply(BinaryKind::kMul, &Grid::scale, litert ? rounded : OutputStage{});
+  if (litert) apply(BinaryKind::kAdd, &Grid::low);
   return x;
 }
 

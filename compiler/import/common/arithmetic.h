@@ -26,10 +26,18 @@ Value SwapLastAxes(GraphBuilder& b, Value x);  // It must have two.
 
 Value LogSoftmax(GraphBuilder& b, Value x);  // f32, along the last axis.
 
-// Rounds f32 values to a grid of 2^bits points that holds zero. There is one range, or one for each
-// index of the last axis. A tie goes up.
+// Each source op counts the steps in its own way, and near a tie the ways give different steps.
+enum class StepCounting {
+  kLiteRt,     // Times 1 / scale.
+  kByInverse,  // Times steps / range: TensorFlow, with attributes or with a range for each channel.
+  kByDivision,  // Divided by the scale: TensorFlow, with one range among the inputs.
+};
+
+// Rounds f32 values to a grid of 2^bits points that holds zero, with the source op's own bits.
+// There is one range, or one for each index of the last axis.
 Value FakeQuantize(GraphBuilder& b, Value x, absl::Span<const float> min,
-                   absl::Span<const float> max, int64_t bits, bool narrow_range);
+                   absl::Span<const float> max, int64_t bits, bool narrow_range,
+                   StepCounting counting);
 
 }  // namespace aotc
 

@@ -17,7 +17,9 @@ namespace {
 constexpr int64_t kMaxParts = 1 << 16;
 constexpr int64_t kMaxSequenceLength = 1 << 22;
 
-Value Counting(GraphBuilder& b, DType dtype, double start, double delta, double count) {
+// Element i is set by `set(values, i)`.
+template <typename Set>
+Value Counting(GraphBuilder& b, DType dtype, double count, Set set) {
   if (!(count >= 0 && count <= kMaxSequenceLength)) {
     return b.Fail(
         Invalid("a sequence must have from 0 to ", kMaxSequenceLength, " elements, not ", count));
@@ -25,10 +27,27 @@ Value Counting(GraphBuilder& b, DType dtype, double start, double delta, double 
   const TensorType type = {{dtype}, {static_cast<int64_t>(count)}};
   if (!b.Spend(type.bytes())) return b.Fail(b.status());
   Tensor values(type);
-  for (int64_t i = 0; i < values.size(); ++i) {
-    values.SetStored(i, start + static_cast<double>(i) * delta);
-  }
+  for (int64_t i = 0; i < values.size(); ++i) set(values, i);
   return b.Constant(std::move(values));
+}
+
+template <typename T>
+bool CheckStepsLead(GraphBuilder& b, T first, T end, T step) {
+  if (step == 0 || (step > 0 ? end < first : end > first)) {
+    b.Fail(Invalid("steps of ", step, " do not lead from ", first, " to ", end));
+  }
+  return b.ok();
+}
+
+// In unsigned arithmetic, since the distance between two i64 may not fit one.
+Value IntegerSequence(GraphBuilder& b, DType dtype, int64_t first, int64_t end, int64_t step) {
+  if (!CheckStepsLead(b, first, end, step)) return b.Fail(b.status());
+  const uint64_t from = first, to = end, delta = step;
+  const uint64_t distance = step > 0 ? to - from : from - to, stride = step > 0 ? delta : -delta;
+  const uint64_t count = distance / stride + (distance % stride != 0 ? 1 : 0);
+  return Counting(b, dtype, static_cast<double>(count), [&](Tensor& values, int64_t i) {
+    values.SetInteger(i, static_cast<int64_t>(from + i * delta));
+  });
 }
 
 // Collects a strided slice axis by axis.
@@ -239,6 +258,19 @@ Value StridedSlice(GraphBuilder& b, Value x, const StridedSliceSpec& spec) {
   return b.Reshape(b.Slice(x, axes.slice.begin, axes.slice.shape, axes.slice.step), axes.result);
 }
 
+Value PadWith(GraphBuilder& b, Value x, const std::vector<Padding>& amounts, Value value) {
+  value = b.Reshape(value, {});
+  if (const Tensor* known = value.constant()) {
+    // The op holds its value as a double, which not every i64 survives.
+    const double stored = known->Stored(0);
+    if (x.type().dtype() != DType::kI64 || std::abs(stored) < 0x1p53) {
+      return b.Add(Pad{amounts, PadMode::kConstant, stored}, {x});
+    }
+  }
+  const Value inside = b.Pad(b.Splat({{DType::kBool}, x.shape()}, 1), amounts);
+  return b.Select(inside, b.Pad(x, amounts), value);
+}
+
 Value Fill(GraphBuilder& b, const Shape& shape, Value value) {
   if (!b.Check(Validate(value.type().WithShape(shape)))) return value;
   return b.Broadcast(b.Reshape(value, Shape(shape.size(), 1)), shape);
@@ -247,14 +279,18 @@ Value Fill(GraphBuilder& b, const Shape& shape, Value value) {
 Value Sequence(GraphBuilder& b, Value start, Value limit, Value delta) {
   const double first = ConstantScalar(b, start, "start"), end = ConstantScalar(b, limit, "limit");
   const double step = ConstantScalar(b, delta, "delta");
-  if (step == 0 || (end - first) * step < 0) {
-    return b.Fail(Invalid("steps of ", step, " do not lead from ", first, " to ", end));
+  if (!b.ok()) return start;
+  const DType dtype = start.type().dtype();
+  if (IsInteger(dtype)) {
+    return IntegerSequence(b, dtype, start.constant()->Integer(0), limit.constant()->Integer(0),
+                           delta.constant()->Integer(0));
   }
+  if (!CheckStepsLead(b, first, end, step)) return start;
   // In fp32, as TensorFlow counts: there 0.3 / 0.1 must not come to a little over 3.
-  const double count = IsFloat(start.type().element)
-                           ? static_cast<float>(end - first) / static_cast<float>(step)
-                           : (end - first) / step;
-  return Counting(b, start.type().dtype(), first, step, std::ceil(count));
+  const float count = std::ceil(static_cast<float>(end - first) / static_cast<float>(step));
+  return Counting(b, dtype, count, [&](Tensor& values, int64_t i) {
+    values.SetStored(i, first + static_cast<double>(i) * step);
+  });
 }
 
 Value OneHot(GraphBuilder& b, Value indices, int64_t depth, Value on, Value off, int64_t axis) {
@@ -262,7 +298,7 @@ Value OneHot(GraphBuilder& b, Value indices, int64_t depth, Value on, Value off,
   Shape along(rank, 1);
   along[NormalizeAxis(b, axis, rank)] = depth;
   const DType dtype = indices.type().dtype() == DType::kI64 ? DType::kI64 : DType::kI32;
-  const Value classes = b.Reshape(Counting(b, dtype, 0, 1, static_cast<double>(depth)), along);
+  const Value classes = b.Reshape(IntegerSequence(b, dtype, 0, depth, 1), along);
   const Value hot =
       b.Binary(BinaryKind::kEqual, ExpandDims(b, b.Convert(indices, {dtype}), axis), classes);
   on = b.Reshape(on, {});

@@ -42,6 +42,8 @@ struct StridedSliceSpec {
 };
 Value StridedSlice(GraphBuilder& b, Value x, const StridedSliceSpec& spec);
 
+// The value has one element, of x's type.
+Value PadWith(GraphBuilder& b, Value x, const std::vector<Padding>& amounts, Value value);
 Value Fill(GraphBuilder& b, const Shape& shape, Value value);
 Value Sequence(GraphBuilder& b, Value start, Value limit, Value delta);  // The Range op.
 Value OneHot(GraphBuilder& b, Value indices, int64_t depth, Value on, Value off, int64_t axis);

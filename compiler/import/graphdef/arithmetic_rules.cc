@@ -106,15 +106,17 @@ NodeResults ImportBatchMatMul(GraphBuilder& b, SourceNode& node) {
 }
 
 Value FakeQuantizeInput(GraphBuilder& b, SourceNode& node, absl::Span<const float> min,
-                        absl::Span<const float> max) {
+                        absl::Span<const float> max, StepCounting counting) {
   return FakeQuantize(b, node.input(), min, max, node.Integer("num_bits", 8),
-                      node.Flag("narrow_range"));
+                      node.Flag("narrow_range"), counting);
 }
 
 NodeResults ImportFakeQuantArgs(GraphBuilder& b, SourceNode& node) {
-  return FakeQuantizeInput(b, node, {node.Get<float>("min", -6)}, {node.Get<float>("max", 6)});
+  return FakeQuantizeInput(b, node, {node.Get<float>("min", -6)}, {node.Get<float>("max", 6)},
+                           StepCounting::kByInverse);
 }
 
+template <StepCounting kCounting>
 NodeResults ImportFakeQuantVars(GraphBuilder& b, SourceNode& node) {
   for (const Value limit : {node.input(1), node.input(2)}) {
     if (!limit.constant() || limit.type().dtype() != DType::kF32) {
@@ -122,7 +124,7 @@ NodeResults ImportFakeQuantVars(GraphBuilder& b, SourceNode& node) {
     }
   }
   return FakeQuantizeInput(b, node, node.input(1).constant()->data<float>(),
-                           node.input(2).constant()->data<float>());
+                           node.input(2).constant()->data<float>(), kCounting);
 }
 
 using U = UnaryKind;
@@ -202,8 +204,10 @@ constexpr NodeRule kRules[] = {
     {"BatchMatMulV3", 2, ImportBatchMatMul, "float32"},
 
     {"FakeQuantWithMinMaxArgs", 1, ImportFakeQuantArgs},
-    {"FakeQuantWithMinMaxVars", 3, ImportFakeQuantVars, "constant range"},
-    {"FakeQuantWithMinMaxVarsPerChannel", 3, ImportFakeQuantVars, "constant ranges"},
+    {"FakeQuantWithMinMaxVars", 3, ImportFakeQuantVars<StepCounting::kByDivision>,
+     "constant range"},
+    {"FakeQuantWithMinMaxVarsPerChannel", 3, ImportFakeQuantVars<StepCounting::kByInverse>,
+     "constant ranges"},
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "compiler/import/advice.h"
 #include "compiler/import/graphdef/source_graph.h"
 #include "compiler/import/graphdef/tensorflow_op.h"
 #include "compiler/ir/names.h"
@@ -26,6 +27,7 @@ struct Request {
   std::vector<TensorId> cuts;
   std::vector<TensorId> outputs;
   bool all_results = false;  // Each output stands for every result of its node.
+  bool list_tensors = false;
   std::map<TensorId, Shape> shapes;
   std::map<TensorId, TensorType> cut_types;  // Where the uncut graph tells.
 };
@@ -70,6 +72,7 @@ class Importer {
     }
     for (const int index : schedule.order) {
       ImportNode(index, schedule.needed[index]);
+      if (request_.list_tensors) RecordResults(index);
       ReleaseConstants(index);
     }
     if (schedule.cycle && model_.refusals.empty()) {
@@ -89,14 +92,21 @@ class Importer {
   }
 
   ImportedModel Finish() {
+    if (request_.outputs.empty()) {
+      model_.refusals.push_back(
+          {.reason = "no node that depends on an input is unused, so none looks like an output. "
+                     "Name the outputs with --outputs"});
+    }
     for (const TensorId output : request_.outputs) {
       const auto& results = results_[output.node];
       const int count = request_.all_results && results ? static_cast<int>(results->size()) : 1;
       for (int i = 0; i < count; ++i) {
         const TensorId tensor = {output.node, output.result + i};
         if (const Value value = Use(tensor)) model_.graph.AddOutput(source_.Name(tensor), value);
+        model_.listing.outputs.push_back(Listed(tensor));
       }
     }
+    for (int i = 0; request_.list_tensors && i < source_.size(); ++i) ListResults(i);
     model_.graph.RemoveDeadNodes();
     return std::move(model_);
   }
@@ -109,8 +119,24 @@ class Importer {
 
   void Refuse(int index, const absl::Status& reason) {
     const NodeDef& node = source_.node(index);
-    model_.refusals.push_back(
-        {std::string(node.name), std::string(node.op), std::string(reason.message())});
+    model_.refusals.push_back({std::string(node.name), std::string(node.op),
+                               std::string(reason.message()), !absl::IsUnimplemented(reason)});
+  }
+
+  ListedTensor Listed(TensorId tensor) const {
+    const auto type = types_.find(tensor);
+    return {source_.Name(tensor), type == types_.end() ? "" : ToString(type->second),
+            std::string(source_.node(tensor.node).op)};
+  }
+
+  void ListResults(int index) {
+    const NodeDef& node = source_.node(index);
+    if (node.op == "Const" || node.op == "NoOp" || node.op == "Assert" || IsPlaceholder(node))
+      return;
+    const int count = results_[index] ? static_cast<int>(results_[index]->size()) : 1;
+    for (int i = 0; i < count; ++i) {
+      if (!constants_.contains({index, i})) model_.listing.computed.push_back(Listed({index, i}));
+    }
   }
 
   // Find, for a tensor that the outputs need.
@@ -133,42 +159,43 @@ class Importer {
     return !shape || (old && *shape == Shape{}) ? std::nullopt : *shape;
   }
 
-  absl::StatusOr<Shape> InputShape(TensorId tensor) {
-    const std::string name = source_.Name(tensor);
+  // What the file and the options say of an input's shape.
+  absl::StatusOr<PartialShape> InputShape(TensorId tensor) {
     PartialShape shape = DeclaredShape(tensor);
     if (const auto given = request_.shapes.find(tensor); given != request_.shapes.end()) {
       if (!shape || shape->size() == given->second.size()) return given->second;
       return Invalid("--input-shape gives ", ToString(given->second), ", but it has rank ",
                      shape->size());
     }
-    const bool unknown_batch = shape && !shape->empty() && shape->front() == -1;
-    if (!shape || std::count(shape->begin(), shape->end(), -1) > (unknown_batch ? 1 : 0)) {
-      return Invalid("its shape ", shape ? ToString(*shape) + " is not fixed" : "is unknown",
-                     ". Give it with --input-shape ", Quoted(name + "=SIZE,SIZE,..."));
-    }
-    if (unknown_batch) {
+    if (shape && std::ranges::count(*shape, -1) == 1 && shape->front() == -1) {
       shape->front() = 1;
-      Note("input ", Quoted(name), " has an unknown batch size, so aotc uses 1; --input-shape ",
-           "sets another");
+      Note("input ", Quoted(source_.Name(tensor)),
+           " has an unknown batch size, so aotc uses 1; --input-shape sets another");
     }
-    return *shape;
+    return shape;
   }
 
-  absl::StatusOr<TensorType> InputType(TensorId tensor) {
+  // No value if the shape is open.
+  absl::StatusOr<Value> MakeInput(TensorId tensor, ListedTensor& listed) {
     const auto known = request_.cut_types.find(tensor);
     AOTC_ASSIGN_OR_RETURN(const DType dtype, known != request_.cut_types.end()
                                                  ? known->second.dtype()
                                                  : DeclaredDType(source_.node(tensor.node)));
-    AOTC_ASSIGN_OR_RETURN(Shape shape, InputShape(tensor));
-    const TensorType type = {{dtype}, std::move(shape)};
-    AOTC_RETURN_IF_ERROR(Validate(type));
-    return type;
+    AOTC_ASSIGN_OR_RETURN(const PartialShape shape, InputShape(tensor));
+    listed.type = absl::StrCat(Name(dtype), shape ? ExtentsText(*shape) : "[...]");
+    if (!shape || std::ranges::count(*shape, -1) > 0) {
+      model_.open_inputs.push_back({listed.name, shape});
+      return Value{};
+    }
+    AOTC_RETURN_IF_ERROR(Validate({{dtype}, *shape}));
+    return model_.graph.AddInput(listed.name, {{dtype}, *shape});
   }
 
   void AddInput(TensorId tensor) {
-    const absl::StatusOr<TensorType> type = InputType(tensor);
-    if (!type.ok()) Refuse(tensor.node, type.status());
-    inputs_[tensor] = type.ok() ? model_.graph.AddInput(source_.Name(tensor), *type) : Value{};
+    const absl::StatusOr<Value> input =
+        MakeInput(tensor, model_.listing.inputs.emplace_back(Listed(tensor)));
+    if (!input.ok()) Refuse(tensor.node, input.status());
+    inputs_[tensor] = input.value_or(Value{});
   }
 
   absl::StatusOr<std::vector<Value>> ImportConst(const NodeDef& node) {
@@ -219,6 +246,15 @@ class Importer {
     if (results.ok() && known) results_[index] = *std::move(results);
   }
 
+  // For the listing, while the values still exist.
+  void RecordResults(int index) {
+    for (int i = 0; results_[index] && i < std::ssize(*results_[index]); ++i) {
+      const Value result = (*results_[index])[i];
+      types_[{index, i}] = result.type();
+      if (result.constant()) constants_.insert({index, i});
+    }
+  }
+
   // A filter that has been transposed would otherwise be held twice until the end.
   void ReleaseConstants(int index) {
     for (int i = 0; results_[index] && i < std::ssize(*results_[index]); ++i) {
@@ -241,6 +277,8 @@ class Importer {
   GraphBuilder builder_;
   std::map<TensorId, Value> inputs_;
   std::vector<std::optional<std::vector<Value>>> results_;  // By node.
+  std::map<TensorId, TensorType> types_;
+  std::set<TensorId> constants_;
   std::set<TensorId> missing_;
   std::set<int> is_output_;
   std::map<TensorId, int64_t> readers_;
@@ -282,8 +320,10 @@ absl::StatusOr<Request> Resolve(const SourceGraph& source, int64_t file_bytes,
   if (!options.signature.empty()) {
     return Invalid("a GraphDef has no signatures. Choose tensors with --inputs and --outputs");
   }
-  if (!options.custom_ops.empty()) return Invalid("only a .tflite model can have custom ops");
-  Request request = {file_bytes};
+  if (!options.custom_ops.empty() || !options.result_shapes.empty()) {
+    return Invalid("only a .tflite model can have custom ops");
+  }
+  Request request = {.file_bytes = file_bytes, .list_tensors = options.list_tensors};
   AOTC_ASSIGN_OR_RETURN(request.cuts, FindAll(source, "--inputs", options.inputs));
   AOTC_ASSIGN_OR_RETURN(request.outputs, FindAll(source, "--outputs", options.outputs));
   const std::set<TensorId> cuts(request.cuts.begin(), request.cuts.end());
@@ -299,10 +339,6 @@ absl::StatusOr<Request> Resolve(const SourceGraph& source, int64_t file_bytes,
     request.all_results = true;
     for (const int sink : source.Sinks(cuts)) request.outputs.push_back({sink});
   }
-  if (request.outputs.empty()) {
-    return Invalid("no node that depends on an input is unused, so none looks like an output. ",
-                   "Name the outputs with --outputs");
-  }
   AOTC_RETURN_IF_ERROR(InferCutTypes(source, request));
   return request;
 }
@@ -311,10 +347,13 @@ absl::StatusOr<Request> Resolve(const SourceGraph& source, int64_t file_bytes,
 
 absl::StatusOr<ImportedModel> ImportGraphDef(std::string_view bytes, const ImportOptions& options) {
   AOTC_ASSIGN_OR_RETURN(const SourceGraph source, SourceGraph::Parse(bytes));
-  AOTC_ASSIGN_OR_RETURN(const Request request, Resolve(source, std::ssize(bytes), options));
-  Importer importer(source, request);
-  AOTC_RETURN_IF_ERROR(importer.Run());
-  return importer.Finish();
+  const auto import = [&](const ImportOptions& chosen) -> absl::StatusOr<ImportedModel> {
+    AOTC_ASSIGN_OR_RETURN(const Request request, Resolve(source, std::ssize(bytes), chosen));
+    Importer importer(source, request);
+    AOTC_RETURN_IF_ERROR(importer.Run());
+    return importer.Finish();
+  };
+  return ImportOrAdviseShapes(import, options);
 }
 
 std::vector<SupportedOp> SupportedGraphDefOps() {

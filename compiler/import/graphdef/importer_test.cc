@@ -89,6 +89,21 @@ TEST(GraphDefTest, AsksForAnOpenShape) {
   EXPECT_THAT(Import(Chain({1}), {.input_shapes = {{"y", {5}}}}), HasSubstr("not an input"));
 }
 
+TEST(GraphDefTest, SuggestsShapesAtWhichTheGraphImports) {
+  const std::string bytes = Placeholder("a b", {-1, -1, 4}) + Placeholder("c", {-1}) +
+                            NodeBytes("y", "Add", {"a b", "c"});
+  EXPECT_THAT(Import(bytes), HasSubstr("--input-shape 'a b=1,64,4'\n"));
+}
+
+TEST(GraphDefTest, ListsItsTensorsWhateverIsRefused) {
+  const std::string bytes = Chain({1, -1}) + NodeBytes("last", "Novel", {"y"});
+  const Listing listing = ImportGraphDef(bytes, {.list_tensors = true})->listing;
+  const auto named = [](const char* name) { return Field(&ListedTensor::name, name); };
+  EXPECT_THAT(listing.inputs, ElementsAre(Field(&ListedTensor::type, "f32[1,?]")));
+  EXPECT_THAT(listing.computed, ElementsAre(named("hidden"), named("y"), named("last")));
+  EXPECT_THAT(listing.outputs, ElementsAre(named("last")));
+}
+
 TEST(GraphDefTest, CutsAtEitherEnd) {
   EXPECT_EQ(Import(Chain({3}), {.inputs = {"hidden"}}),
             "%hidden = input f32[3]\n%y = unary %hidden kind=abs\nreturn %y\n");

@@ -131,9 +131,8 @@ NodeResults ImportPad(GraphBuilder& b, SourceNode& node) {
 }
 
 NodeResults ImportPadV2(GraphBuilder& b, SourceNode& node) {
-  return b.Add(Pad{ConstantPaddings(b, node.input(1), "the paddings"), PadMode::kConstant,
-                   ConstantScalar(b, node.input(2), "the padding value")},
-               {node.input()});
+  return PadWith(b, node.input(), ConstantPaddings(b, node.input(1), "the paddings"),
+                 node.input(2));
 }
 
 NodeResults ImportMirrorPad(GraphBuilder& b, SourceNode& node) {
@@ -187,7 +186,7 @@ constexpr NodeRule kRules[] = {
     {"Slice", 3, ImportSlice, "constant bounds"},
     {"StridedSlice", 4, ImportStridedSlice, "constant bounds"},
     {"Pad", 2, ImportPad, "constant paddings"},
-    {"PadV2", 3, ImportPadV2, "constant paddings and value"},
+    {"PadV2", 3, ImportPadV2, "constant paddings"},
     {"MirrorPad", 2, ImportMirrorPad, "constant paddings"},
     {"Gather", 2, ImportGather, kClamps},
     {"GatherV2", 3, ImportGatherV2, kClamps},

@@ -24,6 +24,16 @@ struct Blocks {
   }
 };
 
+// Older writers left the field at 0 where there are none, so tensor 0 must look the part.
+bool HasZeroPoints(Scope& scope, int64_t index, int64_t scale_count) {
+  const int source = BlockwiseDetails(scope.tensor(index))->zero_points();
+  if (source != 0) return source != tflite::kAbsent;
+  const tflite::ModelFile& file = scope.session().file;
+  const absl::StatusOr<TensorType> type = DeclaredType(file, scope.tensor(0));
+  return index != 0 && IsConstant(file, scope.tensor(0)) && type.ok() && IsInteger(type->dtype()) &&
+         type->elements() == scale_count;
+}
+
 Blocks ReadBlocks(Scope& scope, int64_t index, const Shape& shape) {
   GraphBuilder& b = scope.builder();
   const auto fail = [&](const auto&... message) {
@@ -56,7 +66,7 @@ Blocks ReadBlocks(Scope& scope, int64_t index, const Shape& shape) {
     return fail("it has ", values->size(), " ", what, " for ", ToString(grid), " blocks");
   };
   Blocks blocks = {block, grid, for_each_block(details.scales(), "scales")};
-  if (details.zero_points() != tflite::kAbsent) {
+  if (HasZeroPoints(scope, index, blocks.scales.size())) {
     blocks.zero_points = for_each_block(details.zero_points(), "zero points");
   }
   return blocks;
@@ -72,6 +82,8 @@ Blocks ReadChannels(Scope& scope, int64_t index, const Shape& shape) {
   if (parameters.scale())
     quantization.scales = {parameters.scale()->begin(), parameters.scale()->end()};
   quantization.axis = shape.size() > 1 ? parameters.quantized_dimension() : 0;
+  const std::vector<float> scales = quantization.scales;
+  std::replace(quantization.scales.begin(), quantization.scales.end(), 0.0F, kVanishingScale);
   if (quantization.scales.size() != zero_points.size()) {
     b.Fail(Invalid(scope.Describe(index), " must have a scale for each zero point"));
   }
@@ -81,7 +93,7 @@ Blocks ReadChannels(Scope& scope, int64_t index, const Shape& shape) {
   const auto along_axis = [&](const auto& values) {
     return Tensor::Of({{}, grid}, std::vector<double>(values.begin(), values.end()));
   };
-  return {block, grid, along_axis(quantization.scales), along_axis(zero_points)};
+  return {block, grid, along_axis(scales), along_axis(zero_points)};
 }
 
 struct NarrowMatrix {

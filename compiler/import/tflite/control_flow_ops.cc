@@ -1,5 +1,6 @@
 // Loops, branches, calls and resource variables.
 #include <algorithm>
+#include <utility>
 
 #include "compiler/eval/evaluator.h"
 #include "compiler/import/tflite/nested_graph.h"
@@ -216,6 +217,10 @@ Results CallOnce(OpContext& op) {
   Variables variables = outer;
   Scope::Call(op.session(), nested.b(), variables,
               op.Options<tflite::CallOnceOptions>().init_subgraph_index(), {});
+  for (auto& [name, use] : op.session().resource_uses) {
+    use.initialized |= std::exchange(use.assigned, false);
+    use.computed = false;
+  }
   const std::vector<std::string> names = variables.Names();
   const std::shared_ptr<Graph> graph = nested.Finish(variables.Values(nested.b(), names), op.b());
   if (!op.ok() || op.session().refusals.size() > refusals) return {};
@@ -252,11 +257,24 @@ std::string ResourceName(OpContext& op) {
 }
 
 Results ReadVariable(OpContext& op) {
-  return {op.scope().variables().Read(op.b(), ResourceName(op), op.Declared())};
+  const std::string name = ResourceName(op);
+  if (!op.ok()) return {};
+  if (ResourceUse& use = op.session().resource_uses[name]; use.reader == nullptr) {
+    use.reader = &op.source();
+    use.reader_name = op.b().name();
+  }
+  return {op.scope().variables().Read(op.b(), name, op.Declared())};
 }
 
 Results AssignVariable(OpContext& op) {
-  op.scope().variables().Assign(op.b(), ResourceName(op), op.StoredInput(1));
+  const std::string name = ResourceName(op);
+  if (!op.ok()) return {};
+  const Value value = op.StoredInput(1);
+  const Value source = value.node->As<Broadcast>() ? value.node->input() : value;
+  ResourceUse& use = op.session().resource_uses[name];
+  use.assigned = true;
+  use.computed |= source.constant() == nullptr;
+  op.scope().variables().Assign(op.b(), name, value);
   return {};
 }
 

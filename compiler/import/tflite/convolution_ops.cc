@@ -9,6 +9,7 @@
 #include "compiler/import/tflite/paddings.h"
 #include "compiler/ops/checks.h"
 #include "compiler/ops/convolution.h"
+#include "compiler/ops/dense_sums.h"
 #include "compiler/ops/pooling.h"
 #include "compiler/ops/resize.h"
 
@@ -155,11 +156,53 @@ bool AreDenseWeights(Value x, Value y) {
          from_end > 2 && (own == 1 || own == matrices);
 }
 
+// int8 matrices with an int32 result. LiteRT multiplies them as they are stored.
+Value IntegerMatMul(GraphBuilder& b, Value left, Value right, bool transpose_left,
+                    bool transpose_right) {
+  constexpr int64_t kMostMatrices = 4096;  // Each is a layer of its own.
+  const int rank = std::max(left.type().rank(), right.type().rank());
+  if (left.type().rank() < 2 || right.type().rank() < 2)
+    return b.Fail(Invalid("it takes two matrices"));
+  const auto with_depth_last = [&](Value x, bool swap) {
+    x = b.Bitcast(x, {DType::kI8});
+    return b.WithRank(swap ? SwapLastAxes(b, x) : x, rank);
+  };
+  left = with_depth_last(left, transpose_left);
+  right = with_depth_last(right, !transpose_right);
+  const absl::StatusOr<TensorType> real =
+      BatchMatMul{}.Infer({TensorType{{}, left.shape()}, TensorType{{}, right.shape()}});
+  if (!b.Check(real.status()) || !b.Check(Validate(*real))) return left;
+  const Shape batch(real->shape.begin(), real->shape.end() - 2);
+  const int64_t depth = left.shape().back();
+  // One matrix on the right serves all the rows at once.
+  const bool shared = ElementCount({right.shape().begin(), right.shape().end() - 2}) == 1;
+  const int64_t count = shared ? 1 : ElementCount(batch);
+  if (count > kMostMatrices) {
+    return b.Fail(Unsupported("an int32 result can have at most ", kMostMatrices, " matrices"));
+  }
+  const auto matrices = [&](Value x) {
+    Shape shape = batch;
+    shape.insert(shape.end(), x.shape().end() - 2, x.shape().end());
+    return Unpack(b, ReshapeInferring(b, shared ? x : b.Broadcast(x, shape), {count, -1, depth}),
+                  0);
+  };
+  std::vector<Value> parts = matrices(left);
+  const std::vector<Value> filters = matrices(right);
+  for (size_t i = 0; b.ok() && i < parts.size(); ++i)
+    parts[i] = b.Add(DenseSums{}, {parts[i], filters[i]});
+  return b.Reshape(b.Concat(parts, 0), real->shape);
+}
+
 Results MatrixProduct(OpContext& op) {
   GraphBuilder& b = op.b();
   const auto& options = op.Options<tflite::BatchMatMulOptions>();
   Value x = op.Input(0);
   const Value y = op.Input(1);
+  if (x.type().dtype() == DType::kI8 && y.type().dtype() == DType::kI8 &&
+      op.Declared().dtype() == DType::kI32) {
+    return {
+        b.Bitcast(IntegerMatMul(b, x, y, options.adj_x(), options.adj_y()), op.Declared().element)};
+  }
   if (!AreDenseWeights(x, y)) {
     const Value right = IsDynamicRange(x, y) ? b.Convert(y, {}) : y;
     return {MatMul(b, x, right, options.adj_x(), options.adj_y(), op.Stage(x))};
@@ -168,6 +211,14 @@ Results MatrixProduct(OpContext& op) {
   if (!op.ok()) return {};
   const Dense dense = {op.Stage(x), IsDynamicRange(x, y) && !options.asymmetric_quantize_inputs()};
   return {DenseByMatrix(b, dense, x, y, options.adj_y())};
+}
+
+// For ops that LiteRT runs on the stored values, which therefore need no scale.
+Value Image(OpContext& op) {
+  const Value x = op.Input(0, 4);
+  const ElementType& element = x.type().element;
+  if (!IsPlainInteger(element) || ByteSize(element.dtype) > 2) return x;
+  return op.b().Bitcast(x, ElementType::Quantized(element.dtype, 1, 0));
 }
 
 template <typename Pool>
@@ -180,13 +231,14 @@ Value AddPool(OpContext& op, Value x) {
 }
 
 Results ActivatePool(OpContext& op, Value y) {
+  if (!op.Declared().quantized()) y = op.b().Bitcast(y, {y.type().dtype()});
   return {op.b().Clamp(
       y, op.Stage(y, op.Options<tflite::Pool2DOptions>().fused_activation_function()))};
 }
 
 template <typename Pool>
 Results Pooling(OpContext& op) {
-  return ActivatePool(op, AddPool<Pool>(op, op.Input(0, 4)));
+  return ActivatePool(op, AddPool<Pool>(op, Image(op)));
 }
 
 Results L2Pool(OpContext& op) {
@@ -202,7 +254,7 @@ Results Resizing(OpContext& op) {
   const auto& options = op.Options<Options>();
   const std::vector<int64_t> size = op.Integers(1, "the size");
   if (size.size() != 2) return op.Fail(Invalid("the size must have 2 entries, not ", size.size()));
-  const Value x = op.Input(0, 4);
+  const Value x = kMethod == ResizeMethod::kBilinear ? Image(op) : op.Input(0, 4);
   const Resize resize = {kMethod,
                          size[0],
                          size[1],

@@ -78,6 +78,19 @@ Results Attention(OpContext& op) {
   return {b.Transpose(product(b.Add(Softmax{}, {scores}), values, false), {0, 2, 1, 3})};
 }
 
+// A model may ask for more classes of each box than it has. The results still have rows for them.
+Value WithRowsForClasses(GraphBuilder& b, Value rows, const DetectionPostProcess& detect,
+                         int64_t classes) {
+  if (classes == detect.classes_per_detection) return rows;
+  // Fast suppression gives each box its own rows, and regular suppression fills them from the top.
+  const int64_t groups = detect.regular ? 1 : detect.max_detections;
+  Shape shape = rows.shape();
+  const int64_t filled = shape[0] / groups;
+  shape[0] = detect.max_detections * classes;
+  rows = ReshapeInferring(b, rows, {groups, filled, -1});
+  return b.Reshape(b.Pad(rows, {{}, {0, shape[0] / groups - filled}, {}}), shape);
+}
+
 Results DetectionPostProcessing(OpContext& op) {
   GraphBuilder& b = op.b();
   Numbers take(op);
@@ -103,9 +116,13 @@ Results DetectionPostProcessing(OpContext& op) {
   detect.background = scores.shape()[1] - classes;
   if (detect.background > 1)
     return op.Fail(Invalid("the scores have more than ", classes, " classes and a background"));
+  const int64_t asked = detect.classes_per_detection;
+  if (classes > 0) detect.classes_per_detection = std::min(asked, classes);
   Results results =
       b.AddAll(detect, {b.Convert(encodings, {}), scores, b.Convert(op.Input(2), {})});
-  for (int i = 0; op.ok() && i < 3; ++i) results[i] = ExpandDims(b, results[i], 0);
+  for (int i = 0; op.ok() && i < 3; ++i) {
+    results[i] = ExpandDims(b, WithRowsForClasses(b, results[i], detect, asked), 0);
+  }
   return results;
 }
 

@@ -152,7 +152,7 @@ Results Identity(OpContext& op) { return {op.Input(0)}; }
 Results FakeQuant(OpContext& op) {
   const auto& options = op.Options<tflite::FakeQuantOptions>();
   return {FakeQuantize(op.b(), op.Input(0), {options.min()}, {options.max()}, options.num_bits(),
-                       options.narrow_range())};
+                       options.narrow_range(), StepCounting::kLiteRt)};
 }
 
 template <int kPart>

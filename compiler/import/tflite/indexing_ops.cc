@@ -64,13 +64,22 @@ Results EmbeddingLookup(OpContext& op) {
                    GatherAlong(b, b.Constant(Tensor::Of({{}, column}, scales)), ids, 0, 0))};
 }
 
+// Each of the limits has an entry for each index of the last axis, or one for all.
+Value ClampIndices(GraphBuilder& b, Value indices, const Shape& low, const Shape& high) {
+  const DType dtype = indices.type().dtype();
+  return b.Binary(kMax, b.Binary(kMin, indices, b.Integers(high, dtype)), b.Integers(low, dtype));
+}
+
 // A tensor seen as a list of the slices that index tuples address.
 struct Addressed {
   Value rows;  // The tuples as positions in the list.
   Shape list;
 };
 
-Addressed Address(GraphBuilder& b, Value tuples, const Shape& shape) {
+// What becomes of a tuple that is out of range along some axis.
+enum class Outside { kClamped, kDropped };
+
+Addressed Address(GraphBuilder& b, Value tuples, const Shape& shape, Outside outside) {
   if (!b.Check(Validate({{}, shape}))) return {};
   const int64_t depth = tuples.shape().empty() ? 0 : tuples.shape().back();
   if (depth < 1 || depth > std::ssize(shape)) {
@@ -80,15 +89,31 @@ Addressed Address(GraphBuilder& b, Value tuples, const Shape& shape) {
   const Shape leading(shape.begin(), shape.begin() + depth);
   Shape list(shape.begin() + depth - 1, shape.end());
   list[0] = ElementCount(leading);
-  const Value offsets =
-      b.Binary(kMul, tuples, b.Integers(DenseStrides(leading), tuples.type().dtype()));
-  return {ReduceAxes(b, ReduceKind::kSum, offsets, {-1}, /*keep_dims=*/false), list};
+  // The ops that take the positions check them, which is enough for one axis.
+  if (depth == 1) return {Squeeze(b, tuples, {-1}), list};
+
+  const DType dtype = tuples.type().dtype();
+  Shape last = leading;
+  for (int64_t& extent : last) --extent;
+  const Value inside = ClampIndices(b, tuples, Shape(depth, 0), last);
+  const Value offsets = b.Binary(kMul, inside, b.Integers(DenseStrides(leading), dtype));
+  const Value rows = ReduceAxes(b, ReduceKind::kSum, offsets, {-1}, /*keep_dims=*/false);
+  if (outside == Outside::kClamped) {
+    if (b.ok() && tuples.constant() && inside.constant() &&
+        *tuples.constant() != *inside.constant()) {
+      b.Fail(Invalid("an index is outside ", ToString(shape)));
+    }
+    return {rows, list};
+  }
+  const Value fits =
+      ReduceAxes(b, ReduceKind::kMin, b.Binary(kEqual, inside, tuples), {-1}, /*keep_dims=*/false);
+  return {b.Select(fits, rows, b.Splat({{dtype}, {}}, -1)), list};
 }
 
 Results GatherNd(OpContext& op) {
   GraphBuilder& b = op.b();
   const Value x = op.Input(0);
-  const Addressed at = Address(b, Indices(op, 1), x.shape());
+  const Addressed at = Address(b, Indices(op, 1), x.shape(), Outside::kClamped);
   if (!op.ok()) return {};
   return {GatherAlong(b, b.Reshape(x, at.list), at.rows, 0, 0)};
 }
@@ -111,7 +136,7 @@ Value SumIntoRows(GraphBuilder& b, Value rows, Value slices, const Shape& list) 
 Results ScatterNd(OpContext& op) {
   GraphBuilder& b = op.b();
   const Shape shape = op.ShapeOperand(2);
-  const Addressed at = Address(b, Indices(op, 0), shape);
+  const Addressed at = Address(b, Indices(op, 0), shape, Outside::kDropped);
   if (!op.ok()) return {};
   return {b.Reshape(SumIntoRows(b, at.rows, op.Input(1), at.list), shape)};
 }
@@ -142,12 +167,12 @@ Results UnsortedSegmentSum(OpContext& op) {
 Results SparseToDense(OpContext& op) {
   GraphBuilder& b = op.b();
   const Shape shape = op.ShapeOperand(1);
-  const Addressed at =
-      Address(b, ReshapeInferring(b, Indices(op, 0), {-1, std::ssize(shape)}), shape);
+  const Addressed at = Address(b, ReshapeInferring(b, Indices(op, 0), {-1, std::ssize(shape)}),
+                               shape, Outside::kDropped);
   if (!op.ok()) return {};
   const Value values =
       b.Broadcast(ReshapeInferring(b, op.Input(2), {-1, 1}), {at.rows.type().elements(), 1});
-  const Value fill = b.Convert(b.Reshape(op.Input(3), {}), values.type().element);
+  const Value fill = b.Reshape(op.InputAs(3, values.type().element), {});
   return {b.Reshape(b.Add(Scatter{at.list[0]}, {fill, at.rows, values}), shape)};
 }
 
@@ -174,7 +199,10 @@ Results ImportSlice(OpContext& op) {
     }
     if (sizes[axis] == extents[axis]) continue;
     const Value steps = Iota(b, sizes[axis], begin.type().dtype());
-    x = GatherAlong(b, x, b.Binary(kAdd, b.SliceAxis(begin, 0, axis, 1), steps), axis, 0);
+    Value first = b.SliceAxis(begin, 0, axis, 1);
+    if (sizes[axis] > 1)
+      first = ClampIndices(b, first, {-extents[axis]}, {extents[axis]});  // No sum wraps.
+    x = GatherAlong(b, x, b.Binary(kAdd, first, steps), axis, 0);
   }
   return {x};
 }
@@ -182,12 +210,17 @@ Results ImportSlice(OpContext& op) {
 Results UpdateSlice(OpContext& op) {
   GraphBuilder& b = op.b();
   const Value x = op.Input(0);
-  return {b.Add(DynamicUpdateSlice{}, {x, b.Convert(op.Input(1), x.type().element),
-                                       b.Convert(Indices(op, 2), {DType::kI32})})};
+  Value start = Indices(op, 2);
+  if (start.type().dtype() == DType::kI64) {
+    start = b.Convert(ClampIndices(b, start, {0}, {kMaxTensorBytes}), {DType::kI32});
+  }
+  return {b.Add(DynamicUpdateSlice{}, {x, op.InputAs(1, x.type().element), start})};
 }
 
 Results ImportOneHot(OpContext& op) {
-  return {OneHot(op.b(), Indices(op, 0), op.Integer(1, "the depth"), op.Input(2), op.Input(3),
+  const ElementType element = op.Declared().element;
+  const Value on = op.InputAs(2, element), off = op.InputAs(3, element);
+  return {OneHot(op.b(), Indices(op, 0), op.Integer(1, "the depth"), on, off,
                  op.Options<tflite::OneHotOptions>().axis())};
 }
 
@@ -228,7 +261,8 @@ Results MatrixDiag(OpContext& op) {
 Results MatrixSetDiag(OpContext& op) {
   const Value x = op.Input(0);
   if (x.type().rank() < 2) return op.Fail(Invalid("its input must be a matrix"));
-  return {WithDiagonal(op.b(), op.Input(1), x, x.shape().end()[-2], x.shape().back())};
+  return {WithDiagonal(op.b(), op.InputAs(1, x.type().element), x, x.shape().end()[-2],
+                       x.shape().back())};
 }
 
 }  // namespace

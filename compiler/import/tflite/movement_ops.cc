@@ -105,7 +105,8 @@ Results SplitV(OpContext& op) {
 Results IndexAtRunTime(OpContext& op, const tflite::StridedSliceOptions& options) {
   GraphBuilder& b = op.b();
   Value x = op.Input(0);
-  const Value begin = b.Convert(op.Input(1, 1), {DType::kI32});
+  Value begin = op.Input(1, 1);
+  if (begin.type().dtype() != DType::kI64) begin = b.Convert(begin, {DType::kI32});
   op.Input(2);  // The masks leave no end to heed.
   const std::vector<int64_t> strides = op.Integers(3, "the stride");
   const int count = static_cast<int>(std::min<size_t>(strides.size(), kMaxRank + 1));
@@ -122,7 +123,9 @@ Results IndexAtRunTime(OpContext& op, const tflite::StridedSliceOptions& options
     if (((indexed >> axis) & 1) == 0) continue;
     const Value index = b.Reshape(b.SliceAxis(begin, 0, axis, 1), {});
     const Value extent = b.Splat(index.type(), static_cast<double>(x.shape()[axis]));
-    x = GatherAlong(b, x, b.Binary(BinaryKind::kFloorMod, index, extent), axis, 0);
+    const Value from_end = b.Binary(BinaryKind::kLess, index, b.Splat(index.type(), 0));
+    x = GatherAlong(b, x, b.Select(from_end, b.Binary(BinaryKind::kAdd, index, extent), index),
+                    axis, 0);
   }
   return {x};
 }
@@ -163,14 +166,8 @@ Results ImportPad(OpContext& op) { return {op.b().Pad(op.Input(0), Paddings(op, 
 
 Results PadWithValue(OpContext& op) {
   if (!op.Has(2)) return ImportPad(op);
-  GraphBuilder& b = op.b();
-  const Value x = op.Input(0), value = b.Reshape(b.Convert(op.Input(2), x.type().element), {});
-  const std::vector<Padding> amounts = Paddings(op, 1);
-  if (value.constant() != nullptr) {
-    return {b.Add(Pad{amounts, PadMode::kConstant, ConstantScalar(b, value, "the value")}, {x})};
-  }
-  const Value inside = b.Pad(b.Splat({{DType::kBool}, x.shape()}, 1), amounts);
-  return {b.Select(inside, b.Pad(x, amounts), value)};
+  const Value x = op.Input(0), value = op.InputAs(2, x.type().element);
+  return {PadWith(op.b(), x, Paddings(op, 1), value)};
 }
 
 Results MirrorPad(OpContext& op) {

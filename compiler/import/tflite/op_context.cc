@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "compiler/import/tflite/tensors.h"
+#include "compiler/ops/checks.h"
 
 namespace aotc::tflite_import {
 namespace {
 
-// Whether quantized inputs are weights that the op applies to floats.
-bool HasDynamicRange(OpContext& op) {
+bool HasWeights(OpContext& op) {
   using enum tflite::BuiltinOperator;
   constexpr tflite::BuiltinOperator kWeighted[] = {BIDIRECTIONAL_SEQUENCE_LSTM,
                                                    BIDIRECTIONAL_SEQUENCE_RNN,
@@ -23,8 +23,20 @@ bool HasDynamicRange(OpContext& op) {
                                                    UNIDIRECTIONAL_SEQUENCE_LSTM,
                                                    UNIDIRECTIONAL_SEQUENCE_RNN};
   return std::count(std::begin(kWeighted), std::end(kWeighted),
-                    op.session().file.Code(op.source())) > 0 &&
-         op.Declared().dtype() == DType::kF32;
+                    op.session().file.Code(op.source())) > 0;
+}
+
+// Whether quantized inputs are weights that the op applies to floats.
+bool HasDynamicRange(OpContext& op) {
+  return HasWeights(op) && op.Declared().dtype() == DType::kF32;
+}
+
+// Whether the op multiplies the real values of its narrow inputs, or converts them.
+bool HeedsScales(OpContext& op) {
+  using enum tflite::BuiltinOperator;
+  constexpr tflite::BuiltinOperator kOthers[] = {ADD, BATCH_MATMUL, DEQUANTIZE, MUL, PRELU, SUB};
+  return (HasWeights(op) || std::ranges::count(kOthers, op.session().file.Code(op.source())) > 0) &&
+         IsReal(op.Declared().element);
 }
 
 }  // namespace
@@ -60,7 +72,14 @@ int64_t OpContext::InputIndex(int i) {
 }
 
 Value OpContext::StoredInput(int i) {
-  return Has(i) ? scope_.Get(InputIndex(i)) : b().Fail(Invalid("input ", i, " is missing"));
+  if (!Has(i)) return b().Fail(Invalid("input ", i, " is missing"));
+  const Value x = scope_.Get(InputIndex(i));
+  const DType dtype = x.type().dtype();
+  if (HasZeroScale(scope_.tensor(InputIndex(i))) && IsInteger(dtype) && ByteSize(dtype) <= 2 &&
+      HeedsScales(*this) && b().Spend(x.type().bytes())) {
+    return b().Constant(Tensor({ElementType::Quantized(dtype, kVanishingScale, 0), x.shape()}));
+  }
+  return x;
 }
 
 Value OpContext::Input(int i) {
@@ -79,6 +98,13 @@ Value OpContext::Input(int i, int rank) {
   if (x.type().rank() == rank) return x;
   return b().Fail(
       Invalid("input ", i, " has shape ", ToString(x.shape()), ", but needs rank ", rank));
+}
+
+Value OpContext::InputAs(int i, const ElementType& element) {
+  const Value x = Input(i);
+  const bool copies =
+      x.type().dtype() == element.dtype && x.type().quantized() != element.quantized();
+  return copies ? b().Bitcast(x, element) : b().Convert(x, element);
 }
 
 std::vector<Value> OpContext::Inputs(int first) {
@@ -113,7 +139,7 @@ TensorType OpContext::Declared(int output) {
 std::optional<Shape> OpContext::StaticShape(int output) {
   if (output >= output_count() || !session().shapes_hold) return std::nullopt;
   const Shape extents = DeclaredExtents(scope_.tensor(op_.outputs()->Get(output)));
-  if (extents.empty() || *std::min_element(extents.begin(), extents.end()) < 0) return std::nullopt;
+  if (extents.empty() || IsOpen(extents)) return std::nullopt;
   return extents;
 }
 

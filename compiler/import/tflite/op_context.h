@@ -48,6 +48,8 @@ class OpContext {
   Value StoredInput(int i);
   Value Input(int i);  // Only a conversion heeds the scale of an i32, so this drops it.
   Value Input(int i, int rank);
+  // For values that go among others of this type. Where only one side has a scale, bytes are kept.
+  Value InputAs(int i, const ElementType& element);
   Value OptionalInput(int i) { return Has(i) ? Input(i) : Value{}; }
   std::vector<Value> Inputs(int first = 0);
 

@@ -20,12 +20,16 @@ using tflite::Text;
 
 constexpr int64_t kBytesPerUnitOfWork = 256;
 
-bool Fits(const Shape& shape, const tflite::Tensor& tensor) {
-  const Shape extents = DeclaredExtents(tensor);
-  if (extents.empty() && !tensor.has_rank()) return true;
-  return std::equal(
-      shape.begin(), shape.end(), extents.begin(), extents.end(),
-      [](int64_t actual, int64_t declared) { return declared < 0 || declared == actual; });
+// LiteRT computes every shape again, so converters get away with writing 1 for an extent that
+// they do not know, and with a scalar for a whole shape. Anything else shows a damaged file.
+bool Fits(Shape shape, Shape declared) {
+  const auto agrees = [](int64_t actual, int64_t stated) {
+    return stated < 0 || stated == 1 || stated == actual;
+  };
+  if (std::ranges::equal(shape, declared, agrees)) return true;
+  std::erase(shape, 1);
+  std::erase(declared, 1);
+  return declared.empty() || std::ranges::equal(shape, declared, agrees);
 }
 
 absl::Status About(std::string_view subject, const absl::Status& error) {
@@ -90,6 +94,10 @@ Value Scope::Get(int64_t index) {
                                      " is a SLICE whose size is known only at run ",
                                      "time. Export the model with static shapes"));
   }
+  if (omitted_.contains(index)) {
+    return builder_.Fail(Unsupported(
+        Describe(index), " is a result that aotc does not compute; see `aotc list ops`"));
+  }
   const tflite::Tensor& source = tensor(index);
   if (source.is_variable()) return variables_.Read(builder_, VariableName(index), Declared(index));
   const Value stored = Stored(index);
@@ -102,7 +110,8 @@ Value Scope::Stored(int64_t index) {
   const tflite::Tensor& source = tensor(index);
   if (!IsConstant(session_.file, source)) {
     return builder_.Fail(Invalid(Describe(index), " is read, but it is no input or constant, and ",
-                                 "no earlier node computes it"));
+                                 "no earlier node computes it",
+                                 session_.options.inputs.empty() ? "" : ". Add it to --inputs"));
   }
   if (!session_.constants.contains(&source)) {
     // Tensors may share a buffer, be sparse or be widened.
@@ -199,20 +208,25 @@ void Scope::Import(const tflite::Operator& op) {
     builder_.Fail(Invalid("it has ", outputs.size(), " outputs, but must have ", results.size()));
   }
   for (size_t i = 0; builder_.ok() && i < outputs.size(); ++i) {
-    if (results[i]) Bind(outputs[i], Conform(op, outputs[i], results[i]));
+    if (results[i]) {
+      Bind(outputs[i], Conform(op, outputs[i], results[i]));
+    } else {
+      omitted_.insert(outputs[i]);
+    }
   }
 
   const absl::Status status = builder_.TakeStatus();
   const bool guessed =
       std::any_of(inputs.begin(), inputs.end(), [&](int64_t t) { return guessed_.contains(t); });
-  if (guessed || !status.ok()) guessed_.insert(outputs.begin(), outputs.end());
+  if (guessed) guessed_.insert(outputs.begin(), outputs.end());
   if (status.ok()) return;
   // A contradiction after a refused node may be the fault of that node's stand-in.
   if (!guessed || absl::IsUnimplemented(status)) {
-    session_.refusals.push_back(
-        {&op, {name, session_.file.OpName(op), std::string(status.message())}});
+    session_.refusals.push_back({&op,
+                                 {name, session_.file.OpName(op), std::string(status.message()),
+                                  !absl::IsUnimplemented(status)}});
   }
-  for (const int64_t output : outputs) Bind(output, StandIn(output));
+  for (const int64_t output : outputs) Guess(output);
 }
 
 Value Scope::Conform(const tflite::Operator& op, int64_t index, Value value) {
@@ -223,10 +237,15 @@ Value Scope::Conform(const tflite::Operator& op, int64_t index, Value value) {
                                      ". Convert the model with wider activations"));
   }
   if (value.type().dtype() != element.dtype ||
-      (session_.shapes_hold && !Fits(value.shape(), target))) {
+      (session_.shapes_hold && !Fits(value.shape(), DeclaredExtents(target)))) {
     return builder_.Fail(Invalid("it gives ", Name(value.type().dtype()), ToString(value.shape()),
                                  ", but the file says ", Name(element.dtype),
                                  ToString(DeclaredExtents(target))));
+  }
+  const Shape extents = DeclaredExtents(target);
+  if (!extents.empty() && !IsOpen(extents) &&
+      Declared(index).elements() != value.type().elements()) {
+    session_.shapes_hold = false;
   }
   if (!value.type().quantized() || !element.quantized()) value = builder_.Bitcast(value, element);
   if (target.type() != tflite::TensorType::INT4 || element.quantization.per_channel()) {
@@ -239,10 +258,16 @@ Value Scope::Conform(const tflite::Operator& op, int64_t index, Value value) {
   return builder_.Clamp(value, {element, real(-8), real(7)});
 }
 
-Value Scope::StandIn(int64_t index) {
+void Scope::Guess(int64_t index) {
   const TensorType type = Declared(index);
-  builder_.TakeStatus().IgnoreError();  // The node has its refusal.
-  return builder_.Add(ExternalCall{"unsupported", "", {type}}, {});
+  builder_.TakeStatus().IgnoreError();  // The tensor has its refusal.
+  Bind(index, builder_.Add(ExternalCall{"unsupported", "", {type}}, {}));
+  guessed_.insert(index);
+}
+
+Value Scope::Known(int64_t index) const {
+  const auto found = values_.find(index);
+  return found == values_.end() || guessed_.contains(index) ? Value{} : found->second;
 }
 
 }  // namespace aotc::tflite_import

@@ -17,6 +17,15 @@
 
 namespace aotc::tflite_import {
 
+// What one signature does with a resource variable.
+struct ResourceUse {
+  const tflite::Operator* reader = nullptr;  // The first.
+  std::string reader_name;
+  bool initialized = false;  // By CALL_ONCE.
+  bool assigned = false;     // Elsewhere.
+  bool computed = false;     // A value that is assigned there is no constant.
+};
+
 // What all subgraphs of one import share.
 struct Session {
   // Calls and unrolled loops import a subgraph many times.
@@ -36,6 +45,9 @@ struct Session {
   std::map<const tflite::Tensor*, Tensor> constants = {};
   BinaryCodes binary_codes = {};
   std::vector<std::string> resources = {};  // A resource's handle is a constant index into this.
+  std::map<std::string, ResourceUse> resource_uses = {};
+  std::set<std::string> shaped_results =
+      {};  // The entries of options.result_shapes that were used.
 };
 
 // A SLICE whose extents are known only at run time. It is no value, but see tensor_list.h.
@@ -58,6 +70,7 @@ class Scope {
   static std::vector<Value> Call(Session& session, GraphBuilder& builder, Variables& variables,
                                  int subgraph, const std::vector<Value>& arguments);
 
+  int index() const { return index_; }
   Session& session() { return session_; }
   GraphBuilder& builder() { return builder_; }
   Variables& variables() { return variables_; }
@@ -68,8 +81,10 @@ class Scope {
 
   void Bind(int64_t index, Value value) { values_[index] = value; }
   void Bind(int64_t index, const OpenSlice& slice) { open_slices_[index] = slice; }
+  void Guess(int64_t index);  // Binds a stand-in of the declared type.
   Value Get(int64_t index);
-  Value Stored(int64_t index);  // A constant of the file, without the scales of its blocks.
+  Value Known(int64_t index) const;  // No value unless it is bound, and follows from no stand-in.
+  Value Stored(int64_t index);       // A constant of the file, without the scales of its blocks.
   const OpenSlice* FindOpenSlice(int64_t index) const;
   std::string VariableName(int64_t index) const;
 
@@ -81,7 +96,6 @@ class Scope {
   std::vector<const tflite::Operator*> NeededOperators(const std::vector<int64_t>& wanted) const;
   void Import(const tflite::Operator& op);
   Value Conform(const tflite::Operator& op, int64_t index, Value value);
-  Value StandIn(int64_t index);
 
   Session& session_;
   GraphBuilder& builder_;
@@ -91,6 +105,7 @@ class Scope {
   std::map<int64_t, Value> stored_;
   std::map<int64_t, OpenSlice> open_slices_;
   std::set<int64_t> guessed_;  // Tensors that come from a refused node.
+  std::set<int64_t> omitted_;  // Results that their op's import leaves out.
 };
 
 }  // namespace aotc::tflite_import

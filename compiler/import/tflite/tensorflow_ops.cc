@@ -1,5 +1,7 @@
 #include "compiler/import/tflite/tensorflow_ops.h"
 
+#include <algorithm>
+
 #include "absl/strings/strip.h"
 #include "compiler/import/graphdef/tensorflow_op.h"
 #include "flatbuffers/flexbuffers.h"
@@ -95,9 +97,12 @@ Results ImportFromTensorFlow(OpContext& op, std::string_view custom_name) {
   if (!flex) node.attributes = ReadAttributes(op);
   if (!op.ok()) return {};
   RenumberTypes(node);
-  const absl::StatusOr<Results> results =
+  absl::StatusOr<Results> results =
       flex ? ImportFlex(op, inputs) : ImportTensorFlowOp(op.b(), node, inputs);
-  return results.ok() ? *results : op.Fail(results.status());
+  if (!results.ok()) return op.Fail(results.status());
+  // A rule may leave out the last results, such as a batch norm's statistics.
+  results->resize(std::max<size_t>(results->size(), op.output_count()));
+  return *results;
 }
 
 }  // namespace aotc::tflite_import

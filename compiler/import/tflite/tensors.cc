@@ -5,9 +5,13 @@
 #include <cstring>
 #include <functional>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "compiler/import/advice.h"
 #include "compiler/import/tflite/sparsity.h"
 #include "compiler/ir/half.h"
 #include "compiler/ir/status.h"
+#include "compiler/ops/values.h"
 
 namespace aotc::tflite_import {
 namespace {
@@ -56,6 +60,7 @@ absl::StatusOr<Quantization> ReadQuantization(const tflite::QuantizationParamete
   }
   Quantization quantization{{parameters.scale()->begin(), parameters.scale()->end()},
                             static_cast<int32_t>(zero_point)};
+  std::replace(quantization.scales.begin(), quantization.scales.end(), 0.0F, kVanishingScale);
   // Old converters gave a vector the axis of the filter that it belongs to.
   if (quantization.per_channel() && rank > 1) quantization.axis = parameters.quantized_dimension();
   return quantization;
@@ -95,6 +100,21 @@ absl::StatusOr<Tensor> Decode(std::string_view data, const Encoding& encoding,
   return result;
 }
 
+Tensor WithVanishingChannelsZeroed(Tensor weights) {
+  const Quantization quantization = weights.type().element.quantization;
+  if (!quantization.per_channel() ||
+      std::ranges::count(quantization.scales, kVanishingScale) == 0) {
+    return weights;
+  }
+  const AxisSplit split(weights.shape(), quantization.axis);
+  for (int64_t i = 0; i < weights.size(); ++i) {
+    if (quantization.scale(i / split.inner % split.extent) == kVanishingScale) {
+      weights.SetInteger(i, quantization.zero_point);
+    }
+  }
+  return weights;
+}
+
 }  // namespace
 
 absl::StatusOr<TensorType> DeclaredType(const tflite::ModelFile& file,
@@ -110,7 +130,8 @@ absl::StatusOr<TensorType> DeclaredType(const tflite::ModelFile& file,
   const bool constant = !file.Data(tensor).empty();
   if (!constant) std::replace(type.shape.begin(), type.shape.end(), -1, 1);
   const bool wide = type.dtype() == DType::kI64 || (type.dtype() == DType::kI32 && constant);
-  if (tensor.quantization() != nullptr && IsInteger(type.dtype()) && !wide && !HasBlocks(tensor)) {
+  if (tensor.quantization() != nullptr && IsInteger(type.dtype()) && !wide && !HasBlocks(tensor) &&
+      !HasZeroScale(tensor)) {
     AOTC_ASSIGN_OR_RETURN(type.element.quantization,
                           ReadQuantization(*tensor.quantization(), type.rank()));
   }
@@ -121,6 +142,30 @@ absl::StatusOr<TensorType> DeclaredType(const tflite::ModelFile& file,
 Shape DeclaredExtents(const tflite::Tensor& tensor) {
   const bool has_signature = Count(tensor.shape_signature()) == Count(tensor.shape());
   return tflite::Integers(has_signature ? tensor.shape_signature() : tensor.shape());
+}
+
+std::string DeclaredTypeText(const tflite::Tensor& tensor) {
+  const absl::StatusOr<Encoding> encoding = EncodingOf(tensor);
+  const std::string element = encoding.ok() && !encoding->widened()
+                                  ? std::string(Name(encoding->dtype))
+                                  : absl::AsciiStrToLower(EnumNameTensorType(tensor.type()));
+  const int rank = Count(tensor.shape());
+  const bool ranked = rank == 0 ? tensor.has_rank() : rank <= kMaxRank;
+  return element + (ranked ? ExtentsText(DeclaredExtents(tensor)) : "[...]");
+}
+
+std::string NumberedName(int64_t index) { return absl::StrCat("%", index); }
+
+std::string TypableName(const std::string& name, int64_t index) {
+  // A comma divides a list, and the others would read as a flag or as a number.
+  const bool fits =
+      CanBeTyped(name) && !absl::StrContains(name, ',') && name[0] != '-' && name[0] != '%';
+  return fits ? name : NumberedName(index);
+}
+
+bool HasZeroScale(const tflite::Tensor& tensor) {
+  const auto* scales = tensor.quantization() ? tensor.quantization()->scale() : nullptr;
+  return Count(scales) == 1 && scales->Get(0) == 0;
 }
 
 bool HasBlocks(const tflite::Tensor& tensor) {
@@ -154,7 +199,10 @@ bool IsConstant(const tflite::ModelFile& file, const tflite::Tensor& tensor) {
 absl::StatusOr<Tensor> ReadConstant(const tflite::ModelFile& file, const tflite::Tensor& tensor) {
   AOTC_ASSIGN_OR_RETURN(const Encoding encoding, EncodingOf(tensor));
   AOTC_ASSIGN_OR_RETURN(const TensorType type, DeclaredType(file, tensor));
-  if (tensor.sparsity() == nullptr) return Decode(file.Data(tensor), encoding, type);
+  if (tensor.sparsity() == nullptr) {
+    AOTC_ASSIGN_OR_RETURN(Tensor dense, Decode(file.Data(tensor), encoding, type));
+    return WithVanishingChannelsZeroed(std::move(dense));
+  }
 
   AOTC_ASSIGN_OR_RETURN(const std::vector<int32_t> positions,
                         StoredPositions(*tensor.sparsity(), type.shape,
@@ -167,7 +215,7 @@ absl::StatusOr<Tensor> ReadConstant(const tflite::ModelFile& file, const tflite:
   for (int64_t i = 0; i < std::ssize(positions); ++i) {
     stored.bytes().copy(bytes + positions[i] * width, width, i * width);
   }
-  return dense;
+  return WithVanishingChannelsZeroed(std::move(dense));
 }
 
 }  // namespace aotc::tflite_import

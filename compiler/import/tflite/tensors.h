@@ -2,6 +2,7 @@
 #ifndef AOTC_COMPILER_IMPORT_TFLITE_TENSORS_H_
 #define AOTC_COMPILER_IMPORT_TFLITE_TENSORS_H_
 
+#include <algorithm>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -17,6 +18,24 @@ absl::StatusOr<TensorType> DeclaredType(const tflite::ModelFile& file,
 
 // The shape that the file gives, with -1 for each unknown extent.
 Shape DeclaredExtents(const tflite::Tensor& tensor);
+
+inline bool IsOpen(const Shape& extents) {
+  return std::any_of(extents.begin(), extents.end(), [](int64_t extent) { return extent < 0; });
+}
+
+// "f32[1,?,3]" or "string[1]", for any tensor.
+std::string DeclaredTypeText(const tflite::Tensor& tensor);
+
+// A flag can name any tensor by its number, as in "%12".
+std::string NumberedName(int64_t index);
+std::string TypableName(const std::string& name,
+                        int64_t index);  // The name, if a flag can hold it.
+
+// Converters give a scale of 0 to weights that are all zero, and to integers that are not
+// quantized. Such a tensor is declared as plain integers. A channel with that scale gets this one
+// instead, which makes its bias vanish in an integer sum, and its weights become zeros.
+inline constexpr float kVanishingScale = 0x1p-64F;
+bool HasZeroScale(const tflite::Tensor& tensor);
 
 // Whether only a constant may have this type.
 bool IsOnlyForWeights(const tflite::Tensor& tensor);

@@ -47,7 +47,8 @@ Value Variables::Read(GraphBuilder& b, const std::string& name, const TensorType
                                 kMaxImpliedBytes, " bytes"));
     }
     if (!b.Spend(declared.bytes())) return b.Fail(b.status());
-    SetInitial(name, Tensor::Of(declared, {static_cast<double>(declared.element.zero_point())}));
+    const int32_t start = declared.dtype() == DType::kI8 ? declared.element.zero_point() : 0;
+    SetInitial(name, Tensor::Of(declared, {static_cast<double>(start)}));
   }
   const Value value = Current(b, name);
   if (value.type().dtype() != declared.dtype())

@@ -20,8 +20,10 @@ class Variables {
   static Variables Nested(const std::vector<std::string>& names, const std::vector<Value>& values);
 
   bool pristine() const { return !nested_ && current_.empty(); }  // Nothing is read or assigned.
+  // Whether a run depends on the value that the variable had before it.
+  bool Carries(const std::string& name) const { return at_start_.contains(name); }
   void SetInitial(const std::string& name, Tensor value) { initial_[name] = std::move(value); }
-  // With no initial value, a variable starts as real zeros of the declared type.
+  // As in LiteRT, a variable with no initial value starts at 0, or at its zero point if it is int8.
   Value Read(GraphBuilder& b, const std::string& name, const TensorType& declared);
   void Assign(GraphBuilder& b, const std::string& name, Value value);
 

@@ -1,0 +1,223 @@
+#include "compiler/import/tflite/ports.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "absl/strings/str_join.h"
+#include "compiler/import/advice.h"
+#include "compiler/import/tflite/tensors.h"
+#include "compiler/ir/names.h"
+#include "compiler/ir/status.h"
+#include "compiler/ops/int4.h"
+
+namespace aotc::tflite_import {
+namespace {
+
+using tflite::Count;
+using tflite::Text;
+using PortMap = flatbuffers::Vector<flatbuffers::Offset<tflite::TensorMap>>;
+
+std::string List(const std::vector<std::string>& names) {
+  return absl::StrJoin(names, ", ",
+                       [](std::string* out, const auto& name) { *out += Quoted(name); });
+}
+
+// The subgraph's own ports, under the signature's names.
+std::vector<Port> OwnPorts(const Scope& scope, const flatbuffers::Vector<int32_t>* tensors,
+                           const PortMap* signature, std::string_view unnamed) {
+  std::multimap<int64_t, std::string> names;  // One tensor may be several outputs.
+  for (int i = 0; i < Count(signature); ++i) {
+    names.emplace(signature->Get(i)->tensor_index(), Text(signature->Get(i)->name()));
+  }
+  std::vector<Port> ports;
+  for (const int64_t tensor : tflite::Integers(tensors)) {
+    std::string name = Text(scope.tensor(tensor).name());
+    if (names.contains(tensor)) name = names.extract(names.lower_bound(tensor)).mapped();
+    ports.push_back({tensor, name.empty() ? absl::StrCat(unnamed, ports.size()) : name});
+  }
+  return ports;
+}
+
+absl::StatusOr<std::vector<Port>> Choose(const Scope& scope, std::vector<Port> own,
+                                         const std::vector<std::string>& chosen) {
+  if (chosen.empty()) return own;
+  const int count = Count(scope.subgraph().tensors());
+  for (int i = 0; i < count; ++i) own.push_back({i, NumberedName(i)});
+  for (int i = 0; i < count; ++i) own.push_back({i, Text(scope.tensor(i).name())});
+  std::vector<std::string> names;
+  names.reserve(own.size());
+  for (const Port& port : own) names.push_back(port.name);
+  std::vector<Port> ports;
+  for (const std::string& name : chosen) {
+    const auto found = std::find(names.begin(), names.end(), name);
+    if (found == names.end()) {
+      return Invalid("there is no tensor ", Quoted(name), ".", Suggest(name, names));
+    }
+    ports.push_back(own[found - names.begin()]);
+  }
+  return ports;
+}
+
+// The name, if it picks out this tensor in a flag, or else the tensor's number.
+std::string NameForFlags(const Port& port, std::map<std::string, int64_t>& taken) {
+  const bool own = taken.emplace(port.name, port.tensor).first->second == port.tensor;
+  return own ? TypableName(port.name, port.tensor) : NumberedName(port.tensor);
+}
+
+// With -1 for each extent that is open. Takes the port's entry out of `shapes`, if it has one.
+absl::StatusOr<TensorType> InputType(Scope& scope, const Port& port,
+                                     std::map<std::string, Shape>& shapes) {
+  Session& session = scope.session();
+  const tflite::Tensor& tensor = scope.tensor(port.tensor);
+  auto given = shapes.extract(NumberedName(port.tensor));
+  if (!given) given = shapes.extract(port.name);
+  if (!given) given = shapes.extract(Text(tensor.name()));
+  AOTC_ASSIGN_OR_RETURN(TensorType type, DeclaredType(session.file, tensor));
+  if (IsOnlyForWeights(tensor)) return Unsupported("an input cannot be ", TypeName(tensor));
+  if (given) {
+    if (given.mapped() != type.shape) session.shapes_hold = false;
+    type.shape = given.mapped();
+    AOTC_RETURN_IF_ERROR(Validate(type));
+    return type;
+  }
+  const Shape extents = DeclaredExtents(tensor);
+  for (int axis = 1; axis < type.rank(); ++axis) {
+    if (extents[axis] < 0 && type.shape[axis] <= 1) type.shape[axis] = -1;
+  }
+  if (!IsOpen(type.shape) && IsOpen(extents)) {
+    session.notes.insert(absl::StrCat("input ", Quoted(port.name), " has shape ",
+                                      ExtentsText(extents), "; using ", ToString(type.shape),
+                                      ". --input-shape sets another"));
+  }
+  return type;
+}
+
+// The caller's buffer then has two values in each byte.
+bool IsInt4(const Scope& scope, const Port& port) {
+  return scope.tensor(port.tensor).type() == tflite::TensorType::INT4;
+}
+
+void AddInput(Scope& scope, const Port& port, const TensorType& type) {
+  GraphBuilder& b = scope.builder();
+  if (!IsInt4(scope, port)) return scope.Bind(port.tensor, b.graph().AddInput(port.name, type));
+  const absl::StatusOr<TensorType> packed = PackInt4{}.Infer({type});
+  if (!b.Check(packed.status())) return;
+  b.set_name(port.name);
+  scope.Bind(port.tensor, b.Add(UnpackInt4{type}, {b.graph().AddInput(port.name, *packed)}));
+}
+
+std::string TypeText(const Scope& scope, int64_t index) {
+  const Value known = scope.Known(index);
+  return known ? ToString(known.type()) : DeclaredTypeText(scope.tensor(index));
+}
+
+}  // namespace
+
+absl::StatusOr<const tflite::SignatureDef*> ChooseSignature(Session& session) {
+  const auto* signatures = session.file.model().signature_defs();
+  std::vector<std::string> keys;
+  for (int i = 0; i < Count(signatures); ++i)
+    keys.push_back(Text(signatures->Get(i)->signature_key()));
+  const std::string& key = session.options.signature;
+  if (key.empty()) {
+    if (keys.size() > 1) {
+      session.notes.insert(absl::StrCat("using the first of the signatures ", List(keys),
+                                        "; --signature chooses another"));
+    }
+    return keys.empty() ? nullptr : signatures->Get(0);
+  }
+  const auto found = std::find(keys.begin(), keys.end(), key);
+  if (found != keys.end()) return signatures->Get(found - keys.begin());
+  return Invalid("there is no signature ", Quoted(key), ". The model has ",
+                 keys.empty() ? "none" : List(keys));
+}
+
+absl::StatusOr<Ports> ChoosePorts(Scope& scope, const tflite::SignatureDef* signature) {
+  Session& session = scope.session();
+  const bool named = signature != nullptr;
+  const auto own_inputs =
+      OwnPorts(scope, scope.subgraph().inputs(), named ? signature->inputs() : nullptr, "input_");
+  auto own_outputs = OwnPorts(scope, scope.subgraph().outputs(),
+                              named ? signature->outputs() : nullptr, "output_");
+  const Range real = session.binary_codes.Read(scope, tflite::Integers(scope.subgraph().outputs()));
+  own_outputs = {own_outputs.begin() + real.begin, own_outputs.begin() + real.end};
+  Ports ports;
+  AOTC_ASSIGN_OR_RETURN(ports.inputs, Choose(scope, own_inputs, session.options.inputs));
+  AOTC_ASSIGN_OR_RETURN(ports.outputs, Choose(scope, own_outputs, session.options.outputs));
+  if (ports.outputs.empty()) return Invalid("the model has no outputs");
+  return ports;
+}
+
+absl::Status AddInputs(Scope& scope, const std::vector<Port>& ports, std::vector<OpenInput>& open) {
+  std::map<std::string, Shape> shapes = scope.session().options.input_shapes;
+  std::vector<std::string> names;
+  std::map<std::string, int64_t> taken;
+  std::set<int64_t> seen;
+  for (const Port& port : ports) {
+    if (!seen.insert(port.tensor).second)
+      return Invalid(scope.Describe(port.tensor), " is an input twice");
+    names.push_back(NameForFlags(port, taken));
+    const absl::StatusOr<TensorType> type = InputType(scope, port, shapes);
+    if (type.ok() && !IsOpen(type->shape)) {
+      AddInput(scope, port, *type);
+      AOTC_RETURN_IF_ERROR(scope.builder().status());
+      continue;
+    }
+    scope.Guess(port.tensor);
+    if (type.ok()) {
+      open.push_back({names.back(), type->shape});
+    } else {
+      const bool invalid = !absl::IsUnimplemented(type.status());
+      scope.session().refusals.push_back(
+          {nullptr,
+           {port.name, "input",
+            absl::StrCat(type.status().message(),
+                         invalid ? "" : ". Start the model at a later tensor with --inputs"),
+            invalid}});
+    }
+  }
+  if (shapes.empty()) return absl::OkStatus();
+  return Invalid("--input-shape names ", Quoted(shapes.begin()->first), ", but the inputs are ",
+                 List(names));
+}
+
+void AddOutputs(Scope& scope, const std::vector<Port>& ports) {
+  GraphBuilder& b = scope.builder();
+  std::vector<int64_t> wanted;
+  wanted.reserve(ports.size());
+  for (const Port& port : ports) wanted.push_back(port.tensor);
+  const std::vector<Value> values = scope.Compute(wanted);
+  for (size_t i = 0; b.ok() && i < ports.size(); ++i) {
+    b.set_name(ports[i].name);
+    const Value value = IsInt4(scope, ports[i]) ? b.Add(PackInt4{}, {values[i]}) : values[i];
+    if (b.ok()) b.graph().AddOutput(ports[i].name, value);
+  }
+}
+
+Listing ListTensors(Scope& scope, const Ports& ports) {
+  Listing listing;
+  // A flag looks among the ports first, and then among the tensors in their order.
+  std::map<std::string, int64_t> taken;
+  const auto listed = [&](const Port& port) {
+    return ListedTensor{NameForFlags(port, taken), TypeText(scope, port.tensor)};
+  };
+  for (const Port& port : ports.inputs) listing.inputs.push_back(listed(port));
+  for (const Port& port : ports.outputs) listing.outputs.push_back(listed(port));
+  for (int i = 0; i < Count(scope.subgraph().tensors()); ++i) {
+    taken.emplace(Text(scope.tensor(i).name()), i);
+  }
+  std::set<int64_t> seen;
+  for (int i = 0; i < Count(scope.subgraph().operators()); ++i) {
+    const tflite::Operator& op = *scope.subgraph().operators()->Get(i);
+    for (const int64_t result : tflite::Integers(op.outputs())) {
+      const Value known = scope.Known(result);
+      if ((known && known.constant()) || !seen.insert(result).second) continue;
+      listing.computed.push_back(listed({result, Text(scope.tensor(result).name())}));
+      listing.computed.back().op = scope.session().file.OpName(op);
+    }
+  }
+  return listing;
+}
+
+}  // namespace aotc::tflite_import
