@@ -49,6 +49,7 @@ struct Plan {
   int64_t reordered_layers = 0;
 
   int64_t ram_bytes() const { return schedule.arena_bytes + program.state_bytes; }
+  bool Fits(std::optional<int64_t> limit) const { return !limit || ram_bytes() <= *limit; }
 };
 
 // Chooses kernels by `kernels`, and their schedule by `options`.
@@ -63,6 +64,22 @@ absl::StatusOr<Plan> MakePlan(const Graph& graph, const CodegenOptions& kernels,
   return plan;
 }
 
+// Plain kernels have the least code, but pad a narrow layer's weights to a whole vector. Where that
+// costs more than the quick kernels' code could, those are the smaller.
+void PreferLessFlash(const Graph& graph, const CodegenOptions& options, int64_t peak_live_bytes,
+                     Plan& plain) {
+  constexpr int64_t kMostCodeForLayer = 3 << 10;
+  const auto multiplies = [](const Layer& layer) { return layer.macs > 0; };
+  CodegenOptions kernels = options;
+  kernels.goal = Goal::kSpeed;
+  absl::StatusOr<Plan> quick = MakePlan(graph, kernels, options, peak_live_bytes);
+  if (!quick.ok() || !quick->Fits(options.ram_limit)) return;
+  const int64_t code = kMostCodeForLayer * std::ranges::count_if(quick->program.layers, multiplies);
+  if (std::ssize(quick->program.weights) + code < std::ssize(plain.program.weights)) {
+    plain = *std::move(quick);
+  }
+}
+
 // No one choice of kernels is the smallest for every model, so when RAM is short each is tried. The
 // list is the same for every limit and goal, so a limit is met whenever Goal::kRam would meet it.
 absl::StatusOr<Plan> BestPlan(const Graph& graph, const CodegenOptions& options,
@@ -72,10 +89,11 @@ absl::StatusOr<Plan> BestPlan(const Graph& graph, const CodegenOptions& options,
   CodegenOptions kernels = options;
   if (options.goal == Goal::kRam) kernels.ram_limit.reset();
   AOTC_ASSIGN_OR_RETURN(Plan best, MakePlan(graph, kernels, options, peak_live_bytes));
+  if (options.goal == Goal::kSize) PreferLessFlash(graph, options, peak_live_bytes, best);
   for (const auto& [goal, limit] : kernel_choices) {
     if (options.goal == Goal::kRam) {
       if (goal == Goal::kRam) continue;
-    } else if (best.ram_bytes() <= options.ram_limit.value_or(best.ram_bytes())) {
+    } else if (best.Fits(options.ram_limit)) {
       break;
     }
     kernels.goal = goal;

@@ -61,3 +61,11 @@ def test_limits(name, flags):
     assert least <= ram(usual) or "size" in flags
     for limit in (smallest, least, (least + ram(usual)) // 2):
         assert ram(within(limit)) <= limit
+
+
+def test_optimize_size_does_not_pad_a_narrow_layer():
+    model = networks.build(
+        Kind.INT8_PER_CHANNEL, [lambda net: [net.dense(net.input((1, 4000)), 4)]]
+    )
+    report = model.report("--target", "x86-64-avx512vnni", "--optimize", "size")
+    assert report["weight_bytes"] < 1.1 * 4000 * 4
