@@ -15,19 +15,10 @@ from tests.support.graph import Array
 
 _EXIT_REFUSED = 1
 
-_AVX2 = {"avx2", "fma", "f16c"}
-_AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
-
-# The targets that run natively, and the flags in /proc/cpuinfo that each needs.
-NATIVE_TARGETS: dict[str, set[str]] = {
-    "host": set(),
-    "scalar": set(),
-    "x86-64": {"sse2"},
-    "x86-64-avx2": _AVX2,
-    "x86-64-avxvnni": _AVX2 | {"avx_vnni"},
-    "x86-64-avx512": _AVX512,
-    "x86-64-avx512vnni": _AVX512 | {"avx512_vnni"},
-}
+NATIVE_TARGETS = [
+    *("host", "scalar", "x86-64", "x86-64-avx2"),
+    *("x86-64-avxvnni", "x86-64-avx512", "x86-64-avx512vnni"),
+]
 
 
 class AotcError(Exception):
@@ -36,10 +27,6 @@ class AotcError(Exception):
 
 class RefusedError(AotcError):
     """aotc gave up in an orderly way, which a crash or a wrong call is not."""
-
-
-def missing_cpu_flags(target: str) -> set[str]:
-    return NATIVE_TARGETS.get(target, set()) - set(Path("/proc/cpuinfo").read_text().split())
 
 
 def compile_model(model: Path, flags: Sequence[str] = ()) -> dict[str, Any]:
