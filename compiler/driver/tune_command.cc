@@ -128,7 +128,7 @@ absl::Status TuneCommand(const ModelOptions& options, const ProgramOptions& prog
   if (const absl::StatusOr<GeneratedModel> tuned = tuner.Generate(tuning); tuned.ok()) {
     AOTC_ASSIGN_OR_RETURN(after, tuner.Measure(*tuned, /*by_layer=*/false));
   }
-  if (after.total_us >= before.total_us) {
+  if (tuning.empty() || after.total_us >= before.total_us) {
     tuning.clear();
     after = before;
   }
