@@ -28,6 +28,20 @@ cc_library(
 )
 
 cc_library(
+    name = "symbols",
+    srcs = ["symbols.cc"],
+    hdrs = [
+        "symbols.h",
+        "version.h",
+    ],
+    deps = [
+        ":target",
+        "@abseil-cpp//absl/crc:crc32c",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
     name = "generated_model",
     hdrs = ["generated_model.h"],
     deps = ["//compiler/ir"],
@@ -39,6 +53,7 @@ cc_library(
     hdrs = ["codegen.h"],
     deps = [
         ":generated_model",
+        ":symbols",
         ":target",
         "//codegen/emit",
         "//codegen/lower",

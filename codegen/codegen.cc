@@ -15,6 +15,7 @@
 #include "codegen/schedule/batches.h"
 #include "codegen/schedule/order.h"
 #include "codegen/schedule/schedule.h"
+#include "codegen/symbols.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ir/status.h"
 #include "compiler/ops/int4.h"
@@ -217,8 +218,9 @@ absl::StatusOr<GeneratedModel> GenerateCode(const Graph& graph, const CodegenOpt
   DescribeArena(program, schedule, model);
   DescribeSplitting(program, schedule, model);
   model.header = EmitHeader(model, options);
-  model.source = EmitSource(model, program, schedule, options);
   model.weights = std::move(program.weights);
+  SealWeights(model.weights);
+  model.source = EmitSource(model, program, schedule, options);
   return model;
 }
 

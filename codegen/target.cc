@@ -93,14 +93,14 @@ constexpr Target kTargets[] = {
      "-marm -march=armv7-a -mfpu=neon", "defined(__arm__) && defined(__ARM_NEON)",
      "arm-linux-gnueabihf", "qemu-arm -cpu cortex-a7"},
     {"cortex-m4", "Cortex-M4F", kCortexM, kDsp,
-     "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16", kDspGuard, "arm-none-eabi",
-     "qemu-system-arm -M mps2-an386"},
+     "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -munaligned-access", kDspGuard,
+     "arm-none-eabi", "qemu-system-arm -M mps2-an386"},
     {"cortex-m7", "Cortex-M7 with an FPU", kCortexM, kDsp,
-     "-mcpu=cortex-m7 -mthumb -mfloat-abi=hard -mfpu=fpv5-sp-d16", kDspGuard, "arm-none-eabi",
-     "qemu-system-arm -M mps2-an500"},
+     "-mcpu=cortex-m7 -mthumb -mfloat-abi=hard -mfpu=fpv5-sp-d16 -munaligned-access", kDspGuard,
+     "arm-none-eabi", "qemu-system-arm -M mps2-an500"},
     {"cortex-m33", "Cortex-M33 with DSP and FPU", kCortexM, kDsp,
-     "-mcpu=cortex-m33 -mthumb -mfloat-abi=hard -mfpu=fpv5-sp-d16", kDspGuard, "arm-none-eabi",
-     "qemu-system-arm -M mps2-an505"},
+     "-mcpu=cortex-m33 -mthumb -mfloat-abi=hard -mfpu=fpv5-sp-d16 -munaligned-access", kDspGuard,
+     "arm-none-eabi", "qemu-system-arm -M mps2-an505"},
 };
 
 // fp16 is optional in ARMv8.2, so the compiler must be told of it.

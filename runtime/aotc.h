@@ -16,7 +16,8 @@ typedef enum aotc_status {
   AOTC_MISALIGNED = -2, /* The arena or the state. */
   AOTC_NULL_POINTER = -3,
   AOTC_BAD_CURSOR = -4,
-  AOTC_CUSTOM_OP_FAILED = -5
+  AOTC_CUSTOM_OP_FAILED = -5,
+  AOTC_WRONG_WEIGHTS = -6
 } aotc_status;
 
 static inline const char* aotc_status_text(aotc_status status) {
@@ -35,6 +36,8 @@ static inline const char* aotc_status_text(aotc_status status) {
       return "the cursor did not start at 0";
     case AOTC_CUSTOM_OP_FAILED:
       return "a custom op returned an error";
+    case AOTC_WRONG_WEIGHTS:
+      return "the weights are not those that aotc wrote with this code";
   }
   return "unknown status";
 }

@@ -5,30 +5,23 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Generated code names its backend. Each has a namespace of its own, so that models built for
-// different CPUs can share an image.
-#if defined(AOTC_SIMD_AVX512_VNNI)
-#define AOTC_SIMD_NAMESPACE avx512_vnni
-#elif defined(AOTC_SIMD_AVX512)
-#define AOTC_SIMD_NAMESPACE avx512
-#elif defined(AOTC_SIMD_AVX_VNNI)
-#define AOTC_SIMD_NAMESPACE avx_vnni
-#elif defined(AOTC_SIMD_AVX2)
-#define AOTC_SIMD_NAMESPACE avx2
-#elif defined(AOTC_SIMD_SSE2)
-#define AOTC_SIMD_NAMESPACE sse2
-#elif defined(AOTC_SIMD_NEON_DOT)
-#define AOTC_SIMD_NAMESPACE neon_dot
-#elif defined(AOTC_SIMD_NEON)
-#define AOTC_SIMD_NAMESPACE neon
-#elif defined(AOTC_SIMD_ARM_DSP)
-#define AOTC_SIMD_NAMESPACE arm_dsp
-#else
-#define AOTC_SIMD_NAMESPACE scalar
+// Generated code names this after aotc's version and the target, so that only models which agree
+// in both share code in an image.
+#if !defined(AOTC_SIMD_NAMESPACE)
+#define AOTC_SIMD_NAMESPACE unversioned
 #endif
 
-#define AOTC_INLINE inline __attribute__((always_inline))
+#define AOTC_ALWAYS_INLINE inline __attribute__((always_inline))
+
+// Unoptimized, inlined functions share no stack, so a model's frame would grow with its layers.
+// On Windows they stay inline, because gcc there misaligns the wide vectors that it passes.
+#if defined(__OPTIMIZE__) || defined(_WIN32)
+#define AOTC_INLINE AOTC_ALWAYS_INLINE
 #define AOTC_INLINE_LAMBDA __attribute__((always_inline))
+#else
+#define AOTC_INLINE inline
+#define AOTC_INLINE_LAMBDA
+#endif
 #define AOTC_NOINLINE __attribute__((noinline))
 
 // For loops over registers, whose arrays must never reach memory.

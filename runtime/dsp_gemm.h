@@ -21,21 +21,30 @@ inline constexpr int kDspUnrolledSteps = 4;
 // These multiply the steps from `first` to `last` by each pair of channels, and write its two sums
 // for each pixel until they reach `sums_end`. They return the next pair's weights. They are
 // assembly because the loops need all 14 registers: r0 and r1 walk the weights and the steps, and
-// the sums start at r3.
+// the sums start at r3. The assembly saves those itself, since the compiler may have reserved some.
+// A naked function would not do: gcc adds stack checks and profiling calls even to those.
 using MultiplyPixels = const void*(const void* weights, const Pair* first, const Pair* last,
                                    int32_t* sums, const int32_t* sums_end);
 
 // clang-format off
 #define AOTC_DSP_MULTIPLY(Name, sums, copy_biases, four_steps)                                   \
-  inline __attribute__((naked, noinline)) const void* Name(                                      \
-      const void*, const Pair*, const Pair*, int32_t*, const int32_t*) {                         \
-    __asm__("push {r1, r3, r4-r11, lr}\n"                                                        \
-            "1: ldm r0!, {r3, r4}\n" copy_biases                                                 \
-            "2:\n" four_steps                                                                    \
-            "cmp r1, r2\n bne 2b\n"                                                              \
-            "ldrd r1, r9, [sp]\n ldr r10, [sp, #44]\n stm r9!, {" sums "}\n str r9, [sp, #4]\n"  \
-            "cmp r9, r10\n bne 1b\n"                                                             \
-            "pop {r1, r3, r4-r11, pc}");                                                         \
+  AOTC_NOINLINE inline const void* Name(const void* weights, const Pair* first, const Pair* last, \
+                                        int32_t* to, const int32_t* sums_end) {                  \
+    register const void* r0 __asm__("r0") = weights;                                             \
+    register const Pair* r1 __asm__("r1") = first;                                               \
+    register const Pair* r2 __asm__("r2") = last;                                                \
+    register int32_t* r3 __asm__("r3") = to;                                                     \
+    register const int32_t* r12 __asm__("r12") = sums_end;                                       \
+    __asm__ volatile(                                                                            \
+        "push {r1, r3-r12, lr}\n"                                                                \
+        "1: ldm r0!, {r3, r4}\n" copy_biases                                                     \
+        "2:\n" four_steps                                                                        \
+        "cmp r1, r2\n bne 2b\n"                                                                  \
+        "ldrd r1, r9, [sp]\n ldr r10, [sp, #40]\n stm r9!, {" sums "}\n str r9, [sp, #4]\n"      \
+        "cmp r9, r10\n bne 1b\n"                                                                 \
+        "pop {r1, r3-r12, lr}"                                                                   \
+        : "+r"(r0), "+r"(r3) : "r"(r1), "r"(r2), "r"(r12) : "cc", "memory");                     \
+    return r0;                                                                                   \
   }
 // Splits a word of weights into lr and itself.
 #define AOTC_DSP_SPLIT(word) "sxtb16 lr, " #word "\n sxtb16 " #word ", " #word ", ror #8\n"

@@ -142,6 +142,9 @@ AOTC_INLINE void SumPairs(const int8_t* a, const RunWalk& runs, const int8_t* pa
   AOTC_TWO(vmull, 4, 5, 4, 5, 0) AOTC_TWO(vmull, 6, 7, 4, 5, 2)     \
   AOTC_TWO(vmlal, 4, 5, 6, 7, 1) AOTC_TWO(vmlal, 6, 7, 6, 7, 3)
 
+#if !defined(__OPTIMIZE__) && !defined(__clang__)
+__attribute__((optimize("O1")))  // Unoptimized Thumb code has too few registers for the operands.
+#endif
 AOTC_INLINE void SumPairs(const int8_t* a, const int8_t* b, const int8_t* c, const int8_t* d,
                           const RunWalk& runs, const int8_t* panel, I32 (&sums)[4][2]) {
   __asm__(

@@ -123,17 +123,18 @@ AOTC_INLINE aotc_status RunPhases(const Memory& memory, const Piece* pieces, con
   return *memory.status;
 }
 
-// Tells the profiling hooks when a layer starts and stops.
+// Tells the profiling hooks when a layer starts and stops. It leaves no symbol, since models in one
+// image may differ in AOTC_PROFILE.
 class LayerScope {
  public:
 #if defined(AOTC_PROFILE)
-  AOTC_INLINE explicit LayerScope(int layer) : layer_(layer) { aotc_layer_begin(layer); }
-  AOTC_INLINE ~LayerScope() { aotc_layer_end(layer_); }
+  AOTC_ALWAYS_INLINE explicit LayerScope(int layer) : layer_(layer) { aotc_layer_begin(layer); }
+  AOTC_ALWAYS_INLINE ~LayerScope() { aotc_layer_end(layer_); }
 
  private:
   int layer_;
 #else
-  AOTC_INLINE explicit LayerScope(int /*layer*/) {}
+  AOTC_ALWAYS_INLINE explicit LayerScope(int /*layer*/) {}
 #endif
 };
 

@@ -14,6 +14,7 @@
 #include "runtime/aotc.h"
 
 namespace aotc::rt {
+inline namespace AOTC_VERSION_NAMESPACE {  // aotc fills in its version.
 
 // One model may use a pool at a time. The calling thread counts as one of `size`.
 class SpinPool {
@@ -124,6 +125,7 @@ class SpinPool {
   std::vector<std::thread> workers_;
 };
 
+}  // namespace AOTC_VERSION_NAMESPACE
 }  // namespace aotc::rt
 
 #endif  // AOTC_RUNTIME_SPIN_POOL_H_

@@ -10,6 +10,7 @@ cc_library(
     visibility = ["//codegen:__subpackages__"],
     deps = [
         "//codegen:generated_model",
+        "//codegen:symbols",
         "//codegen:target",
         "//codegen/program",
         "//codegen/schedule",

@@ -35,25 +35,43 @@ void AppendPortMacros(const std::vector<Port>& ports, std::string_view role,
   }
 }
 
+// Declarations for the ports, which are named as in the model or by position.
+std::vector<std::string> PortParameters(const GeneratedModel& model, PortNames names) {
+  std::vector<std::string> parameters;
+  for (const auto* ports : {&model.inputs, &model.outputs}) {
+    for (const Port& port : *ports) {
+      parameters.push_back(
+          absl::StrCat(ports == &model.inputs ? "const " : "", CType(port.type.dtype()), "* ",
+                       names == PortNames::kFromModel ? port.identifier
+                                                      : absl::StrCat("port", parameters.size())));
+    }
+  }
+  return parameters;
+}
+
+// C and C++ have no keyword for alignment in common, and this must compile as both.
 std::string Usage(const GeneratedModel& model, const CodegenOptions& options) {
-  const std::string macro = MacroPrefix(options);
   const auto block = [&](std::string_view name, std::string_view size) {
-    return absl::Substitute("     alignas($0ARENA_ALIGN) static uint8_t $1[$0$2];\n", macro, name,
-                            size);
+    return absl::Substitute(
+        "     static uint8_t $1[$0$2] __attribute__((aligned($0ARENA_ALIGN)));\n",
+        MacroPrefix(options), name, size);
   };
   std::string text = model.arena_bytes > 0 ? block("arena", "ARENA_BYTES") : "";
   std::vector<std::string> arguments = {model.arena_bytes > 0 ? "arena, sizeof arena" : "NULL, 0"};
   if (model.state_bytes > 0) {
-    absl::StrAppend(&text, block("state", "STATE_BYTES"), "     ", options.name,
-                    "_reset(state);\n");
+    absl::StrAppend(&text, block("state", "STATE_BYTES"), "     void Start(void) { ", options.name,
+                    "_reset(state); }\n");
     arguments.emplace_back("state");
   }
   for (const auto* ports : {&model.inputs, &model.outputs}) {
     for (const Port& port : *ports) arguments.push_back(port.identifier);
   }
-  return text + Wrapped(absl::StrCat("     aotc_status status = ", options.name, "_run(",
-                                     absl::StrJoin(arguments, ", "), ");"),
-                        9);
+  const std::string parameters = absl::StrJoin(PortParameters(model, PortNames::kFromModel), ", ");
+  return absl::StrCat(text, Wrapped(absl::StrCat("     aotc_status Infer(", parameters, ") {"), 9),
+                      Wrapped(absl::StrCat("       return ", options.name, "_run(",
+                                           absl::StrJoin(arguments, ", "), ");"),
+                              11),
+                      "     }\n");
 }
 
 }  // namespace
@@ -66,14 +84,7 @@ std::string Prototype(const GeneratedModel& model, const CodegenOptions& options
                       std::string_view function, std::string_view last_parameter, PortNames names) {
   std::vector<std::string> parameters = {"void* arena", "size_t arena_bytes"};
   if (model.state_bytes > 0) parameters.emplace_back("void* state");
-  int position = 0;
-  for (const auto* ports : {&model.inputs, &model.outputs}) {
-    for (const Port& port : *ports) {
-      parameters.push_back(absl::StrCat(
-          ports == &model.inputs ? "const " : "", CType(port.type.dtype()), "* ",
-          names == PortNames::kFromModel ? port.identifier : absl::StrCat("port", position++)));
-    }
-  }
+  for (const std::string& port : PortParameters(model, names)) parameters.push_back(port);
   if (!last_parameter.empty()) parameters.emplace_back(last_parameter);
   return absl::StrCat("aotc_status ", options.name, "_", function, "(",
                       absl::StrJoin(parameters, ", "), ")");

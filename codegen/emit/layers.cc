@@ -10,6 +10,7 @@
 #include "absl/strings/substitute.h"
 #include "codegen/emit/text.h"
 #include "codegen/program/literals.h"
+#include "codegen/symbols.h"
 
 namespace aotc::codegen {
 namespace {
@@ -71,7 +72,7 @@ class LayerWriter : LineWriter {
       case Storage::kState:
         return at("m.state", buffer.position);
       case Storage::kWeights:
-        return at(nested_ ? "m.ports[0]" : name_ + "_weights", buffer.position);
+        return at(nested_ ? "m.ports[0]" : WeightsSymbol(name_), buffer.position);
       case Storage::kArena:
         break;
     }

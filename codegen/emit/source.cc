@@ -11,6 +11,7 @@
 #include "codegen/emit/layers.h"
 #include "codegen/emit/text.h"
 #include "codegen/program/literals.h"
+#include "codegen/symbols.h"
 
 namespace aotc::codegen {
 namespace {
@@ -32,6 +33,8 @@ class SourceWriter : LineWriter {
   }
 
  private:
+  std::string Seal() const { return SealSymbol(options_.name, model_.weights); }
+
   void WritePreamble() {
     const Target& target = *options_.target;
     std::set<std::string_view> headers = {"runtime/schedule.h", "runtime/simd.h"};
@@ -46,21 +49,31 @@ class SourceWriter : LineWriter {
     }
     if (!program_.routines.empty()) headers.insert("runtime/slide.h");
     Line("// Model \"", options_.name, "\" for ", target.name, ". Written by aotc; do not edit.");
-    Line("#include \"", options_.name, ".h\"\n");
-    Line("#if !(", target.guard, ")");
+    Line("#if __cplusplus < 201703L");
+    Line("#error \"This model needs C++17 or later. Compile it with -std=c++17.\"");
+    Line("#elif !(", target.guard, ")");
     Line("#error \"This model was compiled for ", target.name, ". Build it for that CPU",
          target.flags.empty() ? "" : " with ", target.flags,
          ", or run aotc with another --target.\"");
     Line("#else\n");
+    Line("#include \"runtime/prologue.h\"\n");
+    Line("#include \"", options_.name, ".h\"\n");
     Line("#define ", target.simd.backend);
+    Line("#define AOTC_SIMD_NAMESPACE ", SharedCodePrefix(target));
     for (const std::string_view header : headers) Line("#include \"", header, "\"");
     Line("\nnamespace rt = aotc::rt;\n");
     Line("static_assert(rt::kLanes == ", target.simd.lanes,
          " && rt::kDotDepth == ", target.simd.dot_depth,
          " && rt::kDotUnsigned == ", Literal(target.simd.dot_unsigned).text,
          ",\n              \"the weights were packed for another runtime\");\n");
+    if (!kernels.empty()) {
+      text_ += KernelNameMacro(options_);
+      for (const auto& [symbol, signature] : kernels) text_ += RenameKernel(symbol);
+      Line("");
+    }
     Line("extern \"C\" {");
-    Line("extern const unsigned char ", options_.name, "_weights[];");
+    Line("extern const unsigned char ", WeightsSymbol(options_.name), "[];");
+    Line("extern const unsigned char ", Seal(), "[];");
     for (const auto& [symbol, signature] : kernels) Line(Runtime(signature), " ", symbol, ";");
     Line("}\n\nnamespace {\n");
     Line("using rt::At;\nusing rt::Memory;\n");
@@ -111,6 +124,8 @@ class SourceWriter : LineWriter {
                                       macro, ports.size()),
                      6);
     Line("  if (status != AOTC_OK) return status;");
+    Line("  if (rt::Load<uint32_t>(", Seal(), ") != 0x", SealDigits(model_.weights),
+         ") return AOTC_WRONG_WEIGHTS;");
     Line("  return ", run, ";\n}");
   }
 
@@ -134,7 +149,7 @@ class SourceWriter : LineWriter {
       const Buffer& buffer = program_.buffers[variable.buffer];
       const std::string to = absl::StrCat("At<void>(state, ", buffer.position, "), ");
       if (variable.initial >= 0) {
-        Line("  __builtin_memcpy(", to, options_.name, "_weights + ",
+        Line("  __builtin_memcpy(", to, WeightsSymbol(options_.name), " + ",
              program_.buffers[variable.initial].position, ", ", buffer.bytes, ");");
       } else if (variable.fill != 0) {
         Line("  __builtin_memset(", to, int{variable.fill}, ", ", buffer.bytes, ");");

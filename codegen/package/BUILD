@@ -30,7 +30,8 @@ embedded_files(
     function = "BundledSources",
     renamed = {
         "stand_ins/assembly.inc": "xnnpack/src/xnnpack/assembly.h",
-        "stand_ins/pthreadpool.h": "xnnpack/include/pthreadpool.h",
+        "//:LICENSE": "runtime/LICENSE",
+        "//compiler/integration:toolchain_flags.bzl": "aotc.bzl",
     },
     xnnpack = "@xnnpack//:microkernel_sources",
 )
@@ -48,6 +49,8 @@ cc_library(
     srcs = [
         "blob.cc",
         "build_files.cc",
+        "default_flags.cc",
+        "elf_notes.h",
         "kernel_units.cc",
         "kernel_units.h",
         "package.cc",
@@ -56,6 +59,7 @@ cc_library(
     hdrs = [
         "blob.h",
         "build_files.h",
+        "default_flags.h",
         "package.h",
         "report.h",
     ],
@@ -64,9 +68,9 @@ cc_library(
         ":bundle",
         ":files",
         "//codegen:generated_model",
+        "//codegen:symbols",
         "//codegen:target",
         "//compiler/ir",
-        "@abseil-cpp//absl/crc:crc32c",
         "@abseil-cpp//absl/log:check",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/strings",
@@ -82,6 +86,7 @@ cc_test(
     deps = [
         ":package",
         "//codegen:kernel_table",
+        "//codegen:symbols",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest_main",
     ],

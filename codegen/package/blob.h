@@ -11,10 +11,14 @@ struct Blob {
   std::string symbol;
   std::string_view bytes;
   std::string section = "";  // Empty for one of its own under .rodata.
+  std::string seal = "";     // A second symbol, for the last kSealBytes. Empty for none.
 };
 
-// For SYMBOL.S, which includes SYMBOL.bin from the -I path.
+// For SYMBOL.S, which includes SYMBOL.bin from the -I path, or else from beside SYMBOL.b.
 std::string BlobAssembly(const Blob& blob);
+
+// For SYMBOL.b.
+std::string BlobLocator();
 
 // For SYMBOL.c, which needs no other file.
 std::string BlobArray(const Blob& blob);

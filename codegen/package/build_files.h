@@ -12,14 +12,14 @@ namespace aotc {
 
 struct BuildRecipe {
   std::vector<std::string> sources;    // The .cc, .c and .S files to compile.
-  std::vector<std::string> flags;      // For all of them.
+  std::vector<std::string> flags;      // For all of them, after the project's and the defaults.
   std::vector<std::string> cxx_flags;  // For the .cc file as well.
 };
 
 // The files to compile are those at the top of the folder.
-BuildRecipe RecipeFor(const Files& folder, const Target& target);
+BuildRecipe RecipeFor(const Files& folder);
 
-// CMakeLists.txt, BUILD.bazel and NAME.mk.
+// CMakeLists.txt, NAME.mk, and BUILD.bazel with its aotc.bzl.
 Files BuildFiles(const std::string& name, const Files& folder, const Target& target);
 
 }  // namespace aotc

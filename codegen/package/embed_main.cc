@@ -13,6 +13,8 @@
 
 #include "absl/log/check.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "codegen/kernel_table.h"
@@ -30,15 +32,18 @@ std::string Contents(const fs::path& path) {
 }
 
 void AddXnnpack(const fs::path& root, Files& files) {
-  std::vector<std::string> paths = AllXnnpackSourcePaths();
-  paths.emplace_back("LICENSE");
-  for (const fs::directory_entry& table : fs::directory_iterator(root / "src/tables")) {
-    paths.push_back("src/tables/" + table.path().filename().string());
+  files[absl::StrCat(kXnnpackFolder, "LICENSE")] = Contents(root / "LICENSE");
+  for (const std::string& path : AllXnnpackSourcePaths()) {
+    // A project's warnings are not for XNNPACK, or for the headers that it includes.
+    const char* const quiet = path.ends_with(".c") ? "#pragma GCC system_header\n" : "";
+    files[BundledKernelPath(path)] = quiet + Contents(root / path);
   }
-  for (const std::string& path : paths) files[kXnnpackFolder + path] = Contents(root / path);
   AddIncludedFiles(files, [&](std::string_view path) -> std::optional<std::string> {
     if (!absl::ConsumePrefix(&path, kXnnpackFolder) || !fs::is_regular_file(root / path)) return {};
-    return Contents(root / path);
+    // This type is all that the headers need of pthreadpool.
+    return absl::StrReplaceAll(
+        Contents(root / path),
+        {{"#include \"pthreadpool.h\"", "typedef struct pthreadpool* pthreadpool_t;"}});
   });
 }
 

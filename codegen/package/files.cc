@@ -1,9 +1,11 @@
 #include "codegen/package/files.h"
 
+#include <filesystem>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 
@@ -17,13 +19,17 @@ bool ConsumeToken(std::string_view& line, std::string_view token) {
 
 std::vector<std::string> SearchOrder(const std::string& includer, const std::string& include) {
   std::vector<std::string> paths = {includer.substr(0, includer.rfind('/') + 1) + include, include};
-  for (const char* folder : kXnnpackIncludeFolders) {
-    paths.push_back(absl::StrCat(folder, "/", include));
+  for (const char* folder : {"include/", "src/"}) {
+    paths.push_back(absl::StrCat(kXnnpackFolder, folder, include));
   }
   return paths;
 }
 
 }  // namespace
+
+std::string BundledKernelPath(std::string_view path_in_xnnpack) {
+  return absl::StrCat(kXnnpackFolder, path_in_xnnpack, ".h");
+}
 
 std::vector<std::string> QuotedIncludes(std::string_view text) {
   std::vector<std::string> includes;
@@ -51,6 +57,23 @@ void AddIncludedFiles(Files& files, const FileReader& read) {
         }
       }
     }
+  }
+}
+
+void MakeIncludesRelative(Files& files) {
+  const auto quoted = [](std::string_view path) { return absl::StrCat("include \"", path, "\""); };
+  for (auto& [includer, text] : files) {
+    const std::filesystem::path folder = std::filesystem::path(includer).parent_path();
+    if (folder.empty()) continue;
+    std::map<std::string, std::string> changes;
+    for (const std::string& include : QuotedIncludes(text)) {
+      for (const std::filesystem::path path : SearchOrder(includer, include)) {
+        if (!files.contains(path)) continue;
+        changes[quoted(include)] = quoted(path.lexically_relative(folder).string());
+        break;
+      }
+    }
+    absl::StrReplaceAll(changes, &text);
   }
 }
 

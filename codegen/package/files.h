@@ -17,15 +17,20 @@ using Files = std::map<std::string, std::string>;
 using EmbeddedFiles = std::map<std::string_view, std::string_view>;
 using FileReader = std::function<std::optional<std::string>(const std::string& path)>;
 
-// Where XNNPACK's tree sits in an output folder, and what goes on the include path for it.
+// Where XNNPACK's tree sits in an output folder.
 inline constexpr char kXnnpackFolder[] = "xnnpack/";
-inline constexpr const char* kXnnpackIncludeFolders[] = {"xnnpack/include", "xnnpack/src"};
+
+// Where a file of kernels sits. It is named like a header, so that no IDE compiles it alone.
+std::string BundledKernelPath(std::string_view path_in_xnnpack);
 
 // The operands of the #include "..." lines in `text`, whatever conditions surround them.
 std::vector<std::string> QuotedIncludes(std::string_view text);
 
 // Adds all that `files` include, directly or not. What `read` cannot find is left to the system.
 void AddIncludedFiles(Files& files, const FileReader& read);
+
+// Has each file name the others by their paths from itself, so that none needs an include path.
+void MakeIncludesRelative(Files& files);
 
 }  // namespace aotc
 

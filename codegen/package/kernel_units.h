@@ -7,13 +7,14 @@
 #include <vector>
 
 #include "codegen/generated_model.h"
+#include "codegen/options.h"
 #include "codegen/package/files.h"
 
 namespace aotc {
 
-// NAME_kernels*.c and NAME_kernels_asm.S, which #include the kernels and the tables that they use.
-// Every symbol is weak, so that several models link into one image.
-Files KernelUnits(const std::string& name, const std::vector<XnnpackSource>& sources);
+// NAME_kernels*.c and NAME_kernels_asm.S, which #include the kernels under names of our own.
+// Those are weak, so that the models in one image share one copy.
+Files KernelUnits(const CodegenOptions& options, const std::vector<XnnpackSource>& sources);
 
 }  // namespace aotc
 

@@ -6,10 +6,12 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "codegen/package/blob.h"
 #include "codegen/package/build_files.h"
 #include "codegen/package/bundle.h"
 #include "codegen/package/kernel_units.h"
+#include "codegen/symbols.h"
 #include "compiler/ir/status.h"
 
 namespace aotc {
@@ -35,25 +37,31 @@ bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 
 Files PackageSources(GeneratedModel model, const CodegenOptions& options,
                      const WeightsOptions& weights) {
-  Files files = KernelUnits(options.name, model.xnnpack_sources);
+  Files files = KernelUnits(options, model.xnnpack_sources);
   files[options.name + ".h"] = std::move(model.header);
   files[options.name + ".cc"] = std::move(model.source);
   AddIncludedFiles(files, ReadBundledSource);
   // The model does not include these, but its caller may want one for NAME_run_parallel.
   for (const char* pool : {"runtime/spin_pool.h", "runtime/pthreadpool_threads.h"}) {
-    if (options.threads > 1) files[pool] = BundledSources().at(pool);
+    if (options.threads == 1) break;
+    files[pool] = absl::StrReplaceAll(BundledSources().at(pool),
+                                      {{"AOTC_VERSION_NAMESPACE", VersionIdentifier()}});
   }
+  MakeIncludesRelative(files);
+  files["runtime/LICENSE"] = BundledSources().at("runtime/LICENSE");
   const auto from_xnnpack = [](const auto& file) { return file.first.starts_with(kXnnpackFolder); };
   if (std::any_of(files.begin(), files.end(), from_xnnpack)) {
     const std::string license = absl::StrCat(kXnnpackFolder, "LICENSE");
     files[license] = BundledSources().at(license);
   }
 
-  const Blob blob = {options.name + "_weights", model.weights, weights.section};
+  const Blob blob = {WeightsSymbol(options.name), model.weights, weights.section,
+                     SealSymbol(options.name, model.weights)};
   if (weights.as_array) {
     files[blob.symbol + ".c"] = BlobArray(blob);
   } else {
     files[blob.symbol + ".S"] = BlobAssembly(blob);
+    files[blob.symbol + ".b"] = BlobLocator();
     files[blob.symbol + ".bin"] = std::move(model.weights);
   }
   files.merge(BuildFiles(options.name, files, *options.target));

@@ -4,6 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "codegen/kernel_table.h"
+#include "codegen/symbols.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -15,7 +16,8 @@ using ::testing::HasSubstr;
 using ::testing::Key;
 
 Files PackageWith(const std::vector<XnnpackSource>& sources) {
-  return PackageSources({.xnnpack_sources = sources}, {"net", FindTarget("scalar")}, {});
+  return PackageSources({.weights = "seal", .xnnpack_sources = sources},
+                        {"net", FindTarget("scalar")}, {});
 }
 
 TEST(Includes, FollowsQuotedIncludesOnce) {
@@ -29,24 +31,33 @@ TEST(Includes, FollowsQuotedIncludesOnce) {
   EXPECT_THAT(files, ElementsAre(Key("lib/a.h"), Key("lib/b.h"), Key("main.c")));
 }
 
+TEST(Includes, BecomeRelativeAtAnyDepth) {
+  Files files = {{"lib/a.h", "#include \"lib/x/y/b.h\"\n#include \"absent.h\""},
+                 {"lib/x/y/b.h", "#include \"lib/a.h\"\n#include \"lib/z/c.h\""},
+                 {"lib/z/c.h", "#include \"lib/z/c.h\""}};
+  MakeIncludesRelative(files);
+  EXPECT_EQ(files["lib/a.h"], "#include \"x/y/b.h\"\n#include \"absent.h\"");
+  EXPECT_EQ(files["lib/x/y/b.h"], "#include \"../../a.h\"\n#include \"../../z/c.h\"");
+  EXPECT_EQ(files["lib/z/c.h"], "#include \"c.h\"");
+}
+
 TEST(Package, HasNoXnnpackFileWithoutAKernel) {
   for (const auto& [path, text] : PackageWith({}))
     EXPECT_FALSE(absl::StrContains(path, "xnnpack/"));
 }
 
-TEST(Package, EveryKernelIsBundledAndWeak) {
-  for (const std::string& path : AllXnnpackSourcePaths()) {
+TEST(Package, EveryKernelIsBundledAndRenamed) {
+  for (const XnnpackKernel& kernel : AllXnnpackKernels()) {
+    const std::string path = kernel.SourcePath();
     SCOPED_TRACE(path);
     const Files files = PackageWith({{path}});
     EXPECT_TRUE(files.contains("xnnpack/LICENSE"));
-    ASSERT_TRUE(files.contains("xnnpack/" + path));
-    if (path.ends_with(".S")) {
-      EXPECT_THAT(files.at("xnnpack/src/xnnpack/assembly.h"), HasSubstr(".weak"));
-    } else {
-      EXPECT_THAT(files.at("net_kernels.c"), HasSubstr("#pragma weak xnn_"));
-      EXPECT_EQ(files.contains("net_kernels_tables.c"),
-                absl::StrContains(files.at("xnnpack/" + path), "xnn_table_"));
-    }
+    // A table would need a unit of its own, and a name of ours.
+    EXPECT_FALSE(absl::StrContains(files.at(BundledKernelPath(path)), "extern "));
+    const std::string& unit =
+        files.at(path.ends_with(".S") ? "net_kernels_asm.S" : "net_kernels.c");
+    EXPECT_THAT(unit, HasSubstr("AOTC_KERNEL(" + kernel.Symbol() + ")"));
+    EXPECT_THAT(unit, HasSubstr(VersionIdentifier() + "_scalar_##name"));
   }
 }
 

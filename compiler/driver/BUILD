@@ -101,6 +101,7 @@ cc_library(
         ":system",
         "//codegen",
         "//codegen:generated_model",
+        "//codegen:symbols",
         "//codegen:target",
         "//codegen:tuning",
         "//codegen/package",

@@ -8,6 +8,7 @@
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/match.h"
+#include "codegen/version.h"
 #include "compiler/driver/commands.h"
 #include "compiler/driver/console.h"
 #include "compiler/driver/file_io.h"
@@ -18,7 +19,6 @@
 namespace aotc {
 namespace {
 
-constexpr char kVersion[] = "aotc 0.2.0";
 constexpr int kExitFailure = 1;
 constexpr int kExitWrongCall = 2;
 
@@ -120,7 +120,7 @@ void AddProgramFlags(CLI::App& command, ProgramOptions& program, std::vector<std
 class CommandLine {
  public:
   CommandLine() {
-    app_.set_version_flag("--version", kVersion);
+    app_.set_version_flag("--version", std::string("aotc ") + kVersion);
     app_.require_subcommand(1);
     app_.get_formatter()->column_width(32);
     app_.footer(

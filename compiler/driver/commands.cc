@@ -30,6 +30,9 @@ absl::StatusOr<Files> StandaloneHarness(const GeneratedModel& model, const Codeg
   const Samples inputs = RandomSamples(model.inputs, defaults.runs, defaults.seed);
   AOTC_ASSIGN_OR_RETURN(const Samples expected, RunReference(judge, inputs));
   Files files = HarnessFiles(model, options, inputs.size());
+  // Only aotc's own programs use these, and an IDE would build them.
+  for (const char* file : {"run.cc", "mps2_startup.c"})
+    files.erase(absl::StrCat(kHarnessFolder, file));
   files[absl::StrCat(kHarnessFolder, "samples.c")] =
       BlobArray({kInputsSymbol, SampleBytes(inputs)}) +
       BlobArray({kExpectedSymbol, SampleBytes(expected)});

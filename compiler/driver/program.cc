@@ -12,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "codegen/package/blob.h"
 #include "codegen/package/build_files.h"
+#include "codegen/package/default_flags.h"
 #include "codegen/package/package.h"
 #include "codegen/package/report.h"
 #include "compiler/driver/console.h"
@@ -42,8 +43,6 @@ std::string Language(const fs::path& file) {
 // Blobs go by their full paths, since the assembler would look in the working directory first.
 Command PreprocessorFlags(const fs::path& root, const std::string& name, const Harness& harness) {
   Command flags = {"-I", root};
-  for (const char* folder : kXnnpackIncludeFolders)
-    flags = Join({flags, {"-isystem", root / folder}});
   for (const fs::path& blob : {root / (name + "_weights"), root / kHarnessFolder / kInputsSymbol}) {
     flags.push_back(absl::StrCat("-D", BlobPathMacro(blob.filename().string()), "=\"",
                                  absl::CEscape(blob.string()), ".bin\""));
@@ -119,13 +118,13 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
   Program program;
   AOTC_ASSIGN_OR_RETURN(program.tools_, FindToolchain(target, own_startup));
   AOTC_ASSIGN_OR_RETURN(program.folder_, ScratchFolder::Create());
-  program.target_flags_ = Words(target.flags);
+  program.target_flags_ = DefaultFlagsFor(target, program.tools_.cxx);
   program.entry_point_ = EntryPoint(options.codegen);
   const Toolchain& tools = program.tools_;
   const fs::path& root = program.folder_->path();
 
   Files files = PackageSources(model, options.codegen, options.weights);
-  const BuildRecipe recipe = RecipeFor(files, target);
+  const BuildRecipe recipe = RecipeFor(files);
   files.merge(HarnessFiles(model, options.codegen, harness.inputs.size()));
   const std::string inputs = absl::StrCat(kHarnessFolder, kInputsSymbol);
   files[inputs + ".bin"] = SampleBytes(harness.inputs) + harness.state;
@@ -143,7 +142,9 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
   const auto compile = [&](const fs::path& source) {
     const std::string language = Language(source);
     std::string object = root / absl::StrCat(compilations.size(), ".o");
-    compilations.push_back(Join({language == "c++" ? Join({tools.cxx, recipe.cxx_flags}) : tools.cc,
+    const Command compiler = language == "c++" ? Join({tools.cxx, recipe.cxx_flags}) : tools.cc;
+    compilations.push_back(Join({compiler,
+                                 DefaultFlagsFor(target, compiler),
                                  flags,
                                  {"-x", language, "-c", source, "-o", object}}));
     link.push_back(object);

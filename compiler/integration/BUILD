@@ -3,6 +3,7 @@ load("@rules_cc//cc:defs.bzl", "cc_binary")
 exports_files([
     "aotc-config.cmake",
     "generate.sh",
+    "toolchain_flags.bzl",
 ])
 
 # Static, so that it runs on any Linux.
@@ -20,6 +21,7 @@ genrule(
     srcs = [
         "aotc-config.cmake",
         ":static_aotc",
+        "//:LICENSE",
         "@xnnpack//:LICENSE",
     ],
     outs = ["aotc.tar.gz"],
@@ -27,6 +29,7 @@ genrule(
         stage=$$(mktemp -d) && trap 'rm -rf "$$stage"' EXIT
         install -D $(location :static_aotc) "$$stage/aotc/bin/aotc"
         install -Dm644 $(location aotc-config.cmake) "$$stage/aotc/lib/cmake/aotc/aotc-config.cmake"
+        install -Dm644 $(location //:LICENSE) "$$stage/aotc/share/doc/aotc/LICENSE"
         install -Dm644 $(location @xnnpack//:LICENSE) "$$stage/aotc/share/doc/aotc/XNNPACK-LICENSE"
         tar -C "$$stage" --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner -c aotc | gzip -n >$@
     """,

@@ -3,7 +3,7 @@
 #
 # Defines the static library NAME, whose header is NAME.h. aotc runs while CMake configures, because
 # only then are the sources known; CMake configures again when the model or aotc changes.
-# TARGET defaults to the baseline of CMAKE_SYSTEM_PROCESSOR.
+# TARGET defaults to the baseline of CMAKE_SYSTEM_PROCESSOR. On ARMv7 that has no NEON.
 
 find_program(AOTC_EXECUTABLE aotc HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin"
              NO_CMAKE_FIND_ROOT_PATH DOC "The aotc model compiler")
@@ -14,8 +14,6 @@ function(_aotc_default_target result)
     set(${result} x86-64 PARENT_SCOPE)
   elseif(processor MATCHES "^(aarch64|arm64)$")
     set(${result} aarch64 PARENT_SCOPE)
-  elseif(processor MATCHES "^armv7(l|-a|a)?$")
-    set(${result} armv7-neon PARENT_SCOPE)
   elseif(processor MATCHES "^cortex-(m4|m7|m33|a53|a55)$")
     set(${result} ${processor} PARENT_SCOPE)
   else()
@@ -28,7 +26,12 @@ endfunction()
 function(_aotc_compiler language result)
   set(command "")
   if(CMAKE_${language}_COMPILER_LOADED)
-    set(command "${CMAKE_${language}_COMPILER} ${CMAKE_${language}_FLAGS}")
+    string(TOUPPER "${CMAKE_BUILD_TYPE}" config)
+    get_directory_property(options COMPILE_OPTIONS)
+    string(GENEX_STRIP "${options}" options)
+    list(FILTER options INCLUDE REGEX "^-[mO]")
+    string(JOIN " " command "${CMAKE_${language}_COMPILER}" "${CMAKE_${language}_FLAGS}"
+           "${CMAKE_${language}_FLAGS_${config}}" ${options})
     if(CMAKE_${language}_COMPILER_TARGET)
       string(APPEND command " --target=${CMAKE_${language}_COMPILER_TARGET}")
     endif()

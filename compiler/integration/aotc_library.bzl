@@ -1,13 +1,11 @@
 """Compiles a model into a C++ library for the target platform. See docs/command-line.md."""
 
-load("@bazel_tools//tools/build_defs/cc:action_names.bzl", "ACTION_NAMES")
-load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_common", "cc_test")
+load(":toolchain_flags.bzl", "CC_TOOLCHAIN", "cc_tools")
 
-# What every CPU of the platform runs. Name a faster target yourself.
+# What every CPU of the platform runs, so no NEON on ARMv7. Name a faster target yourself.
 _TARGET_OF_PLATFORM = select({
     Label("@platforms//cpu:aarch64"): "aarch64",
-    Label("@platforms//cpu:armv7"): "armv7-neon",
     Label("@platforms//cpu:armv7e-mf"): "cortex-m4",
     Label("@platforms//cpu:x86_64"): "x86-64",
     "//conditions:default": "scalar",
@@ -50,48 +48,28 @@ def _generate(ctx, kept, aotc_flags = [], archive = None, build_arguments = [], 
 def _counted(arguments):
     return [str(len(arguments))] + arguments
 
-def _compiler_command(ctx, toolchain, features, action, user_flags):
-    variables = cc_common.create_compile_variables(
-        cc_toolchain = toolchain,
-        feature_configuration = features,
-        user_compile_flags = ctx.fragments.cpp.copts + user_flags + ctx.attr.copts,
-        use_pic = toolchain.needs_pic_for_dynamic_libraries(feature_configuration = features),
-    )
-    query = {"action_name": action, "feature_configuration": features}
-    return _counted(
-        [cc_common.get_tool_for_action(**query)] +
-        cc_common.get_memory_inefficient_command_line(variables = variables, **query),
-    )
+def _headers(ctx):
+    pools = ["runtime/pthreadpool_threads.h", "runtime/spin_pool.h"] if ctx.attr.threads > 1 else []
+    return [ctx.attr.model_name + ".h", "runtime/aotc.h"] + pools
 
 # Which files a model needs is known only once aotc has run, so one action also compiles them.
 def _model_library_impl(ctx):
-    toolchain = find_cpp_toolchain(ctx)
-    features = cc_common.configure_features(
-        ctx = ctx,
-        cc_toolchain = toolchain,
-        requested_features = ctx.features,
-        unsupported_features = ctx.disabled_features,
-    )
-    cpp = ctx.fragments.cpp
+    tools = cc_tools(ctx, ctx.attr.copts)
     archive = ctx.actions.declare_file("lib{}.a".format(ctx.label.name))
-    headers = [ctx.attr.model_name + ".h", "runtime/aotc.h"]
-    if ctx.attr.threads > 1:
-        headers += ["runtime/pthreadpool_threads.h", "runtime/spin_pool.h"]
+    headers = _headers(ctx)
     files = _generate(
         ctx,
         headers + ["report.json", "report.html"],
         archive = archive,
         build_arguments =
-            _compiler_command(ctx, toolchain, features, ACTION_NAMES.c_compile, cpp.conlyopts) +
-            _compiler_command(ctx, toolchain, features, ACTION_NAMES.cpp_compile, cpp.cxxopts) +
-            [toolchain.ar_executable, archive.path],
-        tools = [toolchain.all_files],
+            _counted(tools.cc) + _counted(tools.cxx) + [tools.toolchain.ar_executable, archive.path],
+        tools = [tools.toolchain.all_files],
     )
 
     library = cc_common.create_library_to_link(
         actions = ctx.actions,
-        cc_toolchain = toolchain,
-        feature_configuration = features,
+        cc_toolchain = tools.toolchain,
+        feature_configuration = tools.features,
         static_library = archive,
     )
     model = CcInfo(
@@ -120,16 +98,16 @@ _model_library = rule(
     attrs = _GENERATOR_ATTRS | {
         "copts": attr.string_list(),
         "deps": attr.label_list(providers = [CcInfo]),
-        "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
     },
     fragments = ["cpp"],
     provides = [CcInfo],
-    toolchains = use_cpp_toolchain(),
+    toolchains = [CC_TOOLCHAIN],
 )
 
 def _harness_sources_impl(ctx):
     kept = ["harness/" + file for file in [ctx.attr.main, "harness.h", "model.h", "samples.c"]]
-    return [DefaultInfo(files = depset(_generate(ctx, kept, ["--with-harness"]).values()))]
+    files = _generate(ctx, kept + _headers(ctx), ["--with-harness"])
+    return [DefaultInfo(files = depset(files.values()))]
 
 _harness_sources = rule(
     implementation = _harness_sources_impl,

@@ -23,14 +23,19 @@ for file in "${kept[@]}"; do cp "$folder/$file" "$destination$file"; done
 (($# > 0)) || exit 0
 
 setting() { sed -n "s/^$(tr '[:lower:]' '[:upper:]' <<<"$name")_$1 := //p" "$folder/$name.mk"; }
-read -ra flags <<<"$(setting FLAGS)"
+read -ra defaults <<<"$(setting DEFAULTS)"
+read -ra required <<<"$(setting REQUIRED)"
 read -ra cxx_flags <<<"$(setting CXX_FLAGS)"
-flags+=(-I "$folder" -isystem "$folder/xnnpack/include" -isystem "$folder/xnnpack/src")
 
 objects=()
 for source in $(setting SOURCES); do
   if [[ $source == *.cc ]]; then compiler=("${cxx[@]}" "${cxx_flags[@]}"); else compiler=("${cc[@]}"); fi
+  flags=()
+  for default in "${defaults[@]}"; do
+    starts=${default#*:}
+    [[ " ${compiler[*]}" =~ \ (${starts//:/|}) ]] || flags+=("${default%%:*}")
+  done
   objects+=("$folder/$source.o")
-  "${compiler[@]}" "${flags[@]}" -c "$folder/$source" -o "$folder/$source.o"
+  "${compiler[@]}" "${flags[@]}" "${required[@]}" -I "$folder" -c "$folder/$source" -o "$folder/$source.o"
 done
 "$ar" rcs "$archive" "${objects[@]}"

@@ -13,27 +13,42 @@ aotc_py_library(
         "//examples:classify.cc",
         "//examples:digits.tflite",
         "//examples:seven.txt",
+        "//third_party/toolchains:mps2_startup.c",
     ],
     deps = ["//tests/support"],
 )
 
 NEEDS = {
+    "project_flags_test.py": ["cortex-m"],
     "release_test.py": ["cmake"],
     "report_test.py": ["chromium"],
 }
 
 SOME_NEED = {
     "build_test.py": [
+        "aarch64",
         "clang",
         "cmake",
         "gcc",
         "make",
+    ],
+    "ide_test.py": [
+        "aarch64",
+        "armv7",
+        "clang",
+        "cortex-m",
+        "gcc",
+        "llvm",
     ],
     "names_test.py": ["cmake"],
     "programs_test.py": [
         "aarch64",
         "clang",
         "cortex-m",
+    ],
+    "project_flags_test.py": [
+        "cmake",
+        "make",
     ],
 }
 

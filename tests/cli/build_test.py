@@ -1,5 +1,6 @@
 """The output folder builds on its own, and its objects suit firmware."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -36,6 +37,16 @@ int main(void) {
   CHECK(a_run(arena + 1, A_ARENA_BYTES, input, first) == AOTC_MISALIGNED);
   return 0;
 }
+"""
+
+RUN_ONCE = """
+#include <stdio.h>
+#include "m.h"
+
+_Alignas(64) static char arena[M_ARENA_BYTES];
+static float input[M_INPUT_ELEMENTS], output[M_OUTPUT_ELEMENTS];
+
+int main(void) { puts(aotc_status_text(m_run(arena, sizeof arena, input, output))); }
 """
 
 MAKEFILE = """
@@ -83,7 +94,9 @@ def test_two_models_share_an_image_and_an_arena():
     call("./program")
 
     linked = symbols("program")
-    assert any(name.startswith("xnn_") for name in linked)
+    kernels = [name for name in linked if "xnn_" in name and not name.startswith("_Z")]
+    assert kernels
+    assert len({name.partition("xnn_")[2] for name in kernels}) == len(kernels)
     for weights in ("a_weights", "b_weights"):
         kind, address = linked[weights]
         assert (kind, int(address, 16) % 64) == ("R", 0)
@@ -104,3 +117,62 @@ def test_weights_of_another_model_are_refused():
     Path("digits_weights.bin").write_bytes(b"stale")
     result = call("cc", "-Idigits", "-c", "digits/digits_weights.S", exits=1)
     assert "does not belong to this model" in result.stderr
+
+
+def build_objects(folder, *flags):
+    """Compiles the sources at the top of the folder, and gives the objects by their stems."""
+    sources = [file for file in Path(folder).iterdir() if file.suffix in (".c", ".cc", ".S")]
+    for file in sources:
+        standard = ["-std=c++17"] if file.suffix == ".cc" else []
+        call("cc", *standard, *flags, "-c", file, "-o", file.with_suffix(".o"))
+    return {file.stem: file.with_suffix(".o") for file in sources}
+
+
+@pytest.mark.parametrize("form", [[], ["--weights-as-array"]], ids=["incbin", "array"])
+def test_weights_of_the_same_size_do_not_link(form):
+    for seed, folder in enumerate(["new", "old"]):
+        model = models.save(models.convnet(seed=seed), "m.tflite")
+        aotc(model, "--target=scalar", "-o", folder, *form)
+    Path("main.c").write_text(RUN_ONCE)
+    new, old = build_objects("new", "-flto"), build_objects("old", "-flto")
+    call("cc", "-Inew", "main.c", *new.values(), "-lm")
+    assert call("./a.out").stdout == "ok\n"
+    mixed = new | {"m_weights": old["m_weights"]}
+    errors = call("cc", "-Inew", "main.c", *mixed.values(), "-lm", exits=1).stderr
+    assert re.search("undefined reference to .m_weights_[0-9a-f]{8}", errors)
+
+
+def test_swapped_bytes_of_the_same_size_do_not_run():
+    for seed, folder in enumerate(["new", "old"]):
+        aotc(models.save(models.convnet(seed=seed), "m.tflite"), "--target=scalar", "-o", folder)
+    Path("main.c").write_text(RUN_ONCE)
+    # A stale file in the working directory is passed over.
+    for stale, printed in [("m_weights.bin", "ok"), ("new/m_weights.bin", "the weights are not")]:
+        shutil.copy("old/m_weights.bin", stale)
+        call("cc", "-Inew", "main.c", *build_objects("new").values(), "-lm")
+        assert call("./a.out").stdout.startswith(printed)
+
+
+@pytest.mark.parametrize(
+    ("target", "cc"),
+    [
+        ("x86-64", "cc"),
+        pytest.param("aarch64", "aarch64-linux-gnu-gcc", marks=pytest.mark.needs("aarch64")),
+    ],
+)
+def test_every_shared_symbol_has_the_version_and_the_target(target, cc):
+    model = models.save(models.convnet(), "m.tflite")
+    aotc(model, "--target", target, "--kernels=xnnpack", "--threads=2")
+    version = re.sub(r"\W", "_", aotc("--version").stdout.strip())
+    sources = [file for file in Path("m").iterdir() if file.suffix in (".c", ".cc", ".S")]
+    call(cc, "-r", "-nostdlib", *sources, "-o", "m.o")
+    exported = set(symbols("m.o", "--extern-only", "--defined-only"))
+    shared = {name for name in exported if not name.startswith(("m_", "DW.ref."))}
+    assert any("xnn_f32_igemm" in name for name in shared)
+    assert not [name for name in shared if f"{version}_{target.replace('-', '_')}" not in name]
+    assert f"inline namespace {version} " in Path("m/runtime/spin_pool.h").read_text()
+
+
+def test_licence_ships_with_the_runtime():
+    aotc(DIGITS)
+    assert "SPDX-License-Identifier: Apache-2.0" in Path("digits/runtime/LICENSE").read_text()

@@ -27,3 +27,18 @@ def test_cmake_function():
     assert "code and weights need" in too_small.stderr
     Path("digits.tuning").write_text("aotc-tuning 1\ntarget scalar\n")
     assert "was tuned for" in call("cmake", "-B", "build", exits=1).stderr
+
+
+def test_licence_is_in_the_release():
+    call("tar", "-xf", ROOT / "compiler/integration/aotc.tar.gz")
+    assert "Apache-2.0" in Path("aotc/share/doc/aotc/LICENSE").read_text()
+
+
+def test_armv7_does_not_default_to_neon():
+    call("tar", "-xf", ROOT / "compiler/integration/aotc.tar.gz")
+    Path("default.cmake").write_text(
+        "include(aotc/lib/cmake/aotc/aotc-config.cmake)\n"
+        '_aotc_default_target(target)\nmessage("${target}")\n'
+    )
+    printed = call("cmake", "-DCMAKE_SYSTEM_PROCESSOR=armv7l", "-P", "default.cmake").stderr
+    assert printed == "scalar\n"

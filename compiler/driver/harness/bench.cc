@@ -125,13 +125,15 @@ void Bench(double seconds) {
 }  // namespace
 }  // namespace aotc_harness
 
-void aotc_layer_begin(int /*layer*/) { aotc_harness::layer_start = aotc_harness::Now(); }
+AOTC_HARNESS_YIELDS void aotc_layer_begin(int /*layer*/) {
+  aotc_harness::layer_start = aotc_harness::Now();
+}
 
-void aotc_layer_end(int layer) {
+AOTC_HARNESS_YIELDS void aotc_layer_end(int layer) {
   aotc_harness::layer_seconds[layer] += aotc_harness::Now() - aotc_harness::layer_start;
 }
 
-int main(int argc, char** argv) {
+AOTC_HARNESS_YIELDS int main(int argc, char** argv) {
   aotc_harness::Bench(argc > 1 ? atof(argv[1]) : AOTC_HARNESS_SECONDS);
   return 0;
 }

@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+// An IDE may build every source of the folder into a program that has a main already.
+#define AOTC_HARNESS_YIELDS __attribute__((weak))
+
 namespace aotc_harness {
 
 struct Layer {

@@ -76,4 +76,4 @@ bool AllRunsMatch() {
 }  // namespace
 }  // namespace aotc_harness
 
-int main() { return aotc_harness::AllRunsMatch() ? 0 : 1; }
+AOTC_HARNESS_YIELDS int main() { return aotc_harness::AllRunsMatch() ? 0 : 1; }
