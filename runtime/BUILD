@@ -41,6 +41,7 @@ cc_library(
         exclude = left_out + [
             "dsp_*.h",
             "neon_*.h",
+            "prologue.h",
         ],
     )],
     local_defines = ["AOTC_SIMD_" + backend],

@@ -9,7 +9,11 @@
 #include <string.h>
 
 // An IDE may build every source of the folder into a program that has a main already.
+#ifdef _WIN32  // MinGW's own main would win over a weak one.
+#define AOTC_HARNESS_YIELDS
+#else
 #define AOTC_HARNESS_YIELDS __attribute__((weak))
+#endif
 
 namespace aotc_harness {
 
