@@ -169,6 +169,17 @@ bool IsHomogeneous(const Node* node) {
           binary->kind == BinaryKind::kMin || binary->kind == BinaryKind::kMax);
 }
 
+// Whether the slopes, which are the function at -1, also hold far from there. They do not if the
+// function's constants together overflow or underflow.
+bool SlopesHoldFarOut(const Tensor& slopes, Value result, Value x, const TensorType& scalar) {
+  constexpr float kFar = 0x1p64F;
+  const Tensor far = *Probe(result, x, Tensor::Of(scalar, {-kFar}), IsHomogeneous);
+  const absl::Span<const float> near = slopes.data<float>();
+  return std::equal(near.begin(), near.end(), far.data<float>().begin(), [](float slope, float y) {
+    return std::isfinite(slope) && slope * -kFar == y;
+  });
+}
+
 // A homogeneous function is known from its values at 1 and -1. If the first is 1, it is a PRelu:
 // max(x, a * x), relu(x) - a * relu(-x), relu(x) + a * (x - |x|) / 2 and so on.
 Outcome RecognizePrelu(Node* node, Rewriter& rewriter) {
@@ -187,7 +198,10 @@ Outcome RecognizePrelu(Node* node, Rewriter& rewriter) {
       }
       const Tensor below = *Probe(node->result(), x, Tensor::Of(scalar, {-1}), IsHomogeneous);
       const Tensor slopes = Compute(Unary{UnaryKind::kNeg}, {below})->front();
-      if (slopes.IsSplat() && std::isfinite(slopes.Stored(0))) {
+      if (!SlopesHoldFarOut(slopes, node->result(), x, scalar)) {
+        return rewriter.Decline("a slope would overflow or underflow");
+      }
+      if (slopes.IsSplat()) {
         return rewriter.Replace(node, Unary{UnaryKind::kLeakyRelu, slopes.data<float>()[0]}, {x});
       }
       return rewriter.Replace(node, Binary{BinaryKind::kPrelu}, {x, rewriter.AddConstant(slopes)});

@@ -1,14 +1,18 @@
 // Moves per-channel scales and shifts, such as batch norm, into f32 filters and biases. Results
-// change by rounding only.
+// change by rounding only: each rule checks from its constants that nothing cancels or underflows.
 #include <algorithm>
 #include <cmath>
 
 #include "compiler/ops/movement.h"
+#include "compiler/passes/float_range.h"
 #include "compiler/passes/match.h"
 #include "compiler/passes/passes.h"
 
 namespace aotc {
 namespace {
+
+constexpr std::string_view kWouldNotFit = "the new weights would not fit";
+constexpr std::string_view kWouldCancel = "the shift could cancel the input's precision";
 
 // x * scale + shift, for each channel.
 struct Affine {
@@ -23,6 +27,11 @@ struct Affine {
     return std::any_of(shift.begin(), shift.end(), [](double s) { return s != 0; });
   }
   bool increasing() const { return *std::min_element(scale.begin(), scale.end()) > 0; }
+  // A larger shift takes a large offset off a small signal, as in the normalization of a sensor.
+  bool modest() const {
+    return std::all_of(shift.begin(), shift.end(),
+                       [](double s) { return std::abs(s) <= kMostErrorGrowth; });
+  }
 };
 
 // Reads an f32 Binary with a per-channel constant. The node's limits are the caller's business.
@@ -50,7 +59,8 @@ std::optional<Affine> AffineOf(Node* node) {
       affine.shift[i] = reversed ? value : -value;
     } else if (binary->kind == BinaryKind::kMul) {
       affine.scale[i] = value;
-    } else if (binary->kind == BinaryKind::kDiv && !reversed && value != 0) {
+    } else if (binary->kind == BinaryKind::kDiv && !reversed && value != 0 &&
+               IsZeroOrNormal(1 / value)) {
       affine.scale[i] = 1 / value;
     } else {
       return std::nullopt;
@@ -114,14 +124,35 @@ std::optional<Tensor> ScaleQuantizedFilter(const Node& node, const std::vector<d
   return fits ? std::optional(scaled) : std::nullopt;
 }
 
-std::optional<Tensor> ScaleFilter(const Node& node, const std::vector<double>& factors) {
-  if (IsDynamicRange(&node)) return ScaleQuantizedFilter(node, factors);
+// Multiplies each weight of an f32 filter by factor(output channel, input channel). `bias` is the
+// new one.
+template <typename Factor>
+std::optional<Tensor> ScaleFloatFilter(const Node& node, const Tensor& bias, bool fast_math,
+                                       Factor factor) {
+  // A subnormal weight is off by up to 2^-150, and so its product with any input by 2^-22. Dead
+  // channels have many such weights, but their bias is large beside that.
+  constexpr double kMostLostInProduct = 0x1p-22;
+  constexpr double kMostLostOfBias = 0x1p-10;
   Tensor filter = *node.input(1).constant();
   const absl::Span<float> weights = filter.mutable_data<float>();
-  ForEachWeight(node, [&](int64_t i, int64_t output, int64_t /*input*/) {
-    weights[i] = static_cast<float>(weights[i] * factors[output]);
+  std::vector<double> lost(bias.size());
+  ForEachWeight(node, [&](int64_t i, int64_t output, int64_t input) {
+    const double exact = weights[i] * factor(output, input);
+    if (std::isnormal(weights[i]) && !IsZeroOrNormal(exact)) lost[output] += kMostLostInProduct;
+    weights[i] = static_cast<float>(exact);
   });
+  for (int64_t i = 0; !fast_math && i < bias.size(); ++i) {
+    if (lost[i] > kMostLostOfBias * std::abs(bias.Stored(i))) return std::nullopt;
+  }
   return IsFinite(filter) ? std::optional(filter) : std::nullopt;
+}
+
+std::optional<Tensor> ScaleOutputs(const Node& node, const Affine& affine, const Tensor& bias,
+                                   bool fast_math) {
+  if (!affine.scales()) return *node.input(1).constant();
+  if (IsDynamicRange(&node)) return ScaleQuantizedFilter(node, affine.scale);
+  return ScaleFloatFilter(node, bias, fast_math,
+                          [&](int64_t output, int64_t /*input*/) { return affine.scale[output]; });
 }
 
 // The value under a reshape that keeps the channels, if nothing else reads it.
@@ -142,13 +173,13 @@ Outcome FoldOutputAffine(Node* node, Rewriter& rewriter) {
       (affine->shifts() || !affine->increasing() || !LimitsIgnoreScale(output))) {
     return rewriter.Decline("an activation lies in between");
   }
-  const std::optional<Tensor> filter =
-      affine->scales() ? ScaleFilter(*conv, affine->scale) : *conv->input(1).constant();
   Tensor bias = *conv->input(2).constant();
   for (int64_t i = 0; i < bias.size(); ++i) {
     bias.SetStored(i, bias.Stored(i) * affine->scale[i] + affine->shift[i]);
   }
-  if (!filter || !IsFinite(bias)) return rewriter.Decline("the new weights would not fit");
+  const std::optional<Tensor> filter =
+      ScaleOutputs(*conv, *affine, bias, rewriter.options().fast_math);
+  if (!filter || !IsFinite(bias)) return rewriter.Decline(kWouldNotFit);
 
   const Op op = WithOutputStage(conv->op(), ClampedAgain(output, *OutputStageOf(node->op())));
   rewriter.At(conv);
@@ -168,6 +199,17 @@ std::string_view ObstacleToInputFold(Value x, bool shifts) {
   return "";
 }
 
+// x + t is exact where x is near -t. Once t is added after a product, as `moved`, the result has
+// errors at the size of that. They are harmless beside a constant that is `added` there anyway, or
+// if x has such errors already.
+bool MayMoveShift(const Affine& affine, const std::vector<double>& moved,
+                  const std::vector<double>& added) {
+  return (IsRounded(affine.x) && affine.modest()) ||
+         std::equal(moved.begin(), moved.end(), added.begin(), [](double a, double b) {
+           return std::abs(a) <= kMostErrorGrowth * std::abs(b);
+         });
+}
+
 // conv2d(x * s + t, w, b) => conv2d(x, w * s, b + w . t)
 Outcome FoldInputAffine(Node* node, Rewriter& rewriter) {
   if (!HasConstantFilter(node)) return NoMatch();
@@ -177,20 +219,26 @@ Outcome FoldInputAffine(Node* node, Rewriter& rewriter) {
   const std::string_view obstacle = ObstacleToInputFold(operand, affine->shifts());
   if (!obstacle.empty()) return rewriter.Decline(obstacle);
 
-  Tensor filter = *node->input(1).constant();
+  const absl::Span<const float> weights = node->input(1).constant()->data<float>();
   const absl::Span<const float> old_bias = node->input(2).constant()->data<float>();
   std::vector<double> sums(old_bias.begin(), old_bias.end());
-  const absl::Span<float> weights = filter.mutable_data<float>();
+  std::vector<double> moved(sums.size());
   ForEachWeight(*node, [&](int64_t i, int64_t output, int64_t input) {
     sums[output] += weights[i] * affine->shift[input];
-    weights[i] = static_cast<float>(weights[i] * affine->scale[input]);
+    moved[output] += std::abs(weights[i] * affine->shift[input]);
   });
+  const bool fast_math = rewriter.options().fast_math;
+  if (!fast_math && !MayMoveShift(*affine, moved, {old_bias.begin(), old_bias.end()})) {
+    return rewriter.Decline(kWouldCancel);
+  }
   const Tensor bias = Tensor::Of(node->input(2).type(), sums);
-  if (!IsFinite(filter) || !IsFinite(bias))
-    return rewriter.Decline("the new weights would not fit");
+  const std::optional<Tensor> filter =
+      ScaleFloatFilter(*node, bias, fast_math,
+                       [&](int64_t /*output*/, int64_t input) { return affine->scale[input]; });
+  if (!filter || !IsFinite(bias)) return rewriter.Decline(kWouldNotFit);
   return rewriter.Replace(node, node->op(),
                           {rewriter.Reshaped(affine->x, operand.shape()),
-                           rewriter.AddConstant(filter), rewriter.AddConstant(bias)});
+                           rewriter.AddConstant(*filter), rewriter.AddConstant(bias)});
 }
 
 // The x * s + t that a multiply and then an add make, if nothing else reads the product.
@@ -221,10 +269,19 @@ Outcome MoveScaleLast(Node* node, Rewriter& rewriter) {
       !ObstacleToInputFold(node->result(), /*shifts=*/false).empty()) {
     return NoMatch();
   }
+  if (!output.clamps() && ObstacleToInputFold(node->result(), /*shifts=*/true).empty()) {
+    return NoMatch();  // They take the shift too.
+  }
   if (output.clamps() && !norm->increasing()) return rewriter.Decline("a scale is not positive");
-  for (size_t i = 0; i < norm->shift.size(); ++i) norm->shift[i] /= norm->scale[i];
+  if (!norm->modest() && !rewriter.options().fast_math) return rewriter.Decline(kWouldCancel);
+  constexpr double kLargestShift = 0x1p100;  // Its sum with any f32 is finite.
+  for (size_t i = 0; i < norm->shift.size(); ++i) {
+    const double shift = norm->shift[i] /= norm->scale[i];
+    if (!IsZeroOrNormal(shift) || std::abs(shift) > kLargestShift) {
+      return rewriter.Decline(kWouldNotFit);
+    }
+  }
   const Tensor shift = ChannelTensor(norm->shift, node->type().rank());
-  if (!IsFinite(shift)) return rewriter.Decline("the new weights would not fit");
   const Value active =
       rewriter.Add(Binary{BinaryKind::kAdd, output}, {norm->x, rewriter.AddConstant(shift)});
   const Value scale = rewriter.AddConstant(ChannelTensor(norm->scale, node->type().rank()));
@@ -234,10 +291,15 @@ Outcome MoveScaleLast(Node* node, Rewriter& rewriter) {
 // (x + a) * s + t => x * s + (a * s + t), as in the scaling of an input image.
 Outcome MergeShiftsRoundScale(Node* node, Rewriter& rewriter) {
   std::optional<Affine> norm = BatchNormOf(node);
-  const std::optional<Affine> first = norm ? UnclampedAffineOf(norm->x) : std::nullopt;
+  std::optional<Affine> first = norm ? UnclampedAffineOf(norm->x) : std::nullopt;
   if (!first || first->scales() || !norm->x.SoleUser()) return NoMatch();
-  for (size_t i = 0; i < norm->shift.size(); ++i)
-    norm->shift[i] += first->shift[i] * norm->scale[i];
+  std::vector<double>& moved = first->shift;
+  for (size_t i = 0; i < moved.size(); ++i) moved[i] *= norm->scale[i];
+  if (!rewriter.options().fast_math && !MayMoveShift(*first, moved, norm->shift)) {
+    return rewriter.Decline(kWouldCancel);
+  }
+  for (size_t i = 0; i < moved.size(); ++i) norm->shift[i] += moved[i];
+  if (!IsFinite(ChannelTensor(norm->shift, 1))) return rewriter.Decline(kWouldNotFit);
   norm->x = first->x;
   return ReplaceBatchNorm(node, *norm, rewriter);
 }

@@ -100,6 +100,9 @@ TEST_P(RewriteCase, GivesTheExpectedGraphAndValues) {
   for (const std::string& word : test.words) {
     if (word == "minimize-ram") {
       options.minimize_ram = true;
+    } else if (word == "fast-math") {
+      options.fast_math = true;
+      keeps_values = false;
     } else if (word == "once") {
       stage.repeat = Stage::kOnce;
     } else if (word != "pipeline") {

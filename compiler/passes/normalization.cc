@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ops/reduction.h"
+#include "compiler/passes/float_range.h"
 #include "compiler/passes/match.h"
 #include "compiler/passes/passes.h"
 
@@ -41,11 +42,13 @@ bool IsFloatBinary(const Node* node, BinaryKind kind) {
          IsFloat(node->result());
 }
 
-// square(a - b) => squared_difference(a, b)
+// square(a - b) => squared_difference(a, b). To subtract a mean twice is quicker than to store the
+// difference.
 Outcome FuseSquare(Node* node, Rewriter& rewriter) {
   if (node->As<Unary>() == nullptr) return NoMatch();
   const Value difference = OperandOf(UnaryKind::kSquare, node->result());
-  if (!MatchArithmetic(BinaryKind::kSub, difference) || !difference.SoleUser()) return NoMatch();
+  const Match<Binary> sub = MatchArithmetic(BinaryKind::kSub, difference);
+  if (!sub || (!difference.SoleUser() && !IsMeanOf(sub.input(1), sub.input(0)))) return NoMatch();
   return rewriter.Replace(node, Binary{BinaryKind::kSquaredDifference}, difference.node->inputs());
 }
 
@@ -68,6 +71,9 @@ Outcome MergeFactors(Node* node, Rewriter& rewriter) {
                      inner.x.shape())) {
     return rewriter.Decline("the factors together are as large as the tensor");
   }
+  if (!rewriter.options().fast_math && !ProductStaysNormal(inner.factor, outer.factor)) {
+    return rewriter.Decline("the factors together could overflow or underflow");
+  }
   const Value factor = rewriter.Add(Binary{BinaryKind::kMul}, {inner.factor, outer.factor});
   return rewriter.Replace(node, node->op(), {inner.x, factor});
 }
@@ -86,6 +92,7 @@ Outcome MergeShifts(Node* node, Rewriter& rewriter) {
           x.shape())) {
     return rewriter.Decline("the shift would be as large as the tensor");
   }
+  if (!rewriter.options().fast_math) return rewriter.Decline("the mean could cancel the shift");
   const Value offset = rewriter.Add(Binary{BinaryKind::kMul}, {mean, scaled.factor});
   const Value merged = rewriter.Add(Binary{BinaryKind::kSub}, {shift, offset});
   return rewriter.Replace(node, node->op(),
@@ -110,8 +117,13 @@ Outcome SplitLargeFactor(Node* node, Rewriter& rewriter) {
     const Match<Binary> parts = MatchArithmetic(BinaryKind::kMul, factor);
     if (!x || !parts || !IsMeanOf(mean, x) || factor.shape() != x.shape()) continue;
 
+    // The product with r has about unit size, so it comes first.
+    std::vector<Value> ordered = parts.node()->inputs();
+    if (OperandOf(UnaryKind::kRsqrt, ordered[1])) std::swap(ordered[0], ordered[1]);
+    if (!OperandOf(UnaryKind::kRsqrt, ordered[0])) continue;
+
     Value result = rewriter.Add(Binary{BinaryKind::kSub}, {x, mean});
-    for (const Value part : parts.node()->inputs()) {
+    for (const Value part : ordered) {
       result = rewriter.Add(Binary{BinaryKind::kMul}, {result, part});
     }
     return rewriter.Replace(node, node->op(), {result, shift.input(0)});

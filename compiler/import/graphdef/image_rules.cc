@@ -237,7 +237,8 @@ NodeResults ImportBiasAdd(GraphBuilder& b, SourceNode& node) {
       b.Binary(BinaryKind::kAdd, x, PerChannel(b, node.input(1), x, "the bias")));
 }
 
-// x * factor + shift. With constant statistics both fold, and a convolution then absorbs them.
+// (x - mean) * factor + offset. The mean comes off first, as in TensorFlow, since it may be far
+// larger than what is left. With constant statistics, a convolution before it absorbs all three.
 NodeResults ImportFusedBatchNorm(GraphBuilder& b, SourceNode& node) {
   using enum BinaryKind;
   node.Ignore("exponential_avg_factor");  // Only for the results that are not imported.
@@ -257,9 +258,8 @@ NodeResults ImportFusedBatchNorm(GraphBuilder& b, SourceNode& node) {
   const Value epsilon = b.Scalar(node.Get<float>("epsilon", 0.0001f));
   const Value spread = b.Binary(kAdd, PerChannel(b, variance, x, "the variance"), epsilon);
   const Value factor = b.Binary(kMul, b.Unary(UnaryKind::kRsqrt, spread), scale);
-  const Value shift =
-      b.Binary(kSub, offset, b.Binary(kMul, PerChannel(b, mean, x, "the mean"), factor));
-  return format.FromChannelsLast(b.Binary(kAdd, b.Binary(kMul, x, factor), shift));
+  const Value centered = b.Binary(kSub, x, PerChannel(b, mean, x, "the mean"));
+  return format.FromChannelsLast(b.Binary(kAdd, b.Binary(kMul, centered, factor), offset));
 }
 
 template <ResizeMethod kMethod>
