@@ -89,9 +89,8 @@ AOTC_NOINLINE void ReduceImage(const Given& given, const T* input, void* partial
     ForEachVector<T>(params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
       Sum sum = top == 0 ? reducer.Start() : Load<Sum>(kept);
       for (int y = top; y < bottom; ++y) {
-        for (int x = 0; x < params.cols; ++x) {
-          reducer.Add(sum, params.input.At(input, y, x) + channel, access);
-        }
+        AddEach(reducer, sum, params.input.At(input, y) + channel, params.input.pixel, params.cols,
+                access);
       }
       if (bottom == params.rows) {
         reducer.Finish(sum, params.rows * params.cols, output + channel, access);
@@ -116,7 +115,7 @@ AOTC_NOINLINE void ReduceRows(const Given& given, const T* input, T* output, int
   for (int y = begin; y < end; ++y) {
     const T* row = params.input.At(input, y);
     auto sum = reducer.Start();
-    for (int x = 0; x + kStep <= params.cols; x += kStep) reducer.Add(sum, row + x, WholeVector{});
+    AddEach(reducer, sum, row, kStep, params.cols / kStep, WholeVector{});
     if (tail != 0) {
       const I32 last =
           LoadFirst<I32>(row + params.cols - tail, tail * sizeof(T)) | Load<I32>(spare);

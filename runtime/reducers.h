@@ -10,6 +10,7 @@
 
 #include "runtime/output_stage.h"
 #include "runtime/simd.h"
+#include "runtime/vector_math.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
@@ -42,7 +43,11 @@ struct Extreme {
   }
 };
 
-template <bool kMean>
+// For short sums. A division, unlike a product with the reciprocal, gives a mean exactly whenever
+// f32 holds it and the sum. Pools have too many results for that.
+enum class TotalKind { kSum, kMean, kQuickMean };
+
+template <TotalKind kKind>
 struct FloatTotal {
   using Element = float;
   using Sum = F32;
@@ -54,11 +59,82 @@ struct FloatTotal {
   }
   template <typename Access>
   AOTC_INLINE void Finish(F32 sum, int count, float* to, Access access) const {
-    access.Write(to, kMean ? sum * (1.0F / static_cast<float>(count)) : sum);
+    if constexpr (kKind == TotalKind::kMean) sum = sum / static_cast<float>(count);
+    if constexpr (kKind == TotalKind::kQuickMean) sum = sum * (1.0F / static_cast<float>(count));
+    access.Write(to, sum);
   }
   float Neutral() const { return 0; }
   AOTC_INLINE void Merge(F32& sum) const { sum = Splat(SumLanes<float>(sum)); }
 };
+
+// For long sums, whose rounding errors would all lean one way on a flat image. It adds up those
+// errors too, so the mean of equal values is exactly that value.
+template <bool kMean>
+struct CompensatedTotal {
+  using Element = float;
+  struct Sum {
+    F32 rounded;
+    F32 error;
+  };
+
+  AOTC_INLINE Sum Start() const { return {F32{}, F32{}}; }
+  template <typename Access>
+  AOTC_INLINE void Add(Sum& sum, const float* from, Access access) const {
+    Include(sum, ReadFloats(from, access));
+  }
+  // Pairs of equal values add exactly, so four can share the cost of one error.
+  template <typename Access>
+  AOTC_INLINE void AddFour(Sum& sum, const float* from, ptrdiff_t step, Access access) const {
+    const auto read = [&](int i) AOTC_INLINE_LAMBDA { return ReadFloats(from + i * step, access); };
+    Include(sum, Plus(Plus(read(0), read(1)), Plus(read(2), read(3))));
+  }
+  template <typename Access>
+  AOTC_INLINE void Finish(const Sum& sum, int count, float* to, Access access) const {
+    const F32 share = Splat(kMean ? 1.0F / static_cast<float>(count) : 1.0F);
+    const F32 rough = Times(sum.rounded, share);
+    F32 result = Plus(sum.rounded, sum.error);
+    if constexpr (kMean) {
+      // Five leading bits have an exact product with the count, which leaves a small remainder.
+      const F32 lead = BitCast<F32>(BitCast<I32>(rough) & -(1 << 19));
+      const F32 rest = Minus(sum.rounded, Times(lead, Splat(static_cast<float>(count))));
+      result = Plus(lead, Times(Plus(rest, sum.error), share));
+    }
+    // The error of an infinite sum is NaN.
+    access.Write(to, IsLess(Magnitude(result), Splat(kInfinity)) ? result : rough);
+  }
+  float Neutral() const { return 0; }
+  AOTC_INLINE void Merge(Sum& sum) const {
+    for (int half = kLanes / 2; half > 0; half /= 2) {
+      const auto turned = [half](F32 lanes) AOTC_INLINE_LAMBDA {
+        const F32 twice[] = {lanes, lanes};
+        return Load<F32>(reinterpret_cast<const float*>(twice) + half);
+      };
+      sum.error = Plus(sum.error, turned(sum.error));
+      Include(sum, turned(sum.rounded));
+    }
+  }
+
+ private:
+  // Knuth's two-sum.
+  static AOTC_INLINE void Include(Sum& sum, F32 value) {
+    const F32 before = sum.rounded;
+    sum.rounded = Plus(before, value);
+    const F32 taken = Minus(sum.rounded, before);
+    const F32 lost = Plus(Minus(before, Minus(sum.rounded, taken)), Minus(value, taken));
+    sum.error = Plus(sum.error, lost);
+  }
+};
+
+// Adds `count` vectors that lie `step` elements apart.
+template <typename Reducer, typename Sum, typename T, typename Access>
+AOTC_INLINE void AddEach(const Reducer& reducer, Sum& sum, const T* from, ptrdiff_t step, int count,
+                         Access access) {
+  int i = 0;
+  if constexpr (kSame<Reducer, CompensatedTotal<true>> || kSame<Reducer, CompensatedTotal<false>>) {
+    for (; i + 4 <= count; i += 4) reducer.AddFour(sum, from + i * step, step, access);
+  }
+  for (; i < count; ++i) reducer.Add(sum, from + i * step, access);
+}
 
 // Adds up stored values.
 struct Int8Accumulator {

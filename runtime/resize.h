@@ -4,6 +4,7 @@
 #define AOTC_RUNTIME_RESIZE_H_
 
 #include "runtime/copy.h"
+#include "runtime/lanes.h"
 #include "runtime/output_stage.h"
 #include "runtime/simd.h"
 
@@ -13,7 +14,7 @@ inline namespace AOTC_SIMD_NAMESPACE {
 struct ResizeTap {
   int32_t low;
   int32_t high;
-  float weight;  // Of `high`. For int8 it is a whole number of 2048ths.
+  float weight;  // Of `high`. It is a whole number of 2048ths for int8, and of 1024ths for int16.
 };
 
 struct ResizeParams {
@@ -38,34 +39,81 @@ AOTC_NOINLINE void ResizeNearest(const Given& given, const T* input, const void*
   }
 }
 
-// One vector of channels, blended across in the row above and the row below.
+// One vector of channels, blended across in the row above and the row below. A channel takes
+// the room of a Lane.
 template <typename T>
 class Blend;
 
 template <>
 class Blend<float> {
  public:
+  using Lane = float;
+
   template <typename Access>
   AOTC_INLINE Blend(const float* const (&corners)[4], ptrdiff_t channel, float across,
                     Access access) {
+    const auto read = [&](int corner) AOTC_INLINE_LAMBDA {
+      return ReadFloats(corners[corner] + channel, access);
+    };
+    above_ = Mix(read(0), read(1), across);
+    below_ = Mix(read(2), read(3), across);
+  }
+
+  template <typename Access>
+  AOTC_INLINE void Write(float* to, float down, Access access) const {
+    access.Write(to, Mix(above_, below_, down));
+  }
+
+ private:
+  // high - low could overflow, or lose `high` beside a large `low` that has almost no weight.
+  static AOTC_INLINE F32 Mix(F32 low, F32 high, float weight) {
+    return MulAdd(high, Splat(weight), Times(low, Minus(Splat(1.0F), Splat(weight))));
+  }
+
+  F32 above_;
+  F32 below_;
+};
+
+template <>
+class Blend<int16_t> {
+ public:
+  using Lane = int32_t;
+
+  template <typename Access>
+  AOTC_INLINE Blend(const int16_t* const (&corners)[4], ptrdiff_t channel, float across,
+                    Access access) {
     const auto between = [&](int left) AOTC_INLINE_LAMBDA {
-      const F32 low = ReadFloats(corners[left] + channel, access);
-      return MulAdd(ReadFloats(corners[left + 1] + channel, access) - low, Splat(across), low);
+      const I32 low = LoadLanes(corners[left] + channel, access);
+      const I32 high = LoadLanes(corners[left + 1] + channel, access);
+      return low * kOne + (high - low) * static_cast<int32_t>(across);
     };
     above_ = between(0);
     slope_ = between(2) - above_;
   }
 
-  AOTC_INLINE F32 At(float down) const { return MulAdd(slope_, Splat(down), above_); }
+  // The exact sum has 37 bits, so its lowest ten are kept apart. Halves round away from zero.
+  template <typename Access>
+  AOTC_INLINE void Write(int16_t* to, float down, Access access) const {
+    const auto weight = static_cast<int32_t>(down);
+    const I32 coarse = above_ + (slope_ >> kBits) * weight;
+    const I32 fine = (slope_ & (kOne - 1)) * weight;
+    const I32 sign = (coarse + (fine >> kBits)) >> 31;
+    StoreLanes(to, (coarse + ((fine + sign) >> kBits) + kOne / 2) >> kBits, access);
+  }
 
  private:
-  F32 above_;
-  F32 slope_;
+  static constexpr int kBits = 10;
+  static constexpr int32_t kOne = 1 << kBits;
+
+  I32 above_;
+  I32 slope_;
 };
 
 template <>
 class Blend<int8_t> {
  public:
+  using Lane = int8_t;
+
   template <typename Access>
   AOTC_INLINE Blend(const int8_t* const (&corners)[4], ptrdiff_t channel, float across,
                     Access access) {
@@ -82,10 +130,11 @@ class Blend<int8_t> {
     }
   }
 
-  AOTC_INLINE Bytes At(float down) const {
-    return Int8Limits{0, -128, 127}.Apply([&](int v) AOTC_INLINE_LAMBDA {
+  template <typename Access>
+  AOTC_INLINE void Write(int8_t* to, float down, Access access) const {
+    access.Write(to, Int8Limits{0, -128, 127}.Apply([&](int v) AOTC_INLINE_LAMBDA {
       return (above_[v] + slope_[v] * static_cast<int32_t>(down)) >> (2 * kBits);
-    });
+    }));
   }
 
  private:
@@ -113,13 +162,14 @@ AOTC_NOINLINE void ResizeBilinear(const Given& given, const T* input, const void
       const T* const corners[] = {
           params.input.At(input, row.low, col.low), params.input.At(input, row.low, col.high),
           params.input.At(input, row.high, col.low), params.input.At(input, row.high, col.high)};
-      ForEachVector<T>(params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
-        const Blend<T> blend(corners, channel, col.weight, access);
-        AOTC_NO_UNROLL
-        for (int y = top; y < bottom; ++y) {
-          access.Write(params.output.At(output, y, x) + channel, blend.At(taps[y].weight));
-        }
-      });
+      ForEachVector<typename Blend<T>::Lane>(
+          params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
+            const Blend<T> blend(corners, channel, col.weight, access);
+            AOTC_NO_UNROLL
+            for (int y = top; y < bottom; ++y) {
+              blend.Write(params.output.At(output, y, x) + channel, taps[y].weight, access);
+            }
+          });
     }
   }
 }

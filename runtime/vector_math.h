@@ -83,6 +83,12 @@ class VectorMath {
     return x / Step(e.excess + 1.0F, PowerOfTwo(e.power), Splat(1.0F));
   }
 
+  // x * 6 can overflow. A quantized result would saturate anyway, and its definition multiplies so.
+  static AOTC_INLINE F32 HardSwish(F32 x) {
+    const F32 gate = Min(Splat(6.0F), Max(F32{}, x + 3.0F));
+    return kFused ? x * (gate * (1.0F / 6)) : x * gate * (1.0F / 6);
+  }
+
   static AOTC_INLINE F32 GeluTanh(F32 x) {
     return x * Sigmoid(x * Polynomial(x * x, 1.5957691F, 0.071354816F));
   }

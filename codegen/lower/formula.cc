@@ -39,6 +39,16 @@ int64_t InnerStep(const View& view) {
   return 1;
 }
 
+// Whether the node's result becomes an integer with only formulas on the way. That must be the same
+// on every target, wherever the chain is cut into layers.
+bool EndsAsInteger(const Node* node) {
+  for (int distance = 0; IsFloat(node->type()); ++distance) {
+    node = node->result().SoleUser();
+    if (node == nullptr || !IsFormula(*node) || distance == kMostDeferredNodes) return false;
+  }
+  return true;
+}
+
 class FormulaBuilder {
  public:
   FormulaBuilder(const Node& root, Lowering& lowering) : root_(root), lowering_(lowering) {}
@@ -74,8 +84,7 @@ class FormulaBuilder {
           {{}, shape}, std::vector<double>(quantization.scales.begin(), quantization.scales.end()));
       inputs.push_back(Read(lowering_.Weights(scales).BroadcastTo(node.type().shape)));
     }
-    // An integer result must be the same on every target, whether or not it can fuse.
-    return NodeTerm(node, inputs, /*may_fuse=*/IsFloat(root_.type()));
+    return NodeTerm(node, inputs, /*may_fuse=*/!EndsAsInteger(&root_));
   }
 
   Term TermOf(Value value) {
@@ -123,7 +132,11 @@ bool JoinsItsUser(const Node& node, const Lowering& lowering) {
 }
 
 void AddFormula(const Node& node, Lowering& lowering) {
-  if (PendingNodes(node, lowering) == 1 && AddXnnpackElementwise(node, lowering)) return;
+  // XNNPACK approximates a function in another way for each target.
+  const bool must_be_ours = node.As<Unary>() != nullptr && EndsAsInteger(&node);
+  if (!must_be_ours && PendingNodes(node, lowering) == 1 && AddXnnpackElementwise(node, lowering)) {
+    return;
+  }
   FormulaBuilder(node, lowering).AddLayer();
 }
 

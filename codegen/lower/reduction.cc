@@ -18,6 +18,10 @@ namespace {
 
 constexpr std::string_view kHeader = "runtime/pool.h";
 constexpr int64_t kMostInt8Terms = int64_t{1} << 23;  // Their sum fits an int32.
+// Float sums of this many terms are compensated. So are those over an image, which have few results
+// for their work, and where instance norm magnifies any error in the mean.
+constexpr int64_t kLongSum = 256;
+constexpr int64_t kSmallImage = 9;
 
 // A type of runtime/reducers.h and its value.
 struct Reducer {
@@ -25,6 +29,7 @@ struct Reducer {
   std::string type;
   std::string value = "{}";
   bool is_fold = false;  // Of runtime/folds.h instead.
+  bool is_compensated = false;
 };
 
 // Vector code needs a fold to keep its type, and that to have at most 32 bits.
@@ -49,8 +54,13 @@ Reducer Extreme(const TensorType& type, bool largest) {
           is_fold};
 }
 
-Reducer FloatTotal(bool mean) {
-  return {mean ? "mean_f32" : "sum_f32", Runtime("FloatTotal", {mean})};
+// `kind` is a TotalKind of runtime/reducers.h.
+Reducer FloatTotal(std::string_view kind, bool compensated) {
+  const bool mean = kind != "kSum";
+  return {.name = mean ? "mean_f32" : "sum_f32",
+          .type = compensated ? Runtime("CompensatedTotal", {mean})
+                              : Runtime("FloatTotal", {Runtime(absl::StrCat("TotalKind::", kind))}),
+          .is_compensated = compensated};
 }
 
 std::string ReduceParams(int64_t rows, int64_t cols, int64_t channels, const std::string& strides,
@@ -68,8 +78,8 @@ void AddImageReduction(const View& input, const View& output, const Reducer& red
   const int64_t channels = input.shape[kChannels];
   const int64_t batch = input.shape[kBatch];
   const int64_t step = int64_t{4} * lowering.target().simd.lanes / input.element_bytes();
-  const View partial = lowering.Temporary(reducer.is_fold ? DType::kI64 : DType::kI32,
-                                          {batch, RoundUp(channels, step)});
+  const DType room = reducer.is_fold || reducer.is_compensated ? DType::kI64 : DType::kI32;
+  const View partial = lowering.Temporary(room, {batch, RoundUp(channels, step)});
   Call call = {
       .function = Runtime("ReduceImage"),
       .params_type = Runtime("ReduceParams", {reducer.type}),
@@ -118,7 +128,7 @@ Reducer QuantizedTotal(const Node& node, std::string name, int64_t count, bool m
           Braces({"{}", type.element.zero_point(), scale, RoundingLiteral({}, out)}), true};
 }
 
-Reducer ChooseReducer(const Node& node, int64_t count) {
+Reducer ChooseReducer(const Node& node, int64_t count, bool compensated) {
   const ReduceKind kind = node.As<Reduce>()->kind;
   const TensorType& type = node.input().type();
   const std::string name = absl::StrCat(Name(kind), "_", Name(type.dtype()));
@@ -129,9 +139,9 @@ Reducer ChooseReducer(const Node& node, int64_t count) {
     return Extreme(type, kind == ReduceKind::kMax);
   }
   if (type.quantized()) return QuantizedTotal(node, name, count, mean);
-  if (IsFloat(type) && !product) return FloatTotal(mean);
+  if (IsFloat(type) && !product) return FloatTotal(mean ? "kMean" : "kSum", compensated);
   if (mean) return {name, Runtime("IntegerMeanFold", {element}), "{}", true};
-  const std::string_view total = IsFloat(type)                 ? "float"
+  const std::string_view total = IsFloat(type)                 ? "double"
                                  : type.dtype() == DType::kI64 ? "uint64_t"
                                                                : "uint32_t";
   return {name, Runtime("TotalFold", {element, total, product}), "{}", true};
@@ -258,13 +268,14 @@ absl::Status LowerAveragePool(const Node& node, Lowering& lowering) {
   const AveragePool& pool = *node.As<AveragePool>();
   const DType dtype = node.type().dtype();
   const bool is_fold = dtype != DType::kI8 || pool.window.taps() > kMostInt8Terms;
+  const Reducer real = FloatTotal("kQuickMean", pool.window.taps() >= kLongSum);
   const Reducer average = {
       absl::StrCat("mean_", Name(dtype)),
       is_fold ? Runtime("AverageFold", {CType(dtype)}) : Runtime("Int8Average"),
       Braces({"{}", pool.ties_away_from}), is_fold};
   const View input = lowering.Read(node.input(), Layout::kChannels);
   AddPool(input, lowering.Write(node.result(), Layout::kChannels), pool.window,
-          dtype == DType::kF32 ? FloatTotal(true) : Lanewise(average), lowering);
+          dtype == DType::kF32 ? real : Lanewise(average), lowering);
   return absl::OkStatus();
 }
 
@@ -272,11 +283,16 @@ absl::Status LowerReduce(const Node& node, Lowering& lowering) {
   const TensorType& type = node.input().type();
   const ReduceKind kind = node.As<Reduce>()->kind;
   if (type.elements() == 0) return Unsupported("it reduces an empty axis");
-  const Reducer reducer = ChooseReducer(node, type.elements() / node.type().elements());
-  const bool vectorizes = type.dtype() == node.type().dtype() && type.dtype() != DType::kI64;
+  // A product runs in order and in double. In lanes, a part could overflow where the whole does
+  // not, and a quantized result would depend on the target.
+  const bool vectorizes = type.dtype() == node.type().dtype() && type.dtype() != DType::kI64 &&
+                          !(IsFloat(type) && kind == ReduceKind::kProduct);
   View input = GroupReducedAxes(node, lowering, /*dense=*/!vectorizes);
   const int64_t outer = input.shape[kBatch];
   const int64_t inner = input.shape[kChannels];
+  const int64_t count = type.elements() / node.type().elements();
+  const Reducer reducer =
+      ChooseReducer(node, count, count >= (inner == 1 ? kLongSum : kSmallImage));
   const Shape pixels = {outer, 1, 1, inner};
   if (!vectorizes) {
     AddFold(input, lowering.Write(node.result(), pixels, Layout::kDense), reducer, lowering);

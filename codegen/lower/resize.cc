@@ -15,7 +15,7 @@ absl::Status LowerResize(const Node& node, Lowering& lowering) {
   const Resize& resize = *node.As<Resize>();
   const DType dtype = node.type().dtype();
   const bool bilinear = resize.method == ResizeMethod::kBilinear;
-  if (bilinear ? dtype != DType::kF32 && dtype != DType::kI8 : dtype == DType::kC64) {
+  if (dtype == (bilinear ? DType::kU8 : DType::kC64)) {
     return NoKernelForTypes(node);
   }
   const View input = lowering.Read(node.input(), Layout::kChannels);
@@ -25,8 +25,9 @@ absl::Status LowerResize(const Node& node, Lowering& lowering) {
   std::string table;
   for (const auto& taps : {rows, resize.Taps(input.shape[kWidth], resize.width)}) {
     for (ResizeTap tap : taps) {
-      if (dtype == DType::kI8)
-        tap.weight = std::nearbyint(std::ldexp(tap.weight, kResizeWeightBits));
+      if (dtype != DType::kF32) {
+        tap.weight = std::nearbyint(std::ldexp(tap.weight, ResizeWeightBits(dtype)));
+      }
       AppendBytes(table, tap);
     }
   }

@@ -39,7 +39,7 @@ constexpr Row<UnaryKind> kUnary[] = {
     {UnaryKind::kFloor, {"Floor"}},
     {UnaryKind::kGelu, {"Gelu", Form::kFunction}},
     {UnaryKind::kGeluTanh, {"GeluTanh", Form::kFunction}},
-    {UnaryKind::kHardSwish, {"HardSwish"}},
+    {UnaryKind::kHardSwish, {"HardSwish", Form::kFunction}},
     {UnaryKind::kLeakyRelu, {"Prelu"}},
     {UnaryKind::kLog, {"Log", Form::kFunction}},
     {UnaryKind::kLogicalNot, {}, {"LogicalNot"}},

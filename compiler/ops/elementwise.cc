@@ -96,6 +96,13 @@ double ApplyReal(UnaryKind kind, double x, double alpha) {
   return x;
 }
 
+// There is no table for 16 bits, so each step of a formula rounds to f32, as on the device.
+float ApplyToInt16(UnaryKind kind, float x, float alpha) {
+  if (kind == UnaryKind::kHardSwish) return x * std::clamp(x + 3, 0.0F, 6.0F) * (1.0F / 6);
+  if (kind == UnaryKind::kRsqrt) return 1 / std::sqrt(x);
+  return static_cast<float>(ApplyReal(kind, x, alpha));
+}
+
 int64_t WrappingProduct(uint64_t a, uint64_t b) { return static_cast<int64_t>(a * b); }
 int64_t WrappingDifference(uint64_t a, uint64_t b) { return static_cast<int64_t>(a - b); }
 
@@ -281,7 +288,10 @@ absl::StatusOr<TensorType> Unary::Infer(InputTypes in) const {
 void Unary::Evaluate(InputTensors in, Tensor& out) const {
   if (IsReal(out.type().element)) {
     std::vector<float> values = RealValues(in[0]);
-    for (float& value : values) value = static_cast<float>(ApplyReal(kind, value, alpha));
+    const bool wide = out.type().dtype() == DType::kI16 || in[0].type().dtype() == DType::kI16;
+    for (float& x : values) {
+      x = wide ? ApplyToInt16(kind, x, alpha) : static_cast<float>(ApplyReal(kind, x, alpha));
+    }
     return StoreReals(values, {}, out);
   }
   std::vector<int64_t> values = in[0].Integers();

@@ -110,17 +110,23 @@ void Resize::Evaluate(InputTensors in, Tensor& out) const {
     // The axis that shrinks goes first, so that nothing is larger than both input and result.
     out = height < shape[kHeight] ? NearestAlong(NearestAlong(in[0], kHeight, rows), kWidth, cols)
                                   : NearestAlong(NearestAlong(in[0], kWidth, cols), kHeight, rows);
-  } else if (IsQuantized8(out.type().element)) {
-    constexpr int64_t kOne = 1 << kResizeWeightBits;
+  } else if (out.type().quantized()) {
+    const int bits = ResizeWeightBits(out.type().dtype());
+    const int64_t one = int64_t{1} << bits;
     std::vector<int64_t> results =
-        Interpolate(in[0].Integers(), shape, rows, cols, [](int64_t a, int64_t b, float weight) {
-          return a * kOne + (b - a) * std::lrint(weight * kOne);
+        Interpolate(in[0].Integers(), shape, rows, cols, [&](int64_t a, int64_t b, float weight) {
+          return a * one + (b - a) * std::lrint(std::ldexp(weight, bits));
         });
-    for (int64_t& result : results) result = (result + kOne * kOne / 2) >> (2 * kResizeWeightBits);
+    const bool away_from_zero = out.type().dtype() == DType::kI16;
+    for (int64_t& result : results) {
+      result = (result + one * one / 2 - (away_from_zero && result < 0 ? 1 : 0)) >> (2 * bits);
+    }
     out.SetIntegers(results);
   } else {
     StoreReals(Interpolate(RealValues(in[0]), shape, rows, cols,
-                           [](float a, float b, float weight) { return a + (b - a) * weight; }),
+                           [](double a, double b, double weight) {
+                             return static_cast<float>(a * (1 - weight) + b * weight);
+                           }),
                {}, out);
   }
 }

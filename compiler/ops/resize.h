@@ -12,16 +12,16 @@ namespace aotc {
 
 enum class ResizeMethod { kNearest, kBilinear };
 
-// Where one output row or column comes from: low + (high - low) * weight.
+// Where one output row or column comes from: low * (1 - weight) + high * weight.
 struct ResizeTap {
   int32_t low;
   int32_t high;  // For kNearest, the same as low.
   float weight;
 };
 
-// 8-bit bilinear rounds each weight to kResizeWeightBits, interpolates exactly in int32, and rounds
-// halves up, as XNNPACK does.
-inline constexpr int kResizeWeightBits = 11;
+// Quantized bilinear resizing rounds each weight to this many bits, and interpolates exactly. In 8
+// bits halves then round up, as in XNNPACK, and in 16 bits away from zero, as in LiteRT.
+inline int ResizeWeightBits(DType dtype) { return dtype == DType::kI16 ? 10 : 11; }
 
 struct Resize {
   static constexpr std::string_view kName = "resize";

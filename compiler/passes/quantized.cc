@@ -9,7 +9,6 @@
 #include "compiler/ops/movement.h"
 #include "compiler/ops/pooling.h"
 #include "compiler/ops/reduction.h"
-#include "compiler/ops/resize.h"
 #include "compiler/passes/match.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/probe.h"
@@ -221,10 +220,6 @@ std::optional<Op> FloatDefinition(const Node& node) {
       !Softmax16Bit::Applies(inputs[0].type(), node.type().element)) {
     return Softmax{softmax->beta};
   }
-  if (const Resize* resize = node.As<Resize>();
-      resize != nullptr && resize->method == ResizeMethod::kBilinear && !bytes) {
-    return *resize;
-  }
   if (const Reduce* reduce = node.As<Reduce>();
       reduce != nullptr && reduce->kind == ReduceKind::kProduct) {
     return Reduce{reduce->kind, reduce->axes};
@@ -233,7 +228,7 @@ std::optional<Op> FloatDefinition(const Node& node) {
 }
 
 Outcome ComputeInFloat(Node* node, Rewriter& rewriter) {
-  if (!IsAnyOf<Unary, Binary, Softmax, Reduce, Resize>(node)) return NoMatch();
+  if (!IsAnyOf<Unary, Binary, Softmax, Reduce>(node)) return NoMatch();
   if (!node->input().type().quantized()) return NoMatch();
   const std::optional<Op> op = FloatDefinition(*node);
   if (!op) return NoMatch();

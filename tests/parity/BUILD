@@ -72,6 +72,24 @@ aotc_py_test(
     deps = ["//tests/tflite_ops:cases"],
 )
 
+aotc_py_test(
+    name = "numerics_test",
+    timeout = "long",
+    srcs = [
+        "float_range_test.py",
+        "same_bits_test.py",
+    ],
+    data = ["//compiler:aotc"],
+    env = AOTC_ENV,
+    some_need = [
+        "aarch64",
+        "armv7",
+        "cortex-m",
+        "x86-64-avx2",
+    ],
+    deps = ["//tests/tflite_ops:cases"],
+)
+
 aotc_py_library(
     name = "random_graphs",
     srcs = ["random_graphs.py"],

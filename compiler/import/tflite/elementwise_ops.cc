@@ -1,5 +1,6 @@
 // Ops that map elements one to one.
 #include <algorithm>
+#include <cfloat>
 
 #include "compiler/import/common/arithmetic.h"
 #include "compiler/import/common/shapes.h"
@@ -160,11 +161,16 @@ Results Part(OpContext& op) {
   return {ComplexPart(op.b(), op.Input(0), kPart)};
 }
 
+// large * sqrt(1 + (small / large)^2), since the parts' own squares can overflow or underflow.
 Results ComplexAbs(OpContext& op) {
   GraphBuilder& b = op.b();
-  const Value real = b.Unary(kSquare, ComplexPart(op.b(), op.Input(0), 0));
-  return {
-      b.Unary(kSqrt, b.Binary(kAdd, real, b.Unary(kSquare, ComplexPart(op.b(), op.Input(0), 1))))};
+  const Value real = b.Unary(kAbs, ComplexPart(b, op.Input(0), 0));
+  const Value imaginary = b.Unary(kAbs, ComplexPart(b, op.Input(0), 1));
+  const Value large = b.Binary(kMax, real, imaginary);
+  const Value small = b.Binary(kMin, real, imaginary);
+  const Value ratio = b.Binary(kDiv, small, b.Clamp(large, {.min = FLT_MIN}));
+  const Value square = b.Unary(kSquare, ratio);
+  return {b.Binary(kMul, large, b.Unary(kSqrt, b.Binary(kAdd, square, b.Scalar(1))))};
 }
 
 }  // namespace

@@ -4,10 +4,12 @@
 #include <numbers>
 
 #include "compiler/import/common/arithmetic.h"
+#include "compiler/import/common/quantized_rows.h"
 #include "compiler/import/common/shapes.h"
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/ops/checks.h"
 #include "compiler/ops/convolution.h"
+#include "compiler/ops/int16_math.h"
 #include "compiler/ops/sequence.h"
 
 namespace aotc::tflite_import {
@@ -59,24 +61,40 @@ Results RunningSum(OpContext& op) {
   return {b.Clamp(options.reverse() ? Reverse(b, x, {axis}) : x, op.Stage(input))};
 }
 
+bool IsQuantizedReal(Value x) { return x.type().quantized() && IsReal(x.type().element); }
+
 Results ImportSoftmax(OpContext& op) {
   const Value x = op.Input(0);
-  return {op.b().Add(Softmax{op.Options<tflite::SoftmaxOptions>().beta(), op.Stage(x).type}, {x})};
+  const Softmax softmax = {op.Options<tflite::SoftmaxOptions>().beta(), op.Stage(x).type};
+  const absl::StatusOr<TensorType> result = softmax.Infer({x.type()});
+  if (result.ok() && x.type().dtype() == DType::kI16 &&
+      !Softmax16Bit::Applies(x.type(), result->element)) {
+    return {op.b().Convert(QuantizedSoftmax(op.b(), x, softmax.beta), result->element)};
+  }
+  return {op.b().Add(softmax, {x})};
 }
 
 Results ImportLogSoftmax(OpContext& op) {
-  return {op.b().Clamp(LogSoftmax(op.b(), RealInput(op)), op.Stage(op.Input(0)))};
+  GraphBuilder& b = op.b();
+  const Value x = op.Input(0);
+  return {b.Clamp(IsQuantizedReal(x) ? QuantizedLogSoftmax(b, x) : LogSoftmax(b, RealInput(op)),
+                  op.Stage(x))};
+}
+
+Value FloatL2Normalization(GraphBuilder& b, Value x, float smallest_norm) {
+  const Value sum = ReduceAxes(b, ReduceKind::kSum, b.Unary(UnaryKind::kSquare, x), {-1}, true);
+  return b.Binary(kMul, x,
+                  b.Unary(UnaryKind::kRsqrt, b.Clamp(sum, {.min = smallest_norm * smallest_norm})));
 }
 
 Results L2Normalization(OpContext& op) {
   constexpr float kSmallestNorm = 1e-6f;
   GraphBuilder& b = op.b();
-  const Value x = RealInput(op);
-  const Value sum = ReduceAxes(b, ReduceKind::kSum, b.Unary(UnaryKind::kSquare, x), {-1}, true);
-  const Value inverse =
-      b.Unary(UnaryKind::kRsqrt, b.Clamp(sum, {.min = kSmallestNorm * kSmallestNorm}));
+  const Value x = op.Input(0);
+  const Value unit = IsQuantizedReal(x) ? QuantizedL2Normalization(b, x, kSmallestNorm)
+                                        : FloatL2Normalization(b, RealInput(op), kSmallestNorm);
   const auto activation = op.Options<tflite::L2NormOptions>().fused_activation_function();
-  return {b.Clamp(b.Binary(kMul, x, inverse), op.Stage(op.Input(0), activation))};
+  return {b.Clamp(unit, op.Stage(x, activation))};
 }
 
 Results LocalResponseNormalization(OpContext& op) {
