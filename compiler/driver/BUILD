@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//codegen/package:embed.bzl", "embedded_files")
 
 # Nothing in this package is hot, so it is built for a short compilation.
@@ -51,7 +51,10 @@ cc_library(
 
 embedded_files(
     name = "harness_sources",
-    srcs = glob(["harness/*"]) + ["//third_party/toolchains:mps2_startup.c"],
+    srcs = glob(["harness/*"]) + [
+        "//compiler/eval:within_limit.h",
+        "//third_party/toolchains:mps2_startup.c",
+    ],
     function = "HarnessSources",
 )
 
@@ -107,6 +110,7 @@ cc_library(
         "//codegen/package",
         "//codegen/package:files",
         "//compiler/eval",
+        "//compiler/eval:judge",
         "//compiler/import",
         "//compiler/import/graphdef",
         "//compiler/import/tflite",
@@ -139,16 +143,5 @@ cc_library(
         ":system",
         "//compiler/ir",
         "@cli11",
-    ],
-)
-
-cc_test(
-    name = "comparison_test",
-    size = "small",
-    srcs = ["comparison_test.cc"],
-    copts = ["-O0"],
-    deps = [
-        ":commands",
-        "@googletest//:gtest_main",
     ],
 )

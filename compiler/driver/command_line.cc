@@ -247,7 +247,7 @@ class CommandLine {
         [this](const ModelOptions& options) {
           if (options.codegen.target->Has(kFp16) &&
               app_.get_subcommand("validate")->count("--tolerance") == 0) {
-            validate_.tolerance.relative_rms = kFp16RelativeRms;
+            validate_.tolerance.relative = DefaultTolerance(*options.codegen.target).relative;
           }
           return ValidateCommand(options, program_, validate_);
         });
@@ -256,13 +256,13 @@ class CommandLine {
                 "One for each output, to check against as well");
     command
         .add_option("--runs", validate_.runs,
-                    "How many random inputs, without --input (default: 2)")
+                    "How many random inputs, without --input (default: 4)")
         ->check(CLI::Range(1, 10000))
         ->option_text("N");
     command.add_option("--seed", validate_.seed, "Of the random inputs")->option_text("N");
     command
-        .add_option("--tolerance", validate_.tolerance.relative_rms,
-                    "Relative RMS error allowed in floats (default: 1e-4; for fp16, 0.02)")
+        .add_option("--tolerance", validate_.tolerance.relative,
+                    "Error allowed in a float, relative to its terms (default: 1e-4; fp16: 0.02)")
         ->check(CLI::NonNegativeNumber)
         ->option_text("X");
     command

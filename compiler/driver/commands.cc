@@ -26,16 +26,18 @@ std::string FullPath(const fs::path& path) {
 
 absl::StatusOr<Files> StandaloneHarness(const GeneratedModel& model, const CodegenOptions& options,
                                         const Graph& judge) {
-  const ValidateOptions defaults;
-  const Samples inputs = RandomSamples(model.inputs, defaults.runs, defaults.seed);
+  constexpr int kRuns = 2;  // Each takes flash on the board.
+  const Samples inputs = TestSamples(judge, *options.target, kRuns, ValidateOptions().seed);
   AOTC_ASSIGN_OR_RETURN(const Samples expected, RunReference(judge, inputs));
+  ErrorLimits limits(expected, DefaultTolerance(*options.target));
+  AOTC_RETURN_IF_ERROR(limits.Widen(judge, inputs));
   Files files = HarnessFiles(model, options, inputs.size());
   // Only aotc's own programs use these, and an IDE would build them.
   for (const char* file : {"run.cc", "mps2_startup.c"})
     files.erase(absl::StrCat(kHarnessFolder, file));
   files[absl::StrCat(kHarnessFolder, "samples.c")] =
       BlobArray({kInputsSymbol, SampleBytes(inputs)}) +
-      BlobArray({kExpectedSymbol, SampleBytes(expected)});
+      BlobArray({kExpectedSymbol, ExpectedBytes(expected, limits)});
   return files;
 }
 

@@ -45,7 +45,7 @@ absl::Status TuneCommand(const ModelOptions& options, const ProgramOptions& prog
 struct ValidateOptions {
   std::vector<std::string> inputs;  // Empty for random ones.
   std::vector<std::string> expected;
-  int runs = 2;  // Of random inputs. The second sees the state that the first left.
+  int runs = 4;  // Of random inputs: one for each pattern. Each sees the state that the last left.
   uint32_t seed = 1;
   Tolerance tolerance;
 };

@@ -2,68 +2,87 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 
 #include "absl/strings/str_format.h"
 
 namespace aotc {
 namespace {
 
-Difference CompareFloats(const Samples& found, const Samples& expected, size_t port, double limit) {
-  double squared_error = 0;
-  double squared_expected = 0;
-  double largest = 0;
-  int64_t misplaced = 0;
-  for (size_t run = 0; run < found.size(); ++run) {
-    const absl::Span<const float> values = found[run][port].data<float>();
-    const absl::Span<const float> judge = expected[run][port].data<float>();
-    for (size_t i = 0; i < values.size(); ++i) {
-      const double a = values[i];
-      const double b = judge[i];
-      if (std::isfinite(a) && std::isfinite(b)) {
-        squared_error += (a - b) * (a - b);
-        squared_expected += b * b;
-        largest = std::max(largest, std::abs(a - b));
-      } else if (a != b && !(std::isnan(a) && std::isnan(b))) {
-        ++misplaced;
-      }
-    }
-  }
-  if (misplaced > 0) {
-    return {false, absl::StrFormat("%d values are NaN or infinite on one side only", misplaced)};
-  }
-  if (squared_error == 0) return {true, "identical"};
-  const double relative = std::sqrt(squared_error / squared_expected);
-  return {relative <= limit,
-          absl::StrFormat("relative RMS error %.2e, largest error %.2e", relative, largest)};
+// A complex tensor as pairs of floats.
+Tensor Parts(const Tensor& tensor) {
+  if (tensor.type().dtype() != DType::kC64) return tensor;
+  return tensor.WithType({{DType::kF32}, {2 * tensor.size()}});
 }
 
-Difference CompareIntegers(const Samples& found, const Samples& expected, size_t port,
-                           uint64_t limit) {
+// What the differences come to, whatever the limits.
+struct Tally {
   int64_t count = 0;
   int64_t differing = 0;
-  uint64_t largest = 0;
-  for (size_t run = 0; run < found.size(); ++run) {
-    for (int64_t i = 0; i < found[run][port].size(); ++i, ++count) {
-      const int64_t a = found[run][port].Integer(i);
-      const int64_t b = expected[run][port].Integer(i);
-      if (a != b) ++differing;
-      largest = std::max(largest, static_cast<uint64_t>(std::max(a, b)) - std::min(a, b));
+  int64_t undefined = 0;
+  double largest = 0;
+  double squared_error = 0;
+  double squared_expected = 0;
+
+  void Add(const Tensor& found, const Tensor& expected, const std::vector<float>& limits) {
+    const bool real = expected.type().dtype() == DType::kF32;
+    for (int64_t i = 0; i < expected.size(); ++i, ++count) {
+      const double a = found.Stored(i);
+      const double b = expected.Stored(i);
+      const bool same = real ? a == b || (std::isnan(a) && std::isnan(b))
+                             : found.Integer(i) == expected.Integer(i);
+      if (!same) ++differing;
+      if (std::isnan(limits[i]) || std::isnan(b)) ++undefined;
+      if (!std::isfinite(a) || !std::isfinite(b)) continue;
+      largest = std::max(largest, std::abs(a - b));
+      squared_error += (a - b) * (a - b);
+      squared_expected += b * b;
     }
   }
-  if (differing == 0) return {true, "identical"};
-  return {largest <= limit,
-          absl::StrFormat("%d of %d values differ, by at most %d", differing, count, largest)};
-}
+
+  std::string Describe(bool real) const {
+    std::string text = "identical";
+    if (differing > 0) {
+      text = real ? absl::StrFormat("relative RMS error %.2e, largest error %.2e",
+                                    std::sqrt(squared_error / squared_expected), largest)
+                  : absl::StrFormat("%d of %d values differ, by at most %.0f", differing, count,
+                                    largest);
+    }
+    if (undefined == 0) return text;
+    return absl::StrFormat("%s; %d values are not judged, as the model can make them NaN", text,
+                           undefined);
+  }
+};
 
 }  // namespace
 
+Tolerance DefaultTolerance(const Target& target) {
+  // In fp16 each rounding is about 2^-12 of its value, and errors add like a random walk, so this
+  // leaves room for some thousands. A model that magnifies them past it is not fit for fp16.
+  constexpr Tolerance kHalfPrecision = {.relative = 2e-2, .of_largest = true};
+  return target.Has(kFp16) ? kHalfPrecision : Tolerance{};
+}
+
 Difference Compare(const Samples& found, const Samples& expected, size_t port,
-                   const Tolerance& tolerance) {
-  const TensorType& type = expected[0][port].type();
-  if (IsFloating(type)) {
-    return CompareFloats(found, expected, port, tolerance.relative_rms);
+                   const ErrorLimits& limits) {
+  Tally tally;
+  size_t missed = 0;
+  std::string first;
+  for (size_t run = 0; run < found.size(); ++run) {
+    const Tensor ours = Parts(found[run][port]);
+    const Tensor theirs = Parts(expected[run][port]);
+    tally.Add(ours, theirs, limits.of(run, port));
+    const std::vector<int64_t> misses = limits.Misses(run, port, ours, theirs);
+    missed += misses.size();
+    if (misses.empty() || !first.empty()) continue;
+    first = absl::StrFormat("element %d of run %d, is %.7g and not %.7g within %.2g", misses[0],
+                            run, ours.Stored(misses[0]), theirs.Stored(misses[0]),
+                            limits.of(run, port)[misses[0]]);
   }
-  return CompareIntegers(found, expected, port, type.quantized() ? tolerance.steps : 0);
+  const std::string text = tally.Describe(Parts(expected[0][port]).type().dtype() == DType::kF32);
+  if (missed == 0) return {true, text};
+  return {false,
+          absl::StrFormat("%s; %d past the limit, of which the first, %s", text, missed, first)};
 }
 
 }  // namespace aotc

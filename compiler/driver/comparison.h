@@ -3,26 +3,15 @@
 #define AOTC_COMPILER_DRIVER_COMPARISON_H_
 
 #include <cstddef>
-#include <cstdint>
 #include <string>
 
-#include "compiler/driver/samples.h"
+#include "codegen/target.h"
+#include "compiler/eval/error_limits.h"
 
 namespace aotc {
 
-// Plain integers and booleans must be equal.
-struct Tolerance {
-  double relative_rms = 1e-4;  // For floats.
-  int steps = 1;               // For quantized values.
-};
-
-// For --precision fp16. Each rounding is about 2^-12 of its value, and errors add like a random
-// walk, so this leaves room for some thousands of roundings on the way to a result.
-inline constexpr double kFp16RelativeRms = 2e-2;
-
-inline bool IsFloating(const TensorType& type) {
-  return type.dtype() == DType::kF32 || type.dtype() == DType::kC64;
-}
+// What a float result may be off by on this target, unless the user says otherwise.
+Tolerance DefaultTolerance(const Target& target);
 
 struct Difference {
   bool tolerable = true;
@@ -31,7 +20,7 @@ struct Difference {
 
 // Compares one port over all runs.
 Difference Compare(const Samples& found, const Samples& expected, size_t port,
-                   const Tolerance& tolerance);
+                   const ErrorLimits& limits);
 
 }  // namespace aotc
 

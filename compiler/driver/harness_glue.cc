@@ -1,10 +1,11 @@
 #include "compiler/driver/harness_glue.h"
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "compiler/driver/comparison.h"
 #include "compiler/driver/console.h"
 
 namespace aotc {
@@ -28,8 +29,6 @@ constexpr int kLayers = @layer_count@;
 constexpr size_t kInputBytes[] = {@input_bytes@0};
 constexpr size_t kOutputBytes[] = {@output_bytes@0};
 constexpr Values kOutputValues[] = {@output_values@{}};
-constexpr double kRelativeRms = @relative_rms@;
-constexpr int kSteps = @steps@;
 constexpr Layer kLayerTable[] = {@layers@{}};
 inline void Reset([[maybe_unused]] void* state) { @reset@ }
 inline aotc_status Run(void* arena, [[maybe_unused]] void* state,
@@ -59,11 +58,10 @@ std::string ByteSizes(const std::vector<Port>& ports) {
 std::string ValueKinds(const std::vector<Port>& ports) {
   std::string text;
   for (const Port& port : ports) {
-    std::string kind = IsFloating(port.type) ? "Float" : "Exact";
-    if (port.type.quantized() && ByteSize(port.type.dtype()) <= 2) {
-      kind = "Quantized" + absl::AsciiStrToUpper(Name(port.type.dtype()));
-    }
-    absl::StrAppend(&text, "Values::k", kind, ", ");
+    DType dtype = port.type.dtype();
+    if (dtype == DType::kC64) dtype = DType::kF32;
+    if (dtype == DType::kBool) dtype = DType::kU8;
+    absl::StrAppend(&text, "Values::k", absl::AsciiStrToUpper(Name(dtype)), ", ");
   }
   return text;
 }
@@ -99,9 +97,6 @@ std::string ModelHeader(const GeneratedModel& model, const CodegenOptions& optio
        {"@input_bytes@", ByteSizes(model.inputs)},
        {"@output_bytes@", ByteSizes(model.outputs)},
        {"@output_values@", ValueKinds(model.outputs)},
-       {"@relative_rms@",
-        absl::StrCat(options.target->Has(kFp16) ? kFp16RelativeRms : Tolerance().relative_rms)},
-       {"@steps@", absl::StrCat(Tolerance().steps)},
        {"@layers@", layers},
        {"@reset@", stateful ? options.name + "_reset(state);" : ""},
        {"@entry@", EntryPoint(options)},
@@ -142,6 +137,21 @@ std::string SampleBytes(const Samples& samples) {
   std::string bytes;
   for (const std::vector<Tensor>& run : samples) {
     for (const Tensor& tensor : run) bytes += tensor.bytes();
+  }
+  return bytes;
+}
+
+std::string ExpectedBytes(const Samples& expected, const ErrorLimits& limits) {
+  std::string bytes;
+  for (size_t run = 0; run < expected.size(); ++run) {
+    for (size_t port = 0; port < expected[run].size(); ++port) {
+      const std::vector<float>& each = limits.of(run, port);
+      const bool alike = !each.empty() && std::equal(each.begin() + 1, each.end(), each.begin());
+      const auto count = static_cast<uint32_t>(alike ? 1 : each.size());
+      bytes.append(reinterpret_cast<const char*>(&count), sizeof count);
+      bytes.append(reinterpret_cast<const char*>(each.data()), count * sizeof(float));
+      bytes += expected[run][port].bytes();
+    }
   }
   return bytes;
 }

@@ -27,6 +27,10 @@ std::string WithMargins(std::string_view assembly, std::string_view symbol, size
 // As the programs read them: one run after another, and one port after another.
 std::string SampleBytes(const Samples& samples);
 
+// The same for the self-test. Ahead of each port come a uint32_t count and that many float limits:
+// one for each element, or one for all.
+std::string ExpectedBytes(const Samples& expected, const ErrorLimits& limits);
+
 }  // namespace aotc
 
 #endif  // AOTC_COMPILER_DRIVER_HARNESS_GLUE_H_

@@ -5,11 +5,16 @@
 #include <cstdint>
 #include <vector>
 
+#include "codegen/target.h"
 #include "compiler/driver/samples.h"
 
 namespace aotc {
 
+// Plain noise, to time a model with.
 Samples RandomSamples(const std::vector<Port>& ports, int runs, uint32_t seed);
+
+// To check generated code with: noise, flat regions, large offsets and wide ranges, in turn.
+Samples TestSamples(const Graph& graph, const Target& target, int runs, uint32_t seed);
 
 }  // namespace aotc
 

@@ -10,12 +10,10 @@
 #include "codegen/generated_model.h"
 #include "codegen/package/files.h"
 #include "compiler/driver/npy.h"
+#include "compiler/eval/error_limits.h"
 #include "compiler/ir/graph.h"
 
 namespace aotc {
-
-// By run, then by port. State carries over from each run to the next.
-using Samples = std::vector<std::vector<Tensor>>;
 
 // Where a file counts its runs.
 enum class RunAxis {

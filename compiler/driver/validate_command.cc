@@ -14,20 +14,20 @@ namespace aotc {
 namespace {
 
 std::optional<size_t> FirstMismatch(const Samples& found, const Samples& expected,
-                                    size_t first_port, const Tolerance& tolerance) {
+                                    size_t first_port, const ErrorLimits& limits) {
   for (size_t port = first_port; port < expected[0].size(); ++port) {
-    if (!Compare(found, expected, port, tolerance).tolerable) return port;
+    if (!Compare(found, expected, port, limits).tolerable) return port;
   }
   return std::nullopt;
 }
 
-// Prints a row for each output, and says whether all are within the tolerance.
+// Prints a row for each output, and says whether all are within their limits.
 bool Report(std::string_view judge, const std::vector<Port>& ports, const Samples& found,
-            const Samples& expected, const Tolerance& tolerance) {
+            const Samples& expected, const ErrorLimits& limits) {
   std::vector<std::vector<std::string>> rows;
   bool all_tolerable = true;
   for (size_t i = 0; i < ports.size(); ++i) {
-    const Difference difference = Compare(found, expected, i, tolerance);
+    const Difference difference = Compare(found, expected, i, limits);
     rows.push_back({difference.tolerable ? "ok" : "MISMATCH", ports[i].name, difference.text});
     all_tolerable &= difference.tolerable;
   }
@@ -42,6 +42,8 @@ struct Diagnosis {
   const ProgramOptions& program;
   const Tolerance& tolerance;
   const Samples& inputs;
+  const Samples& reference;
+  const ErrorLimits& limits;  // Of the reference.
 
   // Makes every node's results outputs too, and returns the nodes in the order of the new outputs.
   static std::vector<const Node*> ExposeLayers(Graph& graph) {
@@ -69,21 +71,23 @@ struct Diagnosis {
     AOTC_ASSIGN_OR_RETURN(const GeneratedModel model, GenerateModel(rewritten, options));
     AOTC_ASSIGN_OR_RETURN(const Samples found, RunGenerated(model, inputs, options, program));
 
+    ErrorLimits layer_limits(expected, tolerance);
+    AOTC_RETURN_IF_ERROR(layer_limits.WidenToCover(exposed, inputs, found, expected));
     const size_t first = graph.outputs().size();
-    const std::optional<size_t> port = FirstMismatch(found, expected, first, tolerance);
+    const std::optional<size_t> port = FirstMismatch(found, expected, first, layer_limits);
     if (!port) return std::nullopt;
     const Node& layer = *layers[*port - first];
     return absl::StrCat("The first layer that differs is ", Quoted(layer.name()), " (",
                         layer.op().name(), ", ", ToString(expected[0][*port].type()),
-                        "): ", Compare(found, expected, *port, tolerance).text, ".");
+                        "): ", Compare(found, expected, *port, layer_limits).text, ".");
   }
 
-  absl::StatusOr<bool> Agrees(const Graph& graph, const Samples& reference) const {
+  absl::StatusOr<bool> Agrees(const Graph& graph) const {
     AOTC_ASSIGN_OR_RETURN(const Samples results, RunReference(graph, inputs));
-    return !FirstMismatch(results, reference, 0, tolerance);
+    return !FirstMismatch(results, reference, 0, limits);
   }
 
-  absl::StatusOr<std::string> BlameRewrite(const Graph& source, const Samples& reference,
+  absl::StatusOr<std::string> BlameRewrite(const Graph& source,
                                            const std::vector<FiredRewrite>& rewrites) const {
     for (const FiredRewrite& rewrite : rewrites) {
       ModelOptions without = options;
@@ -92,25 +96,23 @@ struct Diagnosis {
       }
       Graph graph = source.Clone();
       if (!OptimizeGraph(graph, without).ok()) continue;  // A required pass.
-      AOTC_ASSIGN_OR_RETURN(const bool mended, Agrees(graph, reference));
+      AOTC_ASSIGN_OR_RETURN(const bool mended, Agrees(graph));
       if (mended) return absl::StrCat("The results match without the pass ", rewrite.name, ".");
     }
     return "The rewrites change the results, but no single pass does.";
   }
 
   absl::StatusOr<std::string> Explain(const Graph& source, const Graph& optimized,
-                                      const std::vector<FiredRewrite>& rewrites,
-                                      const Samples& reference) const {
-    AOTC_ASSIGN_OR_RETURN(const bool rewrites_hold, Agrees(optimized, reference));
+                                      const std::vector<FiredRewrite>& rewrites) const {
+    AOTC_ASSIGN_OR_RETURN(const bool rewrites_hold, Agrees(optimized));
     AOTC_ASSIGN_OR_RETURN(const std::optional<std::string> layer,
                           FirstDifferingLayer(rewrites_hold ? optimized : source, !rewrites_hold));
     if (rewrites_hold) {
       return layer.value_or(
           "Each layer matches when it runs whole and apart, so the cause is in fusion, splitting "
-          "or "
-          "the memory plan.");
+          "or the memory plan.");
     }
-    AOTC_ASSIGN_OR_RETURN(const std::string blame, BlameRewrite(source, reference, rewrites));
+    AOTC_ASSIGN_OR_RETURN(const std::string blame, BlameRewrite(source, rewrites));
     return layer ? absl::StrCat(*layer, " ", blame) : blame;
   }
 };
@@ -140,7 +142,7 @@ absl::Status ValidateCommand(const ModelOptions& options, const ProgramOptions& 
   AOTC_ASSIGN_OR_RETURN(const Graph source, LoadGraph(options));
   Samples inputs;
   if (validate.inputs.empty() && validate.expected.empty()) {
-    inputs = RandomSamples(InputPorts(source), validate.runs, validate.seed);
+    inputs = TestSamples(source, *options.codegen.target, validate.runs, validate.seed);
   } else {
     AOTC_ASSIGN_OR_RETURN(LoadedSamples loaded,
                           LoadSamples(validate.inputs, InputPorts(source), "--input"));
@@ -162,19 +164,29 @@ absl::Status ValidateCommand(const ModelOptions& options, const ProgramOptions& 
   ReferenceRun meanwhile(source, inputs);  // It takes about as long as the build.
   AOTC_ASSIGN_OR_RETURN(const Samples found, RunGenerated(model, inputs, options, program));
 
-  const Tolerance& tolerance = validate.tolerance;
-  const bool as_expected =
-      expected.empty() || Report("the expected outputs", model.outputs, found, expected, tolerance);
   const absl::StatusOr<Samples> reference = meanwhile.Finish();
-  if (!reference.ok()) {  // It cannot run a custom op.
+  Tolerance tolerance = validate.tolerance;
+  tolerance.of_largest = !reference.ok() || DefaultTolerance(*options.codegen.target).of_largest;
+  ErrorLimits limits(reference.ok() ? *reference : expected, tolerance);
+  if (reference.ok()) {
+    const Progress progress("Measuring how much rounding matters");
+    AOTC_RETURN_IF_ERROR(limits.WidenToCover(source, inputs, found, *reference));
+    if (!expected.empty())
+      AOTC_RETURN_IF_ERROR(limits.WidenToCover(source, inputs, found, expected));
+  } else {  // It cannot run a custom op.
     const std::string cause = absl::StrCat("no reference result: ", reference.status().message());
     if (expected.empty()) return Invalid(cause, ". Pass --input and --expected instead.");
     std::cerr << Printable(options.path) << ": note: " << Printable(cause) << "\n";
-  } else if (!Report("the reference evaluator", model.outputs, found, *reference, tolerance)) {
+  }
+
+  const bool as_expected =
+      expected.empty() || Report("the expected outputs", model.outputs, found, expected, limits);
+  if (reference.ok() &&
+      !Report("the reference evaluator", model.outputs, found, *reference, limits)) {
     const ModelOptions unlimited = ForDiagnosis(options);
     const absl::StatusOr<std::string> cause =
-        Diagnosis{unlimited, program, tolerance, inputs}.Explain(source, optimized, rewrites,
-                                                                 *reference);
+        Diagnosis{unlimited, program, tolerance, inputs, *reference, limits}.Explain(
+            source, optimized, rewrites);
     return Invalid("the generated code differs from the reference. ",
                    cause.ok()
                        ? *cause

@@ -17,6 +17,47 @@ cc_library(
     ],
 )
 
+exports_files(["within_limit.h"])
+
+cc_library(
+    name = "judge",
+    srcs = [
+        "error_limits.cc",
+        "rounding_noise.cc",
+        "rounding_noise.h",
+        "varied_inputs.cc",
+    ],
+    hdrs = [
+        "error_limits.h",
+        "varied_inputs.h",
+        "within_limit.h",
+    ],
+    visibility = [
+        "//compiler/driver:__pkg__",
+        "//compiler/passes:__pkg__",
+    ],
+    deps = [
+        ":eval",
+        "//compiler/ir",
+        "//compiler/ops",
+        "@abseil-cpp//absl/status",
+    ],
+)
+
+cc_test(
+    name = "error_limits_test",
+    size = "small",
+    srcs = ["error_limits_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":eval",
+        ":judge",
+        "//compiler/ir",
+        "//compiler/ops",
+        "@googletest//:gtest_main",
+    ],
+)
+
 cc_test(
     name = "evaluator_test",
     size = "small",

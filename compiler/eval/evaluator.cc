@@ -25,13 +25,15 @@ absl::Status CheckInputs(const Graph& graph, absl::Span<const Tensor> inputs) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Tensor>> EvaluateLoop(const Loop& loop, InputTensors in) {
+absl::StatusOr<std::vector<Tensor>> EvaluateLoop(const Loop& loop, InputTensors in,
+                                                 const NodeRunner& runner) {
   constexpr int64_t kMaxTrips = int64_t{1} << 20;  // A loop on data may never end.
   const bool counted = loop.trips != Loop::kWhileTrue;
   std::vector<Tensor> values(in.begin(), in.end());
   for (int64_t trip = 0; counted ? trip < loop.trips : values[0].Integer(0) != 0; ++trip) {
     if (!counted && trip == kMaxTrips) return Invalid("a loop still runs after ", trip, " trips");
-    AOTC_ASSIGN_OR_RETURN(const std::vector<Tensor> next, Evaluate(*loop.body, values));
+    AOTC_ASSIGN_OR_RETURN(const std::vector<Tensor> next,
+                          Evaluate(*loop.body, values, nullptr, nullptr, runner));
     std::copy(next.begin(), next.end(), values.begin());
   }
   values.resize(loop.body->outputs().size());
@@ -39,7 +41,8 @@ absl::StatusOr<std::vector<Tensor>> EvaluateLoop(const Loop& loop, InputTensors 
 }
 
 absl::StatusOr<std::vector<Tensor>> EvaluateNode(const Node& node, InputTensors in,
-                                                 const State& before, State& after) {
+                                                 const State& before, State& after,
+                                                 const NodeRunner& runner) {
   if (const auto* constant = node.As<Constant>()) return std::vector{constant->value};
   if (const auto* read = node.As<ReadState>()) {
     const auto found = before.find(read->variable);
@@ -53,24 +56,25 @@ absl::StatusOr<std::vector<Tensor>> EvaluateNode(const Node& node, InputTensors 
     after[write->variable] = in[0];
     return std::vector<Tensor>{};
   }
-  if (const auto* loop = node.As<Loop>()) return EvaluateLoop(*loop, in);
+  if (const auto* loop = node.As<Loop>()) return EvaluateLoop(*loop, in, runner);
   if (const auto* branch = node.As<If>()) {
     return Evaluate(in[0].Integer(0) != 0 ? *branch->then_branch : *branch->else_branch,
-                    in.subspan(1));
+                    in.subspan(1), nullptr, nullptr, runner);
   }
   if (!node.op().evaluable()) {
     return Unsupported("node ", Quoted(node.name()), " (", node.op().name(),
                        ") cannot run on the reference evaluator");
   }
   std::vector<Tensor> out(node.types().begin(), node.types().end());
-  node.op().Evaluate(in, absl::MakeSpan(out));
+  runner ? runner(node, in, absl::MakeSpan(out)) : node.op().Evaluate(in, absl::MakeSpan(out));
   return out;
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<Tensor>> Evaluate(const Graph& graph, absl::Span<const Tensor> inputs,
-                                             State* state, const NodeObserver& observer) {
+                                             State* state, const NodeObserver& observer,
+                                             const NodeRunner& runner) {
   AOTC_RETURN_IF_ERROR(CheckInputs(graph, inputs));
   std::vector<std::vector<Tensor>> results(graph.id_limit());
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -91,7 +95,7 @@ absl::StatusOr<std::vector<Tensor>> Evaluate(const Graph& graph, absl::Span<cons
       if (--uses_left[input.node->id()] == 0) results[input.node->id()].clear();
     }
     if (!node.As<Input>()) {
-      AOTC_ASSIGN_OR_RETURN(results[node.id()], EvaluateNode(node, in, before, after));
+      AOTC_ASSIGN_OR_RETURN(results[node.id()], EvaluateNode(node, in, before, after, runner));
     }
     if (observer) observer(node, results[node.id()]);
   }

@@ -18,9 +18,13 @@ using State = std::map<std::string, Tensor>;
 // Sees each node's results as they are made.
 using NodeObserver = std::function<void(const Node&, absl::Span<const Tensor>)>;
 
+// Takes the place of Op::Evaluate, in nested graphs too.
+using NodeRunner = std::function<void(const Node&, InputTensors, absl::Span<Tensor>)>;
+
 absl::StatusOr<std::vector<Tensor>> Evaluate(const Graph& graph, absl::Span<const Tensor> inputs,
                                              State* state = nullptr,
-                                             const NodeObserver& observer = nullptr);
+                                             const NodeObserver& observer = nullptr,
+                                             const NodeRunner& runner = nullptr);
 
 }  // namespace aotc
 

@@ -105,7 +105,7 @@ _model_library = rule(
 )
 
 def _harness_sources_impl(ctx):
-    kept = ["harness/" + file for file in [ctx.attr.main, "harness.h", "model.h", "samples.c"]]
+    kept = ["harness/" + file for file in [ctx.attr.main, "harness.h", "model.h", "samples.c", "within_limit.h"]]
     files = _generate(ctx, kept + _headers(ctx), ["--with-harness"])
     return [DefaultInfo(files = depset(files.values()))]
 

@@ -40,6 +40,7 @@ cc_test(
     deps = [
         ":passes",
         "//compiler/eval",
+        "//compiler/eval:judge",
         "//compiler/ir",
         "//compiler/ops",
         "@abseil-cpp//absl/container:flat_hash_map",

@@ -21,7 +21,7 @@ namespace {
 // is all f32 or all quantized, since rounding would turn a tolerable f32 error into a whole step.
 class GraphMaker {
  public:
-  GraphMaker(uint32_t seed, DType dtype) : random_(seed), dtype_(dtype) {}
+  GraphMaker(uint32_t seed, DType dtype) : random_(seed), dtype_(dtype), extreme_(seed % 2 == 1) {}
 
   Graph Make() && {
     values_.push_back(graph_.AddInput("x", {Element(), {1 + Below(2), 4, 3 + Below(3), 4}}));
@@ -47,7 +47,12 @@ class GraphMaker {
                                   (dtype_ == DType::kU8 ? 128 : 0) + OneOf({0, 0, -9}));
   }
   Value Random(const ElementType& element, const Shape& shape) {
-    return graph_.AddConstant(RandomTensor({element, shape}, random_()));
+    Tensor tensor = RandomTensor({element, shape}, random_());
+    if (extreme_ && element.dtype == DType::kF32 && Below(3) == 0) {
+      const float factor = OneOf({0.0F, 2e-39F, 1e-30F, 1e-12F, 1e5F, 1e20F, 3e38F});
+      for (float& value : tensor.mutable_data<float>()) value *= factor;
+    }
+    return graph_.AddConstant(tensor);
   }
   OutputStage Output() {
     OutputStage output = {Element()};
@@ -106,7 +111,13 @@ class GraphMaker {
     Shape shape = {1, 1, 1, 1};
     const int64_t axis = OneOf({3, 3, 3, 1, 0});
     shape[axis] = x.shape()[axis];
-    switch (Below(7)) {
+    switch (Below(8)) {
+      case 5:  // The chains of scales and shifts that rewrites merge.
+        for (int length = OneOf({2, 3}); length > 0; --length) {
+          Try(Binary{OneOf({kMul, kMul, kAdd, kSub}), {Element()}}, {x, Random(Element(), shape)});
+          x = values_.back();
+        }
+        return;
       case 0:
         return Try(
             Unary{OneOf({UnaryKind::kSigmoid, UnaryKind::kAbs, UnaryKind::kNeg}), 0, Element()},
@@ -187,6 +198,7 @@ class GraphMaker {
 
   std::mt19937 random_;
   DType dtype_;
+  bool extreme_;  // Some f32 constants are huge, tiny or zero.
   Graph graph_;
   std::vector<Value> values_;
 };

@@ -12,8 +12,8 @@ namespace aotc {
 // Aborts on bad text.
 Graph Parse(std::string_view text);
 
-// Runs both graphs twice on random inputs, keeping their state. Integers must be the same, and f32
-// within rounding error.
+// Runs both graphs on each pattern of input, keeping their state. Integers must be the same, and
+// each f32 within the rounding error of its own terms.
 testing::AssertionResult ComputeTheSame(const Graph& original, const Graph& rewritten);
 
 int64_t CountOps(const Graph& graph, std::string_view op);

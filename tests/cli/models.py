@@ -39,6 +39,21 @@ def convnet(kind: Kind = Kind.FP32, seed: int = 0) -> Graph:
     return net.finish(net.softmax(net.dense(x, 5)))
 
 
+def local_rms() -> Graph:
+    net = Network("rms", Kind.FP32)
+    squares = net.op("SQUARE", [net.input((1, 24, 24, 16))])
+    operands = [squares, net.literal(np.full((16, 3, 3, 16), 1 / 144)), net.literal(np.zeros(16))]
+    return net.finish(
+        net.op("SQRT", [net.op("CONV_2D", operands, options("Conv2D", strideH=1, strideW=1))])
+    )
+
+
+def normalized_sensor() -> Graph:
+    net = Network("sensor", Kind.FP32)
+    centered = net.binary("SUB", net.input((4, 3)), net.constant([101325, 99000, 98000]))
+    return net.finish(net.dense(centered, 5))
+
+
 def accumulator(shape: Shape, input_shape: Shape | None = None) -> str:
     """Gives the sum of its inputs since the last reset, or of that corner of them."""
     x, handle, before, total = (Tensor(name, shape) for name in ("x", "handle", "before", "total"))

@@ -117,6 +117,14 @@ def test_validate_names_the_first_layer_that_differs():
     assert 'first layer that differs is "first_convolution"' in message
 
 
+@pytest.mark.parametrize("build", [models.local_rms, models.normalized_sensor])
+def test_validate_finds_what_fast_math_gets_wrong(build):
+    model = models.save(build(), "net.tflite")
+    validate = ("validate", model, "--target", "x86-64")
+    aotc(*validate)
+    assert "past the limit" in aotc(*validate, "--fast-math", exits=1).stdout
+
+
 def test_threads():
     assert "ok" in aotc("validate", DIGITS, *SCALAR, "--threads", "2").stdout
 

@@ -1,4 +1,4 @@
-"""Random graphs as generated code, against LiteRT's reference kernels.
+"""Random graphs as generated code, against LiteRT's reference kernels and against the evaluator.
 
 $AOTC_GRAPHS is the number of graphs for each set of flags, and $AOTC_SEED draws others.
 """
@@ -50,3 +50,19 @@ def test_random_graphs(name, first):
             failures.append(f"{story}: {verdict}")
     if failures:
         pytest.fail("\n".join(failures), pytrace=False)
+
+
+@pytest.mark.parametrize("first", range(0, GRAPHS, MOST_IN_ONE_BUILD))
+@pytest.mark.parametrize("target", ["host", "scalar"])
+def test_extreme_constants_and_inputs(target, first, tmp_path):
+    seed = [int(os.environ.get("AOTC_SEED", "0")), zlib.crc32(target.encode()), first]
+    c = Cases(runs=1, rng=np.random.default_rng(seed))
+    count = min(GRAPHS - first, MOST_IN_ONE_BUILD)
+    stories = [add_chain(c, extreme=True) for _ in range(count)]
+    (tmp_path / "model.tflite").write_bytes(pack(c.model()))
+    try:
+        aotc.validate(tmp_path / "model.tflite", ["--target", target])
+    except aotc.RefusedError as error:
+        named = zip(c.outputs, stories, strict=True)
+        wrong = [f"{y.name}: {story}" for y, story in named if f"MISMATCH  {y.name} " in str(error)]
+        pytest.fail("\n".join([str(error), *wrong]), pytrace=False)

@@ -1,7 +1,8 @@
 """Random small graphs: chains of ops with odd shapes, side by side in one model.
 
 A chain stays comparable with LiteRT. Once its values may differ from LiteRT's by a rounding, only
-ops that cannot widen that difference past the numeric rule may follow.
+ops that cannot widen that difference past the numeric rule may follow. An extreme
+chain is in float, with constants that are huge, tiny or zero, and is for `aotc validate` to judge.
 """
 
 import math
@@ -21,19 +22,21 @@ _PLAIN = ("int32", "int64")
 _NUMBERS = (*_REAL, *_PLAIN)
 _MOST_ELEMENTS = 6000
 _SAME, _VALID = 0, 1
+_EXTREME_FACTORS = (0, 2e-39, 1e-30, 1e-12, 1e5, 1e20, 1e38)
 
 
 class Chain:
     """Each step adds ops that read `x`, or returns early if it does not suit it."""
 
-    def __init__(self, cases: Cases) -> None:
+    def __init__(self, cases: Cases, extreme: bool) -> None:
         self.c = cases
+        self.extreme = extreme
         self.story: list[str] = []
         self.exact = True  # Whether x is the same in aotc and LiteRT, bit for bit.
         rank = cases.pick(1, 2, 3, 4, 4, 4)
         shape = [cases.pick(1, 2, 3, cases.between(1, 9)) for _ in range(rank)]
         shape[cases.pick(-1, -1, cases.between(0, rank - 1))] = self.extent()
-        dtype = cases.pick(*_NUMBERS, "float32", "float32", "int8")
+        dtype = "float32" if extreme else cases.pick(*_NUMBERS, "float32", "float32", "int8")
         self.x = self.input(tuple(shape), cases.kind(dtype))
         self.story.append(f"{dtype}{shape}")
 
@@ -82,6 +85,9 @@ class Chain:
         shape: Shape | None = None,
         kind: Kind | None = None,
     ) -> None:
+        for tensor in inputs if self.extreme else ():
+            if tensor and tensor.data is not None and Kind.of(tensor) == FLOAT and self.c.flip():
+                tensor.data = tensor.data * np.float32(self.c.pick(*_EXTREME_FACTORS))
         result = self.c.tensor(self.shape if shape is None else shape, kind or self.kind)
         self.x = self.c.op(code, inputs, table, result)
         self.story.append(f"{code} {getattr(table, '__dict__', '')} {list(result.shape)}")
@@ -108,9 +114,9 @@ def _step(
     return lambda extend: _STEPS.append(_Step(extend, dtypes, rounds, needs_exact))
 
 
-def add_chain(cases: Cases) -> str:
+def add_chain(cases: Cases, extreme: bool = False) -> str:
     """Adds a chain of up to five steps and its output. Returns what it does."""
-    chain = Chain(cases)
+    chain = Chain(cases, extreme)
     length = cases.between(1, 5)
     for _ in range(20 * length):
         step, before = cases.pick(*_STEPS), chain.x
@@ -252,6 +258,14 @@ def _float_arithmetic(g: Chain) -> None:
     code = g.c.pick("DIV", "SQUARED_DIFFERENCE", "PRELU", "ATAN2")
     other = g.input(g.shape, FLOAT, (0.5, 2)) if code == "ATAN2" else g.operand(FLOAT, (0.5, 2))
     g.add(code, [g.x, other], options("Div") if code == "DIV" else None)
+
+
+@_step(_FLOAT, rounds=True)
+def _scales_and_shifts(g: Chain) -> None:
+    for _ in range(g.c.between(2, 3)):
+        name = g.c.pick("Add", "Sub", "Mul", "Mul")
+        by_channel = g.c.rng.uniform(-2, 2, g.c.pick((), g.shape[-1:]))
+        g.add(name.upper(), [g.x, g.c.constant(by_channel, FLOAT)], options(name))
 
 
 @_step(("int32",))

@@ -56,6 +56,11 @@ def run(model: Path | bytes, inputs: Sequence[Array], flags: Sequence[str] = ())
         return [np.load(folder / f"out/output_{i}.npy") for i in range(count)]
 
 
+def validate(model: Path, flags: Sequence[str] = ()) -> None:
+    """A mismatch raises RefusedError, with the table of outputs."""
+    _call(["validate", model, *flags])
+
+
 def bench(model: Path, flags: Sequence[str]) -> dict[str, float]:
     return dict(json.loads(_call(["bench", model, "--json", *flags]).stdout))
 
@@ -84,7 +89,7 @@ def _call(
         check=False,
     )
     if result.returncode == _EXIT_REFUSED:
-        raise RefusedError(result.stderr.strip())
+        raise RefusedError((result.stdout + result.stderr).strip())
     if result.returncode != 0:
         raise AotcError(f"aotc exited with {result.returncode}: {result.stderr.strip()}")
     return result

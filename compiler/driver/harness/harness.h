@@ -24,7 +24,7 @@ struct Layer {
   int64_t macs;
 };
 
-enum class Values { kExact, kFloat, kQuantizedI8, kQuantizedU8, kQuantizedI16 };
+enum class Values { kF32, kI8, kU8, kI16, kI32, kI64 };
 
 // Becomes whatever pointer the model's API takes.
 struct AnyPointer {

@@ -1,59 +1,42 @@
 // Runs a model on the inputs built into the program, and compares its outputs with those that the
-// reference evaluator gave. Exits with 0 if all are within the default tolerance of aotc validate.
+// reference evaluator gave. Exits with 0 if each element is within the limit of aotc validate.
 #include "harness.h"
-
-// Define it as 0 to demand the evaluator's exact bits.
-#ifndef AOTC_HARNESS_STEPS
-#define AOTC_HARNESS_STEPS kSteps
-#endif
+#include "within_limit.h"
 
 extern "C" const unsigned char aotc_harness_expected[];
 
 namespace aotc_harness {
 namespace {
 
-bool FloatsMatch(const float* found, const unsigned char* expected, size_t count) {
-  double squared_error = 0;
-  double squared_expected = 0;
-  for (size_t i = 0; i < count; ++i) {
-    float wanted;
-    memcpy(&wanted, expected + i * sizeof wanted, sizeof wanted);
-    if (__builtin_isfinite(wanted)) {
-      const double error = static_cast<double>(found[i]) - wanted;
-      squared_error += error * error;
-      squared_expected += static_cast<double>(wanted) * wanted;
-    } else if (__builtin_isnan(wanted) ? !__builtin_isnan(found[i]) : found[i] != wanted) {
-      return false;
-    }
-  }
-  return squared_error <= kRelativeRms * kRelativeRms * squared_expected;
+template <typename T>
+T Read(const unsigned char* from, size_t index = 0) {
+  T value;
+  memcpy(&value, from + index * sizeof value, sizeof value);
+  return value;
 }
 
+// `expected` has a count, that many limits (one may serve all), and the values. It moves past them.
 template <typename T>
-bool StepsMatch(const T* found, const unsigned char* expected, size_t count) {
-  for (size_t i = 0; i < count; ++i) {
-    T wanted;
-    memcpy(&wanted, expected + i * sizeof wanted, sizeof wanted);
-    if (abs(found[i] - wanted) > AOTC_HARNESS_STEPS) return false;
+bool Matches(const void* found, const unsigned char*& expected, size_t bytes) {
+  const auto count = Read<uint32_t>(expected);
+  const unsigned char* limits = expected + sizeof count;
+  const unsigned char* values = limits + count * sizeof(float);
+  expected = values + bytes;
+  for (size_t i = 0; i < bytes / sizeof(T); ++i) {
+    float limit = Read<float>(limits, count == 1 ? 0 : i);
+#ifdef AOTC_HARNESS_STEPS  // Define it as 0 to demand the evaluator's exact integers.
+    if (static_cast<T>(0.5F) == 0) limit = AOTC_HARNESS_STEPS;
+#endif
+    if (!aotc::WithinLimit(static_cast<const T*>(found)[i], Read<T>(values, i), limit))
+      return false;
   }
   return true;
 }
 
-bool Matches(Values values, AnyPointer found, const unsigned char* expected, size_t bytes) {
-  switch (values) {
-    case Values::kFloat:
-      return FloatsMatch(found, expected, bytes / sizeof(float));
-    case Values::kQuantizedI8:
-      return StepsMatch<int8_t>(found, expected, bytes);
-    case Values::kQuantizedU8:
-      return StepsMatch<uint8_t>(found, expected, bytes);
-    case Values::kQuantizedI16:
-      return StepsMatch<int16_t>(found, expected, bytes / sizeof(int16_t));
-    case Values::kExact:
-      break;
-  }
-  return memcmp(found.address, expected, bytes) == 0;
-}
+// In the order of Values.
+constexpr decltype(&Matches<float>) kMatchers[] = {Matches<float>,   Matches<int8_t>,
+                                                   Matches<uint8_t>, Matches<int16_t>,
+                                                   Matches<int32_t>, Matches<int64_t>};
 
 bool AllRunsMatch() {
   const Buffers buffers;
@@ -64,8 +47,9 @@ bool AllRunsMatch() {
   for (int run = 0; run < kRuns; ++run) {
     inputs = buffers.LoadInputs(inputs);
     buffers.RunOrFail();
-    for (int i = 0; i < kOutputs; expected += kOutputBytes[i++]) {
-      const bool match = Matches(kOutputValues[i], {buffers.outputs[i]}, expected, kOutputBytes[i]);
+    for (int i = 0; i < kOutputs; ++i) {
+      const bool match = kMatchers[static_cast<int>(kOutputValues[i])](buffers.outputs[i], expected,
+                                                                       kOutputBytes[i]);
       printf("run %d, output %d: %s\n", run, i, match ? "ok" : "MISMATCH");
       all_match = all_match && match;
     }
