@@ -149,6 +149,14 @@ cc_test(
     ],
 )
 
+# The default for ARMv7 has no NEON, but the emulated CPU does.
+FIRMWARE_TARGET = select({
+    "@platforms//cpu:aarch64": "aarch64",
+    "@platforms//cpu:armv7": "armv7-neon",
+    "@platforms//cpu:armv7e-mf": "cortex-m4",
+    "//conditions:default": "x86-64",
+})
+
 aotc_library(
     name = "whole",
     flags = [
@@ -157,6 +165,7 @@ aotc_library(
     ],
     harness = False,
     model = "classifier.tflite",
+    target = FIRMWARE_TARGET,
 )
 
 aotc_library(
@@ -165,9 +174,10 @@ aotc_library(
     harness = False,
     model = "classifier.tflite",
     ram_limit = "16K",
+    target = FIRMWARE_TARGET,
 )
 
-# It calls some of the same XNNPACK kernels as `whole`.
+# It calls some of the same XNNPACK kernels as `whole`, but on ARMv7 it is for another target.
 aotc_library(
     name = "digits",
     flags = ["--kernels=xnnpack"],
