@@ -44,15 +44,15 @@
 
 /* No macro tells of the other flags. Two values share a register only if the optimizer took them
    for equal, and the assembler can see that. */
-#define AOTC_EXPECT_DISTINCT(a, b)                                                             \
-  do {                                                                                         \
-    const union {                                                                              \
-      float value;                                                                             \
-      __UINT32_TYPE__ bits;                                                                    \
-    } first = {a}, second = {b};                                                               \
-    __asm__ volatile(".ifc %0,%1\n.error \"" AOTC_UNSAFE_MATH "\"\n.endif"                     \
-                     :                                                                         \
-                     : "r"((__UINTPTR_TYPE__)first.bits), "r"((__UINTPTR_TYPE__)second.bits)); \
+#define AOTC_EXPECT_DISTINCT(a, b)                                                      \
+  do {                                                                                  \
+    const union {                                                                       \
+      float value;                                                                      \
+      __UINT32_TYPE__ bits;                                                             \
+    } first = {a}, second = {b};                                                        \
+    const __UINTPTR_TYPE__ left = first.bits, right = second.bits;                      \
+    __asm__ volatile(".ifc %0,%1\n.error \"" AOTC_UNSAFE_MATH "\"\n.endif" ::"r"(left), \
+                     "r"(right));                                                       \
   } while (0)
 
 /* Never called. */

@@ -13,11 +13,10 @@ inline constexpr char kElfNotes[] = R"(
 /* One object without this note turns branch protection off for the whole image. */
 #if defined(__ELF__) && defined(__CET__)
 #define AOTC_PROTECTION 0xc0000002, 4, __CET__ & 3 /* IBT and the shadow stack. */
-#elif defined(__ELF__) && defined(__aarch64__) && \
-    (__ARM_FEATURE_BTI_DEFAULT + 0 || __ARM_FEATURE_PAC_DEFAULT + 0 || __ARM_FEATURE_GCS_DEFAULT + 0)
-#ifdef __ARM_FEATURE_BTI_DEFAULT
+#elif defined(__ELF__) && defined(__aarch64__)
+#if defined(__ARM_FEATURE_BTI_DEFAULT)
 #define AOTC_PROTECTION 0xc0000000, 4, 7 /* BTI, PAC and GCS. */
-#else
+#elif defined(__ARM_FEATURE_PAC_DEFAULT) || defined(__ARM_FEATURE_GCS_DEFAULT)
 #define AOTC_PROTECTION 0xc0000000, 4, 6
 #endif
 #endif

@@ -30,7 +30,7 @@ int main() {
     for (size_t at = 0; at < kOutputBytes[i]; at += 4) {
       uint32_t word = 0;
       memcpy(&word, static_cast<char*>(buffers.outputs[i]) + at, 4);
-      const bool nan = kOutputValues[i] == Values::kFloat && (word << 1) > 0xFF000000;
+      const bool nan = kOutputValues[i] == Values::kF32 && (word << 1) > 0xFF000000;
       printf(nan ? "nan " : "%08x ", static_cast<unsigned>(word));
     }
   }
