@@ -44,11 +44,12 @@ def attention_mask(c):
 
 
 def dead_channel_of_batch_norm(c):
-    x, values = given(c, c.rng.uniform(1, 2, (1, 8, 8, 4)))
-    scale = np.float32([1, 2e-39, 2, 1])
+    x, values = given(c, c.rng.uniform(1, 2, (1, 18, 18, 16)))
+    scale = np.float32([1, 2e-39, 2, 1] * 4)
     scaled = arithmetic(c, "Mul", x, scale)
-    active = arithmetic(c, "Add", scaled, np.full(4, 0.5), fusedActivationFunction=1)
-    operands = [active, c.constant(np.ones((4, 3, 3, 4)), FLOAT), c.constant(np.zeros(4), FLOAT)]
+    active = arithmetic(c, "Add", scaled, np.full(16, 0.5), fusedActivationFunction=1)
+    operands = [active, c.constant(np.ones((16, 3, 3, 16)), FLOAT)]
+    operands.append(c.constant(np.zeros(16), FLOAT))
     y = c.op("CONV_2D", operands, options("Conv2D", padding=1, strideH=1, strideW=1))
     windows = np.lib.stride_tricks.sliding_window_view(values * scale + 0.5, (3, 3), (1, 2))
     return y, windows.sum(axis=(3, 4, 5))[..., None]

@@ -242,6 +242,8 @@ def images():
         yield from in_both_layouts(
             f"FusedBatchNorm{version}", {"x": x}, epsilon=0.01, is_training=training, **statistics
         )
+    sensor = statistics | {"mean": np.full(8, 101325, np.float32)}
+    yield op("FusedBatchNormV3", {"x": x + sensor["mean"]}, is_training=False, **sensor)
     for name in ("DepthToSpace", "SpaceToDepth"):
         yield from in_both_layouts(name, {"input": x}, block_size=2)
     for name, size, (corners, centers) in itertools.product(
