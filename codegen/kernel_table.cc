@@ -168,7 +168,7 @@ constexpr XnnpackKernel kKernels[] = {
     {"f32-velu", kAarch64, "neonfma-rr1-p6-u16", "_neonfma_rr1_p6_u16"},
     {"f32-velu", kNeon, "neon-rr2-p6-u8", "_neon_rr2_p6_u8"},
     {"f32-velu", kAny, "scalar-rr2-p6-u2", "_scalar_rr2_p6_u2"},
-    {"f32-vsigmoid", kAvx512, "avx512f-rr2-lut32-p2-perm2-scalef-div-u64", "_avx512f_rr2_lut32_p2_perm2_scalef_div_u64"},
+    // Its sigmoids for AVX-512 do not limit their argument, and give NaN for a huge one.
     {"f32-vsigmoid", kAvx2, "avx2-rr1-p5-div-u40", "_avx2_rr1_p5_div_u40"},
     {"f32-vsigmoid", kSse2, "sse2-rr2-p5-div-u8", "_sse2_rr2_p5_div_u8"},
     {"f32-vsigmoid", kAarch64, "aarch64-neonfma-rr1-p5-div-u16", "_aarch64_neonfma_rr1_p5_div_u16"},

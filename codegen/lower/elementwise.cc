@@ -151,9 +151,9 @@ bool AddXnnpackFunction(const Node& node, const Unary& unary, Lowering& lowering
       {UnaryKind::kSigmoid, "f32-vsigmoid"},  {UnaryKind::kSquare, "f32-vsqr"},
       {UnaryKind::kTanh, "f32-vtanh"},
   };
-  // XNNPACK's sigmoid for AVX-512 does not limit its argument, and gives NaN for a huge one.
+  // The kernel table has no sigmoid as wide as ours.
   if (unary.kind == UnaryKind::kSigmoid && lowering.target().Has(kAvx512) &&
-      !lowering.options().fast_math) {
+      !lowering.options().prefer_xnnpack) {
     return false;
   }
   if (unary.kind == UnaryKind::kLeakyRelu) {
