@@ -42,6 +42,7 @@ SOME_NEED = {
     ],
     "names_test.py": ["cmake"],
     "programs_test.py": [
+        "cmake",
         "aarch64",
         "clang",
         "cortex-m",

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from tests.cli import models
-from tests.cli.tools import AOTC, DIGITS, aotc, error_of, script
+from tests.cli.tools import AOTC, DIGITS, aotc, call, cmake_build, error_of, script
 from tests.support.needs import runnable
 
 SCALAR = ("--target", "scalar")  # It builds fastest.
@@ -123,6 +123,23 @@ def test_validate_finds_what_fast_math_gets_wrong(build):
     validate = ("validate", model, "--target", "x86-64")
     aotc(*validate)
     assert "past the limit" in aotc(*validate, "--fast-math", exits=1).stdout
+
+
+@pytest.mark.needs("cmake")
+@pytest.mark.parametrize(("flags", "exits"), [((), 0), (("--fast-math",), 1)])
+def test_the_self_test_judges_each_element_too(flags, exits):
+    model = models.save(models.local_rms(), "net.tflite")
+    aotc(model, "--target", "x86-64", "--with-harness", *flags)
+    cmake_build("net")
+    call(
+        "c++",
+        "net/harness/self_test.cc",
+        "-xc",
+        "net/harness/samples.c",
+        "-xnone",
+        "build/libnet.a",
+    )
+    assert ("run 1, output 0: MISMATCH" in call("./a.out", exits=exits).stdout) == bool(exits)
 
 
 def test_threads():
