@@ -50,12 +50,17 @@ def freeze(cases: Sequence[Case], as_reference: bool = False) -> Frozen:
     return Frozen(graph.as_graph_def(), feeds, outputs)
 
 
-def run_tensorflow(graph_def: Any, feeds: dict[str, Array], outputs: Sequence[str]) -> list[Array]:
-    """Runs each op as it is written, without TensorFlow's own rewrites."""
+def open_session(graph_def: Any) -> Any:
+    """It runs each op as it is written, without TensorFlow's own rewrites."""
     config = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=1)
     config.graph_options.rewrite_options.disable_meta_optimizer = True
-    with tf.Graph().as_default(), tf.compat.v1.Session(config=config) as session:
+    with tf.Graph().as_default() as graph:
         tf.import_graph_def(graph_def, name="")
+    return tf.compat.v1.Session(graph=graph, config=config)
+
+
+def run_tensorflow(graph_def: Any, feeds: dict[str, Array], outputs: Sequence[str]) -> list[Array]:
+    with open_session(graph_def) as session:
         return [np.asarray(result) for result in session.run(list(outputs), feeds)]
 
 

@@ -11,11 +11,18 @@ import tensorflow as tf
 
 from tests.support import aotc
 from tests.support.numeric_rule import Expectation
-from tests.tensorflow.graphs import EVALUATOR, GENERATED_CODE, run_aotc, run_tensorflow
+from tests.tensorflow.graphs import (
+    EVALUATOR,
+    GENERATED_CODE,
+    open_session,
+    run_aotc,
+    run_tensorflow,
+)
 
 pytestmark = pytest.mark.needs("models")
 
 FOLDER = os.environ.get("AOTC_MODELS")
+POOLED_RUNS = 24
 # 49 frames of 10 coefficients, or 25 for the dense network, is what the keyword spotters read.
 CUTS = {"kws_dnn_s.pb": {"Mfcc": [1, 25, 10]}, "kws_ds_cnn_s.pb": {"Mfcc": [1, 49, 10]}}
 
@@ -29,9 +36,9 @@ def _rows(*expectations):
     return [pytest.param(row, id=row["name"]) for row in wanted]
 
 
-def _feeds(row, graph):
+def _feeds(row, graph, seed=0):
     """Reads the shapes from the manifest's remarks, where the graph leaves them open."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     if row["expect"] == "cut":
         return {n: rng.normal(size=s).astype(np.float32) for n, s in CUTS[row["name"]].items()}
     listed = re.search(r"MACs at \[\[(.*?)\]\]", row["remarks"])
@@ -67,10 +74,12 @@ def _values(graph, feeds, names):
     return dict(zip(names, results, strict=True))
 
 
+def _shape_flags(feeds):
+    return [f"--input-shape={name}={','.join(map(str, x.shape))}" for name, x in feeds.items()]
+
+
 def _run(path, feeds, flags):
-    for name, x in feeds.items():
-        flags = [*flags, "--input-shape", f"{name}={','.join(map(str, x.shape))}"]
-    return run_aotc(path, list(feeds.values()), flags)
+    return run_aotc(path, list(feeds.values()), [*flags, *_shape_flags(feeds)])
 
 
 def _cut(inputs, outputs):
@@ -102,6 +111,46 @@ def _check_between_quantizers(path, graph, feeds, outputs, engine):
         assert steps.mean() < 1e-3, node.name
 
 
+def _summed_backwards(graph):
+    """The same function, in which each convolution adds its products in another order."""
+    copy = tf.compat.v1.GraphDef.FromString(graph.SerializeToString())
+
+    def reversed_along(name, source, axes):
+        axis = copy.node.add(name=f"{name}/axes", op="Const")
+        axis.attr["dtype"].type = tf.int32.as_datatype_enum
+        axis.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(axes, tf.int32))
+        node = copy.node.add(name=name, op="ReverseV2", input=[source, axis.name])
+        node.attr["T"].type = tf.float32.as_datatype_enum
+        return name
+
+    for node in [node for node in copy.node if node.op == "Conv2D"]:
+        for i, channels in enumerate((3, 2)):
+            node.input[i] = reversed_along(f"{node.name}/backwards_{i}", node.input[i], [channels])
+    return copy
+
+
+def _check_end_to_end(path, row, graph, outputs):
+    """The rule for whole models, with TensorFlow itself as the peer once its sums are reordered.
+
+    An early flip of one step decides how far a run ends, so many runs are pooled."""
+    runs = [_feeds(row, graph, seed) for seed in range(POOLED_RUNS)]
+    results = []
+    for each in (graph, _summed_backwards(graph)):
+        with open_session(each) as session:
+            values = [
+                session.run(
+                    [f"{name}:0" for name in outputs], {f"{name}:0": x for name, x in feeds.items()}
+                )
+                for feeds in runs
+            ]
+        results.append([np.stack(output) for output in zip(*values, strict=True)])
+    inputs = [np.stack([feeds[name] for feeds in runs]) for name in runs[0]]
+    actual = aotc.run(path, inputs, _shape_flags(runs[0]))
+    for name, wanted, peer, got in zip(outputs, *results, actual, strict=True):
+        verdict = Expectation(wanted, peer).judge(got)
+        assert verdict.passed, f"{name}: {verdict}"
+
+
 @pytest.mark.parametrize("engine", [EVALUATOR, GENERATED_CODE], ids=["evaluator", "generated"])
 @pytest.mark.parametrize("row", _rows("compile", "cut"))
 def test_matches_tensorflow(row, engine):
@@ -111,6 +160,8 @@ def test_matches_tensorflow(row, engine):
     outputs = re.search("outputs: ([^;]*)", row["remarks"])[1].split(",")
     if _activation_quantizers(graph):
         _check_between_quantizers(path, graph, feeds, outputs, engine)
+        if engine == GENERATED_CODE:
+            _check_end_to_end(path, row, graph, outputs)
     else:
         cut = ["--inputs", ",".join(feeds)] if row["expect"] == "cut" else []
         _assert_close(_values(graph, feeds, outputs), _run(path, feeds, [*engine, *cut]))
