@@ -299,6 +299,14 @@ def near_dilated_convolutions():
         yield Case(name, [floats(1, 10, 10, 4)], partial(_through_batch, inner=inner, **edges))
 
 
+def moving_slices():
+    x, i = floats(12, 5), np.asarray(2, np.int32)
+    yield Case("window", [x, i], lambda x, i: x[i : i + 4, 1:])
+    yield Case("block", [x, i], lambda x, i: x[3 * i : 3 * (i + 1) : 2, tf.newaxis, -i])
+    yield Case("backwards", [x, i], lambda x, i: x[..., i + 2 : i - 1 : -1])
+    yield Case("Slice", [x, i], lambda x, i: tf.slice(x, [i, 1], [4, -1]))
+
+
 def fake_quantization():
     x = floats(40, 3)
     for bits, narrow, (low, high) in itertools.product(
@@ -318,7 +326,7 @@ FAMILIES = {
     for family in (
         elementwise, integers_and_logic, reductions, matrices, shapes, strided_slices, windows,
         pools_with_indices, images, dilated_convolutions, near_dilated_convolutions,
-        fake_quantization,
+        moving_slices, fake_quantization,
     )
 }  # fmt: skip
 

@@ -212,7 +212,9 @@ def test_scatters():
         x = c.input((4, 3, 5), kind)
         c.case("SEGMENT_SUM", [x, c.constant([0, 0, 1, 2])])
         for ids in ((4,), (4, 3)):
-            c.case("UNSORTED_SEGMENT_SUM", [x, c.input(ids, INT32, (-1, 6)), c.constant(6)])
+            inputs = [x, c.input(ids, INT32, (-1, 6)), c.constant(6)]
+            for reduction in ("SUM", "PROD", "MAX", "MIN"):
+                c.case(f"UNSORTED_SEGMENT_{reduction}", inputs)
     c.check()
 
 
@@ -243,8 +245,33 @@ def test_strided_slices_by_computed_indices():
         c.case("STRIDED_SLICE", inputs, options("StridedSlice", **masks))
     c.check()
     c.operators[-1].options.shrinkAxisMask = 0
-    with pytest.raises(aotc.RefusedError, match="one index or all of each axis"):
+    c.operators[-1].options.endMask = 1
+    with pytest.raises(aotc.RefusedError, match="size is known only at run time"):
         c.run()
+
+
+def test_slices_of_constant_size_at_computed_places():
+    c = Cases(runs=6)
+    x, i = c.input((13, 5)), c.input((), INT32, (0, 3))
+
+    def linear(factor, offset):
+        return c.op("MUL", [c.op("ADD", [i, c.constant(offset)]), c.constant(factor)])
+
+    def vector(*entries):
+        parts = [c.constant(n) if isinstance(n, int) else n for n in entries]
+        return c.op("PACK", parts, options("Pack", valuesCount=len(parts)), INT32)
+
+    for begin, end, strides, masks in [
+        (vector(i, 1), vector(linear(1, 4), 3), [1, 1], {}),
+        (vector(linear(4, 0), 0), vector(linear(4, 1), 0), [3, 1], {"endMask": 2}),
+        (vector(linear(1, 7), i), vector(i, 0), [-2, 1], {"shrinkAxisMask": 2}),
+        (vector(0, linear(1, -5)), vector(0, linear(1, -3)), [1, 1], {"ellipsisMask": 1}),
+        (vector(c.op("SUB", [c.constant(6), i]), 0), c.constant([2, 5]), [1, 1], {"offset": True}),
+    ]:
+        inputs = [x, begin, end, c.constant(strides)]
+        c.case("STRIDED_SLICE", inputs, options("StridedSlice", **masks))
+    c.case("SLICE", [x, vector(i, 2), c.constant([4, -1])])
+    c.check()
 
 
 def test_long_reversals_and_running_sums():

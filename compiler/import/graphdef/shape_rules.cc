@@ -1,6 +1,7 @@
 // Ops that rearrange tensors, make them, or read their shapes.
 #include <algorithm>
 
+#include "compiler/import/common/moving_slices.h"
 #include "compiler/import/common/operands.h"
 #include "compiler/import/common/shapes.h"
 #include "compiler/import/graphdef/rule.h"
@@ -110,20 +111,20 @@ NodeResults ImportSplitV(GraphBuilder& b, SourceNode& node) {
 }
 
 NodeResults ImportSlice(GraphBuilder& b, SourceNode& node) {
-  const std::vector<int64_t> begin = ConstantIntegers(b, node.input(1), "begin");
-  return SliceBySize(b, node.input(), begin, ConstantIntegers(b, node.input(2), "size"));
+  const Value y = MovingSlice(b, node.input(), node.input(1), node.input(2));
+  return y ? y
+           : b.Fail(Unsupported(
+                 "its size must be a constant, but it is computed when the model runs"));
 }
 
 NodeResults ImportStridedSlice(GraphBuilder& b, SourceNode& node) {
-  return StridedSlice(b, node.input(),
-                      {.begin = ConstantIntegers(b, node.input(1), "begin"),
-                       .end = ConstantIntegers(b, node.input(2), "end"),
-                       .strides = ConstantIntegers(b, node.input(3), "strides"),
-                       .begin_mask = node.Integer("begin_mask", 0),
-                       .end_mask = node.Integer("end_mask", 0),
-                       .ellipsis_mask = node.Integer("ellipsis_mask", 0),
-                       .new_axis_mask = node.Integer("new_axis_mask", 0),
-                       .shrink_axis_mask = node.Integer("shrink_axis_mask", 0)});
+  return MovingStridedSlice(b, node.input(), node.input(1), node.input(2),
+                            {.strides = ConstantIntegers(b, node.input(3), "strides"),
+                             .begin_mask = node.Integer("begin_mask", 0),
+                             .end_mask = node.Integer("end_mask", 0),
+                             .ellipsis_mask = node.Integer("ellipsis_mask", 0),
+                             .new_axis_mask = node.Integer("new_axis_mask", 0),
+                             .shrink_axis_mask = node.Integer("shrink_axis_mask", 0)});
 }
 
 NodeResults ImportPad(GraphBuilder& b, SourceNode& node) {
@@ -183,8 +184,8 @@ constexpr NodeRule kRules[] = {
     {"Unpack", 1, ImportUnpack},
     {"Split", 2, ImportSplit, "constant axis"},
     {"SplitV", 3, ImportSplitV, "constant sizes and axis"},
-    {"Slice", 3, ImportSlice, "constant bounds"},
-    {"StridedSlice", 4, ImportStridedSlice, "constant bounds"},
+    {"Slice", 3, ImportSlice, "constant size"},
+    {"StridedSlice", 4, ImportStridedSlice, "constant strides and size"},
     {"Pad", 2, ImportPad, "constant paddings"},
     {"PadV2", 3, ImportPadV2, "constant paddings"},
     {"MirrorPad", 2, ImportMirrorPad, "constant paddings"},

@@ -5,6 +5,7 @@
 #include "compiler/eval/evaluator.h"
 #include "compiler/import/tflite/nested_graph.h"
 #include "compiler/import/tflite/op_table.h"
+#include "compiler/import/tflite/tensor_list.h"
 #include "compiler/import/tflite/trip_count.h"
 #include "compiler/ops/control_flow.h"
 
@@ -93,7 +94,7 @@ class WhileImporter {
 
  private:
   // The carried values are the condition, those that the body changes, and the variables.
-  void BuildBody(Value enters, const Values& initial) {
+  void BuildBody(Value enters, Values& initial) {
     Session& session = op_.session();
     NestedGraph nested(op_.b());
     GraphBuilder& b = nested.b();
@@ -110,6 +111,7 @@ class WhileImporter {
     }
 
     const Values next = Scope::Call(session, b, variables, body_, values);
+    if (b.ok() && FillBlankLists(initial, next)) return BuildBody(enters, initial);
     Values outputs = {Condition(b, Scope::Call(session, b, variables, condition_, next))};
     for (size_t i = 0; i < next.size(); ++i) {
       if (Changes(i)) outputs.push_back(next[i]);
@@ -120,6 +122,21 @@ class WhileImporter {
     std::vector<TensorType> types;
     for (const Value argument : arguments_) types.push_back(argument.type());
     if (op_.ok()) op_.b().Check(Loop{graph_}.Infer(types).status());
+  }
+
+  // A list learns its type from the body. Returns whether one did, so that the body must be built
+  // again.
+  bool FillBlankLists(Values& initial, const Values& next) {
+    bool filled = false;
+    for (size_t i = 0; i < std::min(initial.size(), next.size()); ++i) {
+      const tflite::Tensor& source = op_.scope().tensor(op_.InputIndex(static_cast<int>(i)));
+      if (source.type() != tflite::TensorType::VARIANT || !IsBlankList(initial[i]) ||
+          IsBlankList(next[i]))
+        continue;
+      initial[i] = op_.b().Splat(next[i].type(), next[i].type().element.zero_point());
+      filled = true;
+    }
+    return filled && op_.ok();
   }
 
   bool Changes(size_t position) {

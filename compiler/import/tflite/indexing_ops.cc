@@ -1,8 +1,11 @@
 // Ops that choose elements by indices, which may be known only at run time. No index, however
 // wrong, leads outside a tensor.
 #include <algorithm>
+#include <limits>
 
 #include "compiler/import/common/arithmetic.h"
+#include "compiler/import/common/indices.h"
+#include "compiler/import/common/moving_slices.h"
 #include "compiler/import/common/shapes.h"
 #include "compiler/import/tflite/blockwise.h"
 #include "compiler/import/tflite/op_table.h"
@@ -14,20 +17,7 @@ namespace {
 
 using enum BinaryKind;
 
-Value Indices(OpContext& op, int i) {
-  const Value x = op.Input(i);
-  if (!IsPlainInteger(x.type().element))
-    return op.b().Fail(Invalid("indices cannot be ", ToString(x.type())));
-  return x.type().dtype() == DType::kI64 ? x : op.b().Convert(x, {DType::kI32});
-}
-
-// 0, 1, ... along `axis`, in a tensor of this rank.
-Value Iota(GraphBuilder& b, int64_t count, DType dtype, int axis = 0, int rank = 1) {
-  const auto number = [&](int64_t n) { return b.Splat({{dtype}, {}}, static_cast<double>(n)); };
-  Shape shape(rank, 1);
-  shape[axis] = count;
-  return b.Reshape(Sequence(b, number(0), number(count), number(1)), shape);
-}
+Value Indices(OpContext& op, int i) { return AsIndices(op.b(), op.Input(i)); }
 
 Results ImportGather(OpContext& op) {
   const auto& options = op.Options<tflite::GatherOptions>();
@@ -64,73 +54,12 @@ Results EmbeddingLookup(OpContext& op) {
                    GatherAlong(b, b.Constant(Tensor::Of({{}, column}, scales)), ids, 0, 0))};
 }
 
-// Each of the limits has an entry for each index of the last axis, or one for all.
-Value ClampIndices(GraphBuilder& b, Value indices, const Shape& low, const Shape& high) {
-  const DType dtype = indices.type().dtype();
-  return b.Binary(kMax, b.Binary(kMin, indices, b.Integers(high, dtype)), b.Integers(low, dtype));
-}
-
-// A tensor seen as a list of the slices that index tuples address.
-struct Addressed {
-  Value rows;  // The tuples as positions in the list.
-  Shape list;
-};
-
-// What becomes of a tuple that is out of range along some axis.
-enum class Outside { kClamped, kDropped };
-
-Addressed Address(GraphBuilder& b, Value tuples, const Shape& shape, Outside outside) {
-  if (!b.Check(Validate({{}, shape}))) return {};
-  const int64_t depth = tuples.shape().empty() ? 0 : tuples.shape().back();
-  if (depth < 1 || depth > std::ssize(shape)) {
-    b.Fail(Invalid("indices of shape ", ToString(tuples.shape()), " do not fit ", ToString(shape)));
-    return {};
-  }
-  const Shape leading(shape.begin(), shape.begin() + depth);
-  Shape list(shape.begin() + depth - 1, shape.end());
-  list[0] = ElementCount(leading);
-  // The ops that take the positions check them, which is enough for one axis.
-  if (depth == 1) return {Squeeze(b, tuples, {-1}), list};
-
-  const DType dtype = tuples.type().dtype();
-  Shape last = leading;
-  for (int64_t& extent : last) --extent;
-  const Value inside = ClampIndices(b, tuples, Shape(depth, 0), last);
-  const Value offsets = b.Binary(kMul, inside, b.Integers(DenseStrides(leading), dtype));
-  const Value rows = ReduceAxes(b, ReduceKind::kSum, offsets, {-1}, /*keep_dims=*/false);
-  if (outside == Outside::kClamped) {
-    if (b.ok() && tuples.constant() && inside.constant() &&
-        *tuples.constant() != *inside.constant()) {
-      b.Fail(Invalid("an index is outside ", ToString(shape)));
-    }
-    return {rows, list};
-  }
-  const Value fits =
-      ReduceAxes(b, ReduceKind::kMin, b.Binary(kEqual, inside, tuples), {-1}, /*keep_dims=*/false);
-  return {b.Select(fits, rows, b.Splat({{dtype}, {}}, -1)), list};
-}
-
 Results GatherNd(OpContext& op) {
   GraphBuilder& b = op.b();
   const Value x = op.Input(0);
   const Addressed at = Address(b, Indices(op, 1), x.shape(), Outside::kClamped);
   if (!op.ok()) return {};
   return {GatherAlong(b, b.Reshape(x, at.list), at.rows, 0, 0)};
-}
-
-// Adds each of the slices to the row of a list that its index names.
-Value SumIntoRows(GraphBuilder& b, Value rows, Value slices, const Shape& list) {
-  const ElementType element = slices.type().element;
-  const ElementType wide = element.quantized() || IsFloat(element) ? ElementType{}
-                           : element.dtype == DType::kI64          ? element
-                                                                   : ElementType{DType::kI32};
-  if (!b.Check(Validate({wide, list}))) return slices;
-  const int64_t count = rows.type().elements();
-  const Value updates =
-      b.Reshape(b.Convert(slices, wide), {count, ElementCount({list.begin() + 1, list.end()})});
-  const Value sums = b.Add(Scatter{list[0], /*adds=*/true},
-                           {b.Splat({wide, {}}, 0), b.Reshape(rows, {count}), updates});
-  return b.Reshape(b.Convert(sums, element), list);
 }
 
 Results ScatterNd(OpContext& op) {
@@ -141,7 +70,26 @@ Results ScatterNd(OpContext& op) {
   return {b.Reshape(SumIntoRows(b, at.rows, op.Input(1), at.list), shape)};
 }
 
-Results SumSegments(OpContext& op, int64_t segments) {
+// Each segment reduces all the slices, with `neutral` in place of those that are not its own.
+Value ReduceIntoRows(GraphBuilder& b, ReduceKind kind, Value rows, Value slices,
+                     const Shape& list) {
+  const DType dtype = slices.type().dtype();
+  const double largest = dtype == DType::kF32 ? std::numeric_limits<float>::max()
+                                              : std::numeric_limits<double>::infinity();
+  const double neutral = kind == ReduceKind::kProduct ? 1
+                         : kind == ReduceKind::kMin   ? largest
+                                                      : -largest;
+  if (slices.type().quantized()) return b.Fail(UnsupportedType("it", slices.type().element));
+  if (!b.Check(Validate({{dtype}, list}))) return slices;
+  const int64_t count = rows.type().elements();
+  const Value own =
+      b.Binary(kEqual, Iota(b, list[0], rows.type().dtype(), 0, 3), b.Reshape(rows, {1, count, 1}));
+  slices = b.Reshape(slices, {1, count, ElementCount({list.begin() + 1, list.end()})});
+  const Value terms = b.Select(own, slices, b.Splat({{dtype}, {}}, neutral));
+  return b.Reshape(ReduceAxes(b, kind, terms, {1}, /*keep_dims=*/false), list);
+}
+
+Results ReduceSegments(OpContext& op, ReduceKind kind, int64_t segments) {
   const Value x = op.Input(0), ids = Indices(op, 1);
   const int rank = ids.type().rank();
   if (rank > x.type().rank() ||
@@ -151,16 +99,18 @@ Results SumSegments(OpContext& op, int64_t segments) {
   }
   Shape list = {segments};
   list.insert(list.end(), x.shape().begin() + rank, x.shape().end());
-  return {SumIntoRows(op.b(), ids, x, list)};
+  return {kind == ReduceKind::kSum ? SumIntoRows(op.b(), ids, x, list)
+                                   : ReduceIntoRows(op.b(), kind, ids, x, list)};
 }
 
 Results SegmentSum(OpContext& op) {
   const std::vector<int64_t> ids = op.Integers(1, "the list of segments");
-  return SumSegments(op, ids.empty() ? 0 : ids.back() + 1);
+  return ReduceSegments(op, ReduceKind::kSum, ids.empty() ? 0 : ids.back() + 1);
 }
 
-Results UnsortedSegmentSum(OpContext& op) {
-  return SumSegments(op, op.Integer(2, "the number of segments"));
+template <ReduceKind kKind>
+Results UnsortedSegments(OpContext& op) {
+  return ReduceSegments(op, kKind, op.Integer(2, "the number of segments"));
 }
 
 // validate_indices asks only for errors on bad data, which generated code does not raise.
@@ -177,34 +127,12 @@ Results SparseToDense(OpContext& op) {
 }
 
 Results ImportSlice(OpContext& op) {
-  GraphBuilder& b = op.b();
-  Value x = op.Input(0);
-  const Value begin = Indices(op, 1), size = Indices(op, 2);
-  if (begin.constant() != nullptr && size.constant() != nullptr) {
-    return {SliceBySize(b, x, op.Integers(1, "the beginning"), op.Integers(2, "the size"))};
+  const Value x = op.Input(0), begin = Indices(op, 1), size = Indices(op, 2);
+  const Value y = MovingSlice(op.b(), x, begin, size);
+  if (!y && op.output_count() == 1) {
+    op.scope().Bind(op.source().outputs()->Get(0), OpenSlice{x, begin, size});
   }
-  const Shape extents = x.shape();
-  if (extents.empty() || begin.shape() != Shape{x.type().rank()} || size.shape() != begin.shape()) {
-    return op.Fail(Invalid("the beginning and the size must have an entry for each axis"));
-  }
-  const Shape sizes = size.constant() == nullptr ? Shape{-1} : op.Integers(2, "the size");
-  if (std::count(sizes.begin(), sizes.end(), -1) > 0) {
-    if (op.output_count() == 1)
-      op.scope().Bind(op.source().outputs()->Get(0), OpenSlice{x, begin, size});
-    return {Value{}};
-  }
-  for (int axis = 0; op.ok() && axis < std::ssize(sizes); ++axis) {
-    if (sizes[axis] < 0 || sizes[axis] > extents[axis]) {
-      return op.Fail(Invalid("a slice of ", ToString(sizes), " does not fit ", ToString(extents)));
-    }
-    if (sizes[axis] == extents[axis]) continue;
-    const Value steps = Iota(b, sizes[axis], begin.type().dtype());
-    Value first = b.SliceAxis(begin, 0, axis, 1);
-    if (sizes[axis] > 1)
-      first = ClampIndices(b, first, {-extents[axis]}, {extents[axis]});  // No sum wraps.
-    x = GatherAlong(b, x, b.Binary(kAdd, first, steps), axis, 0);
-  }
-  return {x};
+  return {y};
 }
 
 Results UpdateSlice(OpContext& op) {
@@ -270,6 +198,7 @@ Results MatrixSetDiag(OpContext& op) {
 OpRules IndexingRules() {
   constexpr std::string_view kClamped = "an index out of range is clamped";
   constexpr std::string_view kDropped = "an index out of range is ignored";
+  constexpr std::string_view kSegments = "constant number of segments";
   return {
       {"DYNAMIC_UPDATE_SLICE", UpdateSlice},
       {"EMBEDDING_LOOKUP", EmbeddingLookup, kClamped},
@@ -281,9 +210,14 @@ OpRules IndexingRules() {
       {"REVERSE_SEQUENCE", ReverseSequence},
       {"SCATTER_ND", ScatterNd, kDropped},
       {"SEGMENT_SUM", SegmentSum, "constant segments"},
-      {"SLICE", ImportSlice, "constant size, except where a loop writes a tensor list"},
+      {"SLICE", ImportSlice,
+       "constant size, unless a loop writes a tensor list; an index out of range is clamped"},
       {"SPARSE_TO_DENSE", SparseToDense, kDropped},
-      {"UNSORTED_SEGMENT_SUM", UnsortedSegmentSum, "constant number of segments"},
+      {"UNSORTED_SEGMENT_MAX", UnsortedSegments<ReduceKind::kMax>, kSegments},
+      {"UNSORTED_SEGMENT_MIN", UnsortedSegments<ReduceKind::kMin>, kSegments},
+      {"UNSORTED_SEGMENT_PROD", UnsortedSegments<ReduceKind::kProduct>, kSegments},
+      {"UNSORTED_SEGMENT_SUM", UnsortedSegments<ReduceKind::kSum>, kSegments},
+
   };
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/import/common/blocks.h"
+#include "compiler/import/common/moving_slices.h"
 #include "compiler/import/common/shapes.h"
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/import/tflite/tensor_list.h"
@@ -101,47 +102,25 @@ Results SplitV(OpContext& op) {
   return SplitBySizes(op.b(), op.Input(0), op.Integer(2, "the axis"), op.Integers(1, "the size"));
 }
 
-// x[:, i], for an i that is computed at run time. Each axis is either indexed or kept whole.
-Results IndexAtRunTime(OpContext& op, const tflite::StridedSliceOptions& options) {
-  GraphBuilder& b = op.b();
-  Value x = op.Input(0);
-  Value begin = op.Input(1, 1);
-  if (begin.type().dtype() != DType::kI64) begin = b.Convert(begin, {DType::kI32});
-  op.Input(2);  // The masks leave no end to heed.
-  const std::vector<int64_t> strides = op.Integers(3, "the stride");
-  const int count = static_cast<int>(std::min<size_t>(strides.size(), kMaxRank + 1));
-  const int indexed = options.shrink_axis_mask(), whole = options.begin_mask() & options.end_mask();
-  if (count > x.type().rank() || std::ssize(strides) != begin.type().elements() ||
-      strides != Shape(strides.size(), 1) ||
-      ((indexed ^ whole) & ((1 << count) - 1)) != (1 << count) - 1 ||
-      (indexed & options.begin_mask()) != 0 || options.ellipsis_mask() != 0 ||
-      options.new_axis_mask() != 0) {
-    return op.Fail(Unsupported("with bounds that are computed at run time, it must take one index ",
-                               "or all of each axis. Use a slice of constant size"));
-  }
-  for (int axis = count - 1; op.ok() && axis >= 0; --axis) {
-    if (((indexed >> axis) & 1) == 0) continue;
-    const Value index = b.Reshape(b.SliceAxis(begin, 0, axis, 1), {});
-    const Value extent = b.Splat(index.type(), static_cast<double>(x.shape()[axis]));
-    const Value from_end = b.Binary(BinaryKind::kLess, index, b.Splat(index.type(), 0));
-    x = GatherAlong(b, x, b.Select(from_end, b.Binary(BinaryKind::kAdd, index, extent), index),
-                    axis, 0);
-  }
-  return {x};
-}
-
 Results ImportStridedSlice(OpContext& op) {
   const auto& options = op.Options<tflite::StridedSliceOptions>();
-  if (!op.Input(1).constant() || !op.Input(2).constant()) return IndexAtRunTime(op, options);
-  const Value x = op.Input(0);
-  StridedSliceSpec spec = {op.Integers(1, "the beginning"),
-                           op.Integers(2, "the end"),
-                           op.Integers(3, "the stride"),
-                           options.begin_mask(),
-                           options.end_mask(),
-                           options.ellipsis_mask(),
-                           options.new_axis_mask(),
-                           options.shrink_axis_mask()};
+  const Value x = op.Input(0), first = op.Input(1), last = op.Input(2);
+  StridedSliceSpec spec = {.strides = op.Integers(3, "the stride"),
+                           .begin_mask = options.begin_mask(),
+                           .end_mask = options.end_mask(),
+                           .ellipsis_mask = options.ellipsis_mask(),
+                           .new_axis_mask = options.new_axis_mask(),
+                           .shrink_axis_mask = options.shrink_axis_mask()};
+  if (!first.constant() || !last.constant()) {
+    if ((spec.begin_mask & spec.shrink_axis_mask) != 0) {
+      return op.Fail(Unsupported(
+          "with bounds that are computed at run time, an axis that it drops cannot be masked"));
+    }
+    const Value end = options.offset() ? op.b().Binary(BinaryKind::kAdd, first, last) : last;
+    return {MovingStridedSlice(op.b(), x, first, end, spec)};
+  }
+  spec.begin = op.Integers(1, "the beginning");
+  spec.end = op.Integers(2, "the end");
   // Unlike TensorFlow, LiteRT heeds the mask of an axis that it drops.
   for (size_t i = 0; i < std::min<size_t>({spec.begin.size(), spec.strides.size(), 32}); ++i) {
     if ((((spec.begin_mask & spec.shrink_axis_mask) >> i) & 1) != 0) {
@@ -246,7 +225,7 @@ OpRules MovementRules() {
       {"SPLIT_V", SplitV, "constant axis and sizes"},
       {"SQUEEZE", ImportSqueeze},
       {"STRIDED_SLICE", ImportStridedSlice,
-       "constant strides; constant bounds, unless each axis is indexed or kept whole"},
+       "constant strides and size; an index out of range is clamped"},
       {"TILE", ImportTile, "constant multiples"},
       {"TRANSPOSE", ImportTranspose, "constant permutation"},
       {"UNPACK", ImportUnpack},

@@ -36,8 +36,11 @@ class OpContext {
   // As in LiteRT, an operator that lacks the table has every default.
   template <typename T>
   const T& Options() const {
-    const T* table = op_.builtin_options_as<T>();
-    return table != nullptr ? *table : *static_cast<const T*>(EmptyTable());
+    return OrDefaults(op_.builtin_options_as<T>());
+  }
+  template <typename T>
+  const T& Options2() const {  // For the tables that the schema added later.
+    return OrDefaults(op_.builtin_options_2_as<T>());
   }
 
   int input_count() const { return static_cast<int>(inputs_.size()); }
@@ -73,6 +76,10 @@ class OpContext {
 
  private:
   static const void* EmptyTable();
+  template <typename T>
+  static const T& OrDefaults(const T* table) {
+    return table != nullptr ? *table : *static_cast<const T*>(EmptyTable());
+  }
 
   Scope& scope_;
   const tflite::Operator& op_;

@@ -26,6 +26,8 @@ OpRules LstmRules();
 OpRules MovementRules();
 OpRules RecurrentRules();
 OpRules ReductionRules();
+OpRules StableHloRules();
+OpRules TensorListRules();
 OpRules VolumeRules();
 
 const std::map<std::string_view, OpRule>& OpTable();

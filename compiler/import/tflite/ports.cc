@@ -189,6 +189,10 @@ void AddOutputs(Scope& scope, const std::vector<Port>& ports) {
   for (const Port& port : ports) wanted.push_back(port.tensor);
   const std::vector<Value> values = scope.Compute(wanted);
   for (size_t i = 0; b.ok() && i < ports.size(); ++i) {
+    if (scope.tensor(ports[i].tensor).type() == tflite::TensorType::VARIANT) {
+      b.Fail(Unsupported("output ", Quoted(ports[i].name),
+                         " is a list. Stack it, or choose others with --outputs"));
+    }
     b.set_name(ports[i].name);
     const Value value = IsInt4(scope, ports[i]) ? b.Add(PackInt4{}, {values[i]}) : values[i];
     if (b.ok()) b.graph().AddOutput(ports[i].name, value);

@@ -231,6 +231,7 @@ void Scope::Import(const tflite::Operator& op) {
 
 Value Scope::Conform(const tflite::Operator& op, int64_t index, Value value) {
   const tflite::Tensor& target = tensor(index);
+  if (target.type() == tflite::TensorType::VARIANT) return value;  // See tensor_list.h.
   const ElementType element = Declared(index).element;
   if (IsOnlyForWeights(target) && session_.file.Code(op) != BuiltinOperator::DENSIFY) {
     return builder_.Fail(Unsupported("only weights may be ", TypeName(target),

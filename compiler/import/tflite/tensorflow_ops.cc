@@ -59,11 +59,17 @@ void RenumberTypes(NodeDef& node) {
   }
 }
 
-absl::StatusOr<Results> ImportFlex(OpContext& op, const std::vector<Value>& inputs) {
+// The op's serialized NodeDef.
+absl::StatusOr<std::string> FlexNode(OpContext& op) {
   const FlexBuffer buffer(op.custom_options());
   const flexbuffers::Reference node_def = buffer.Root().AsVector()[1];  // After the op's name.
   if (!node_def.IsString()) return Invalid("its attributes are damaged");
-  return ImportTensorFlowOp(op.b(), node_def.AsString().str(), inputs);
+  return node_def.AsString().str();
+}
+
+absl::StatusOr<Results> ImportFlex(OpContext& op, const std::vector<Value>& inputs) {
+  AOTC_ASSIGN_OR_RETURN(const std::string node_def, FlexNode(op));
+  return ImportTensorFlowOp(op.b(), node_def, inputs);
 }
 
 }  // namespace
@@ -84,6 +90,14 @@ decltype(NodeDef::attributes) ReadAttributes(OpContext& op) {
     if (!name.starts_with('_')) attributes[name] = ReadValue(map.Values()[i]);
   }
   return attributes;
+}
+
+bool HasFlexFlag(OpContext& op, std::string_view attribute) {
+  const absl::StatusOr<std::string> bytes = FlexNode(op);
+  const absl::StatusOr<NodeDef> node = bytes.ok() ? ParseNodeDef(*bytes) : bytes.status();
+  if (!op.b().Check(node.status())) return false;
+  const auto* flag = node->Find<int64_t>(attribute);
+  return flag != nullptr && *flag != 0;
 }
 
 bool IsTensorFlowOp(std::string_view custom_name) {

@@ -12,6 +12,8 @@ namespace aotc::tflite_import {
 // A custom op's FlexBuffer map, without the converter's own notes, which begin with an underscore.
 decltype(NodeDef::attributes) ReadAttributes(OpContext& op);
 
+bool HasFlexFlag(OpContext& op, std::string_view attribute);  // Whether it is there and true.
+
 bool IsTensorFlowOp(std::string_view custom_name);  // One that the GraphDef importer knows.
 Results ImportFromTensorFlow(OpContext& op, std::string_view custom_name);
 
