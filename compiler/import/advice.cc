@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -24,27 +25,38 @@ std::string JoinExtents(const Shape& extents, std::string_view open) {
   });
 }
 
-// An open batch is 1, an image's open depth is `channels`, and every other open extent is `size`.
-Shape Guess(const OpenInput& input, int64_t size, int64_t channels) {
-  Shape shape = input.extents.value_or(Shape(channels == size ? 2 : 4, -1));
-  if (shape.front() < 0) shape.front() = shape.size() == 1 ? size : 1;
-  if (shape.size() == 4 && shape.back() < 0) shape.back() = channels;
-  std::replace_if(
-      shape.begin(), shape.end(), [](int64_t extent) { return extent < 0; }, size);
-  return shape;
-}
+// A way to fill in open shapes. An open batch is 1.
+struct Guess {
+  int64_t size;    // For most open extents.
+  int64_t depth;   // For an open last extent.
+  Shape unranked;  // For an input of unknown rank.
+
+  Shape For(const OpenInput& input) const {
+    if (!input.extents) return unranked;
+    Shape shape = *input.extents;
+    if (shape.size() > 1 && shape.front() < 0) shape.front() = 1;
+    if (shape.back() < 0) shape.back() = depth;
+    for (int64_t& extent : shape) extent = extent < 0 ? size : extent;
+    return shape;
+  }
+};
 
 // Sizes that pooling halves evenly come first, and the small ones last.
-std::vector<Shapes> Guesses(const std::vector<OpenInput>& inputs) {
-  std::vector<Shapes> guesses;
+std::vector<Guess> Guesses(const ImportedModel& model) {
+  const auto is_image = [](const OpenInput& input) {
+    return !input.extents || (input.extents->size() == 4 && input.extents->back() < 0);
+  };
+  std::vector<int64_t> depths = model.filter_depths;
+  if (std::ranges::any_of(model.open_inputs, is_image)) depths.insert(depths.begin(), {3, 1});
+  std::vector<Guess> guesses;
   for (const int64_t size : {64, 128, 256, 32, 16, 8, 4, 3, 2, 1}) {
-    for (const int64_t channels : {int64_t{3}, int64_t{1}, size}) {
-      Shapes shapes;
-      for (const OpenInput& input : inputs) shapes[input.name] = Guess(input, size, channels);
-      if (std::find(guesses.begin(), guesses.end(), shapes) == guesses.end()) {
-        guesses.push_back(std::move(shapes));
+    for (const int64_t depth : depths) {
+      for (const Shape& shape :
+           {Shape{1, depth}, {1, size, size, depth}, {1, size, depth}, {size, depth}}) {
+        guesses.push_back({size, depth, shape});
       }
     }
+    guesses.push_back({size, size, {1, size}});
   }
   return guesses;
 }
@@ -98,7 +110,11 @@ absl::StatusOr<ImportedModel> ImportOrAdviseShapes(
   if (model.open_inputs.empty()) return model;
 
   std::optional<Shapes> example;
-  for (const Shapes& shapes : Guesses(model.open_inputs)) {
+  std::set<Shapes> tried;
+  for (const Guess& guess : Guesses(model)) {
+    Shapes shapes;
+    for (const OpenInput& input : model.open_inputs) shapes[input.name] = guess.For(input);
+    if (!tried.insert(shapes).second) continue;
     ImportOptions fixed = options;
     fixed.input_shapes.insert(shapes.begin(), shapes.end());
     absl::StatusOr<ImportedModel> trial = import(fixed);

@@ -56,6 +56,7 @@ struct ImportedModel {
   std::vector<std::string> notes;             // Assumptions that the user should hear of.
   std::map<std::string, int64_t> source_ops;  // How often each op appears.
   std::vector<OpenInput> open_inputs;
+  std::vector<int64_t> filter_depths;  // Of the first few filters: hints at an open input's depth.
   Listing listing;
 };
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tests.support import aotc
 from tests.tensorflow.graphs import (
     EVALUATOR,
     GENERATED_CODE,
@@ -395,6 +396,15 @@ def test_fake_quantization_at_ties(tmp_path):
         ]:
             cases.append(op(f"FakeQuantWithMinMax{kind}", x, narrow_range=narrow, **limits))
     _assert_same_bits(cases, tmp_path)
+
+
+def test_the_shape_that_is_advised_fits_the_first_filter(tmp_path):
+    with tf.Graph().as_default() as graph:
+        tf.matmul(tf.compat.v1.placeholder(tf.float32, None, "x"), floats(784, 10))
+    (tmp_path / "m.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    with pytest.raises(aotc.RefusedError, match=r"--input-shape x=[0-9,]*,784$") as refusal:
+        aotc.compile_model(tmp_path / "m.pb")
+    aotc.compile_model(tmp_path / "m.pb", str(refusal.value).split()[-2:])
 
 
 def test_int64_keeps_every_bit(tmp_path):

@@ -202,6 +202,12 @@ class Importer {
     const auto* proto = node.Find<TensorProto>("value");
     if (!proto) return Invalid("it has no value");
     AOTC_ASSIGN_OR_RETURN(Tensor value, DecodeTensor(*proto, spare_bytes_));
+    constexpr size_t kMostDepths = 2;
+    std::vector<int64_t>& depths = model_.filter_depths;
+    if (value.type().dtype() == DType::kF32 && value.type().rank() >= 2 && value.size() > 0 &&
+        depths.size() < kMostDepths) {
+      depths.push_back(value.shape().end()[-2]);
+    }
     return std::vector{builder_.Constant(std::move(value))};
   }
 
