@@ -59,7 +59,7 @@ def test_long_bounds_of_a_slice_take_no_memory(tmp_path):
     inputs = [c.input((4,)), bounds, bounds, c.constant([1])]
     c.case("STRIDED_SLICE", inputs, options("StridedSlice"))
     (tmp_path / "model").write_bytes(pack(c.model()))
-    assert "computed at run time" in compile_in_bounds(tmp_path / "model").stderr
+    assert "bounds must have shape [1]" in compile_in_bounds(tmp_path / "model").stderr
 
 
 def test_a_long_missing_bias_is_still_a_constant(tmp_path):

@@ -113,7 +113,7 @@ Value TakeRun(GraphBuilder& b, Value x, int64_t axis, Value first, int64_t count
 
 bool CheckEntries(GraphBuilder& b, Value begin, Value other, int64_t count) {
   if (begin.shape() != Shape{count} || other.shape() != begin.shape()) {
-    b.Fail(Invalid("its bounds must have ", count, " entries each"));
+    b.Fail(Invalid("its bounds must have shape ", ToString(Shape{count})));
   }
   return b.ok();
 }
