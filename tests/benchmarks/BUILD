@@ -1,9 +1,17 @@
 load("//third_party:python.bzl", "aotc_py_binary", "aotc_py_library", "aotc_py_test")
 
 aotc_py_library(
+    name = "page",
+    srcs = ["page.py"],
+    visibility = ["//tests/robustness:__pkg__"],
+    deps = ["//tests/support"],
+)
+
+aotc_py_library(
     name = "parts",
     srcs = [
         "generated_models.py",
+        "models.py",
         "peers.py",
         "report.py",
         "timers.py",
@@ -14,7 +22,10 @@ aotc_py_library(
         "peak.cc",
         "prefault.cc",
     ],
-    deps = ["//tests/support"],
+    deps = [
+        ":page",
+        "//tests/support",
+    ],
 )
 
 aotc_py_test(
@@ -52,7 +63,7 @@ aotc_py_binary(
         "//compiler:aotc",
     ],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
-    deps = ["//tests/support"],
+    deps = [":parts"],
 )
 
 aotc_py_binary(
@@ -70,5 +81,8 @@ aotc_py_binary(
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
     python = "@pypi_tflite_micro//:tflite_micro",
     tags = ["manual"],  # Only it needs that package.
-    deps = ["//tests/support"],
+    deps = [
+        ":page",
+        "//tests/support",
+    ],
 )

@@ -7,12 +7,14 @@ import re
 import shlex
 import statistics
 import tempfile
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from importlib import metadata
 from itertools import product
 from pathlib import Path
 
-from tests.benchmarks import timers
+from tests.benchmarks import page, timers
 from tests.benchmarks.generated_models import GENERATORS
 from tests.benchmarks.peers import Peer, Peers, disagreement
 from tests.benchmarks.report import Report, Row
@@ -23,6 +25,20 @@ from tests.support.model_folder import caller_path, list_models
 from tests.support.sample_inputs import sample_inputs
 
 _PLAN_FILE = "plan.json"
+
+_METHOD = """
+    Each contender runs on one thread and one core, and they take short turns, so that all see the
+    same load. aotc has its default flags and no tuning. LiteRT uses XNNPACK, and is credited with
+    the faster of its C API and its Python interpreter."""
+_SUITE_METHOD = """
+    ResNet-18 and Inception-v3 are generated, with seeded weights. The share of peak counts the
+    model's own multiply-adds, so Winograd and sparse weights can take it past 100%. The first run
+    is in a new process whose pages are all mapped, so the caches are cold but nothing faults."""
+_PEERS_METHOD = """
+    OpenVINO reads the `.tflite` file, is held to fp32 where the model is float, and is timed by
+    its own clock. ONNX Runtime runs tf2onnx's conversion, fully optimized, with bound inputs and
+    outputs. A dash is a model that the peer cannot load. A peer is listed below the tables if its
+    outputs differ from LiteRT's by more than 0.001 relative RMS, or 0.1 for a quantized model."""
 
 Times = dict[str, float]  # Microseconds, by contender.
 
@@ -44,11 +60,11 @@ def _select_models(args: argparse.Namespace, folder: Path) -> list[Path]:
         entry.path
         for entry in (list_models(args.models) if args.models else [])
         if not entry.must_be_refused
-        and (entry.in_speed_suite or not args.suite)
+        and not (args.others if entry.in_speed_suite else args.suite)
         and re.search(args.filter, entry.name)
     ]
     for name, generate in GENERATORS.items():
-        if re.search(args.filter, name):
+        if re.search(args.filter, name) and not args.others:
             paths.append(folder / f"{name}.tflite")
             paths[-1].write_bytes(generate())
     if not paths:
@@ -183,9 +199,9 @@ def _parse_arguments() -> argparse.Namespace:
         help="a folder of models to time beside the generated ones (default: $AOTC_MODELS)",
     )
     add("--filter", default="", metavar="REGEX", help="only models whose name matches")
-    add(
-        "--suite", action="store_true", help="only the manifest's speed_suite, and generated models"
-    )
+    part = parser.add_mutually_exclusive_group().add_argument
+    part("--suite", action="store_true", help="only the manifest's speed_suite, and generated ones")
+    part("--others", action="store_true", help="only the models that --suite leaves out")
     add("--cxx", action="append", help="a C++ compiler; repeat to compare several")
     add("--flags", action="append", help="flags for aotc, in quotes; repeat to compare several")
     add("--xnnpack", action="store_true", help="add --kernels xnnpack, with the first compiler")
@@ -198,13 +214,30 @@ def _parse_arguments() -> argparse.Namespace:
     phase = parser.add_mutually_exclusive_group().add_argument
     phase("--build-into", type=caller_path, metavar="DIR", help="build the programs and stop")
     phase("--time-from", type=caller_path, metavar="DIR", help="time what --build-into built")
-    args = parser.parse_args()
+    args = page.parse_arguments(parser, ("models", "suite", "others", "core", "jobs", "json"))
+    if args.publish:
+        if not (args.models and (args.suite or args.others)):
+            parser.error("--publish needs a folder of models, and --suite or --others")
+        args.cxx, args.xnnpack = ["g++", "clang++"], args.suite
     if args.seconds <= 0 or min(args.rounds, args.jobs) < 1:
         parser.error("--seconds, --rounds and --jobs must be positive")
     return args
 
 
-def main(peers: Peers) -> None:
+def publish(report: Report, args: argparse.Namespace, peer_packages: Sequence[str]) -> None:
+    part = "suite" if args.suite else "others"
+    program = "with_peers" if peer_packages else "benchmark"
+    packages = [f"{name} {metadata.version(name)}" for name in ("ai-edge-litert", *peer_packages)]
+    page.publish(
+        f"speed-{part}",
+        f"//tests/benchmarks:{program} -- MODELS --{part}",
+        _METHOD + (_SUITE_METHOD if args.suite else "") + (_PEERS_METHOD if peer_packages else ""),
+        [page.this_machine(), *map(page.version_of, args.cxx), *packages],
+        [report.as_markdown(with_costs=args.suite)],
+    )
+
+
+def main(peers: Peers, peer_packages: Sequence[str] = ()) -> None:
     args = _parse_arguments()
     if args.build_into:
         args.build_into.mkdir(parents=True, exist_ok=True)
@@ -224,6 +257,8 @@ def main(peers: Peers) -> None:
         args.json.write_text(json.dumps(report.as_json(), indent=2) + "\n")
     if not report.rows:
         raise SystemExit("Nothing could be measured.")
+    if args.publish:
+        publish(report, args, peer_packages)
 
 
 if __name__ == "__main__":

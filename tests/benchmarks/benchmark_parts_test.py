@@ -1,12 +1,13 @@
 """Checks what the benchmark rests on. Nothing here asserts a speed."""
 
+import argparse
 import os
 
 import ml_dtypes
 import numpy as np
 import pytest
 
-from tests.benchmarks import timers
+from tests.benchmarks import page, timers
 from tests.benchmarks.generated_models import GENERATORS
 from tests.benchmarks.peers import disagreement
 from tests.benchmarks.report import Report, Row
@@ -67,6 +68,30 @@ def test_markdown_has_builds_side_by_side_and_owns_up_to_losses():
     assert "| b | 4.0 | - | 2.0 (2.00x) | - |" in lines
     assert "| a | 50% | 1.50x | 1.0 | 2.0 | 0.5 |" in lines
     assert "- Against Other, g++ is 0.50x as fast on 1 models, and slower on a." in lines
+
+
+def test_publishing_replaces_one_section_and_keeps_the_rest():
+    def text(a):
+        return f"A\n<!-- begin a -->\n{a}<!-- end a -->\n<!-- begin ab -->\nB\n<!-- end ab -->\n"
+
+    assert page.replace_section(text("old\n"), "a", "new") == text("\nnew\n\n")
+    with pytest.raises(SystemExit, match="begin b"):
+        page.replace_section(text(""), "b", "new")
+
+
+def test_part_of_a_benchmark_cannot_be_published(monkeypatch, capsys):
+    def parse(*arguments):
+        parser = argparse.ArgumentParser()
+        parser.add_argument("models")
+        parser.add_argument("--filter", default="")
+        monkeypatch.setattr("sys.argv", ["benchmark", "folder", *arguments])
+        return page.parse_arguments(parser, ["models"])
+
+    assert parse("--publish").publish
+    assert parse("--filter", "kws").filter == "kws"
+    with pytest.raises(SystemExit):
+        parse("--publish", "--filter", "kws")
+    assert "leave out --filter" in capsys.readouterr().err
 
 
 def test_a_peer_that_gives_other_results_is_noticed():

@@ -9,16 +9,18 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from tests.benchmarks import timers
+from tests.benchmarks import page, timers
 from tests.benchmarks.generated_models import GENERATORS
-from tests.support import aotc
+from tests.benchmarks.models import RAM_LIMITS, Models
+from tests.support import aotc, manual
 from tests.support.graph import Tensor
-from tests.support.model_folder import caller_path, list_models
+from tests.support.model_folder import caller_path
 from tests.support.network import Network
 from tests.support.quantizer import Kind
 
@@ -67,12 +69,6 @@ _FAMILIES = {
     "fold-output-layout,hoist-converts": tuple(_STAGES),
     "move-transposes,sink-transposes,hoist-transposes": ("yolox_nano_nchw_fp32",),
 }
-_LIMITS = {
-    "mlperf_kws_int8": 10_000,
-    "mlperf_resnet_int8": 20_000,
-    "mlperf_vww_int8": 24_000,
-    "mobilenet_v2_224_uint8": 188_000,
-}
 
 
 @dataclass(frozen=True)
@@ -81,23 +77,61 @@ class Comparison:
     flags: str  # Against none.
 
 
-class Models:
-    """Those of a folder and the generated ones, as far as their names match a pattern."""
+@dataclass(frozen=True)
+class Result:
+    model: str
+    flags: str
+    default_us: float
+    us: float
+    default_arena: int
+    arena: int
+    litert_us: float = 0  # On two threads, where the flags ask for them.
 
-    def __init__(self, given: Path, pattern: str, scratch: Path) -> None:
-        entries = list_models(given)
-        self._paths = {entry.name: entry.path for entry in entries}
-        self._pattern = pattern
-        self._scratch = scratch
-        self.suite = [entry.name for entry in entries if entry.in_speed_suite] + list(GENERATORS)
+    def line(self) -> str:
+        times = f"{self.default_us:,.1f}", f"{self.us:,.1f}", f"{self.us / self.default_us:.2f}"
+        arenas = f"{self.default_arena:,}", f"{self.arena:,}"
+        litert = f"; LiteRT on two takes {self.litert_us:,.1f}" if self.litert_us else ""
+        return _COLUMNS.format(self.model, *times, *arenas, self.flags + litert)
 
-    def find(self, names: Sequence[str]) -> Iterator[Path]:
-        for name in filter(re.compile(self._pattern).search, names):
-            if name not in self._paths and (generate := (GENERATORS | _SMALL_GRAPHS).get(name)):
-                self._paths[name] = self._scratch / f"{name}.tflite"
-                self._paths[name].write_bytes(generate())
-            if name in self._paths:
-                yield self._paths[name]
+
+@dataclass(frozen=True)
+class Section:
+    method: str
+    text_columns: int
+    columns: dict[str, Callable[[Result], str]]  # After the model's name.
+
+
+SECTIONS = {
+    "families": Section(
+        "Time and arena with some passes off, as multiples of the default's.",
+        2,
+        {
+            "Passes off": lambda r: r.flags.split()[1].replace(",", ", "),
+            "Time": lambda r: f"{r.us / r.default_us:.2f}",
+            "Arena": lambda r: f"{r.arena / r.default_arena:.2f}",
+        },
+    ),
+    "limits": Section(
+        "Arenas are in bytes. Time is a multiple of the default's.",
+        2,
+        {
+            "Flags": lambda r: f"`{r.flags}`",
+            "Default arena": lambda r: f"{r.default_arena:,}",
+            "Arena": lambda r: f"{r.arena:,}",
+            "Time": lambda r: f"{r.us / r.default_us:.2f}",
+        },
+    ),
+    "threads": Section(
+        "Microseconds for one run, by default and with `--threads 2`.",
+        1,
+        {
+            "One thread": lambda r: f"{r.default_us:,.1f}",
+            "Two": lambda r: f"{r.us:,.1f}",
+            "Speed-up": lambda r: f"{r.default_us / r.us:.2f}",
+            "LiteRT on two": lambda r: f"{r.litert_us:,.1f}",
+        },
+    ),
+}
 
 
 def _families(models: Models, _: argparse.Namespace) -> Iterator[Comparison]:
@@ -115,8 +149,8 @@ def _passes(models: Models, args: argparse.Namespace) -> Iterator[Comparison]:
 
 
 def _limits(models: Models, _: argparse.Namespace) -> Iterator[Comparison]:
-    for path in models.find(list(_LIMITS)):
-        yield Comparison(path, f"--ram-limit {_LIMITS[path.stem]}")
+    for path in models.find(list(RAM_LIMITS)):
+        yield Comparison(path, f"--ram-limit {RAM_LIMITS[path.stem]}")
         yield Comparison(path, "--optimize ram")
 
 
@@ -153,18 +187,29 @@ class Programs:
         return self._built[model, flags]
 
 
-def _compare(comparison: Comparison, programs: Programs) -> str:
-    model, note = comparison.model, comparison.flags
-    pair = [programs.get(model, flags) for flags in ("", comparison.flags)]
+def _compare(comparison: Comparison, programs: Programs) -> Result:
+    model, flags = comparison.model, comparison.flags
+    pair = [programs.get(model, ""), programs.get(model, flags)]
     rounds = [
         [timers.run_program(program, _TURN_SECONDS)["median_us"] for program, _ in pair]
         for _ in range(_ROUNDS)
     ]
     default, other = map(statistics.median, zip(*rounds, strict=True))
-    if "--threads" in note:
-        note += f"; LiteRT on two takes {_litert_on_two_threads_us(model):,.1f}"
-    times = f"{default:,.1f}", f"{other:,.1f}", f"{other / default:.2f}"
-    return _COLUMNS.format(model.stem, *times, *(f"{arena:,}" for _, arena in pair), note)
+    litert_us = _litert_on_two_threads_us(model) if "--threads" in flags else 0
+    return Result(model.stem, flags, default, other, pair[0][1], pair[1][1], litert_us)
+
+
+def publish(kind: str, results: Sequence[Result], cxx: str) -> None:
+    section = SECTIONS[kind]
+    rows = [[r.model, *(cell(r) for cell in section.columns.values())] for r in results]
+    litert = [f"ai-edge-litert {metadata.version('ai-edge-litert')}"] if kind == "threads" else []
+    page.publish(
+        kind,
+        f"//tests/benchmarks:effects -- {kind} MODELS",
+        f"{section.method} Each time is the median of {_ROUNDS} alternating turns.",
+        [page.this_machine(), page.version_of(cxx), *litert],
+        [manual.table([["Model", *section.columns], *rows], section.text_columns)],
+    )
 
 
 def main() -> None:
@@ -175,13 +220,20 @@ def main() -> None:
     parser.add_argument("--filter", default="", help="a regular expression for model names")
     parser.add_argument("--passes", default="", help="one for the passes to turn off in turn")
     parser.add_argument("--cxx", default="g++")
-    args = parser.parse_args()
+    args = page.parse_arguments(parser, ("kind", "models"))
+    if args.publish and args.kind not in SECTIONS:
+        parser.error(f"only {', '.join(SECTIONS)} are published")
 
     print(_COLUMNS.format("model", "default us", "with flags", "ratio", "arena", "with flags", ""))
+    results = []
     with tempfile.TemporaryDirectory() as name:
         programs = Programs(Path(name), args.cxx)
-        for comparison in kinds[args.kind](Models(args.models, args.filter, Path(name)), args):
-            print(_compare(comparison, programs), flush=True)
+        models = Models(args.models, args.filter, Path(name), GENERATORS | _SMALL_GRAPHS)
+        for comparison in kinds[args.kind](models, args):
+            results.append(_compare(comparison, programs))
+            print(results[-1].line(), flush=True)
+    if args.publish:
+        publish(args.kind, results, args.cxx)
 
 
 if __name__ == "__main__":

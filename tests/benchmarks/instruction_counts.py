@@ -3,14 +3,19 @@
 import argparse
 import re
 import shlex
+import statistics
 import subprocess
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from tests.support import aotc
-from tests.support.model_folder import caller_path, list_models
+from tests.benchmarks import page
+from tests.benchmarks.models import RAM_LIMITS, Models
+from tests.support import aotc, manual
+from tests.support.model_file import ModelFile
+from tests.support.model_folder import caller_path
 
 _AARCH64 = "qemu-aarch64 -cpu max {plugin}"
 _BOARD = (
@@ -29,6 +34,11 @@ _EMULATORS = {
     "cortex-m33": _BOARD.format(board="mps2-an505"),
 }
 _COLUMNS = "{:<32} {:<16} {:<8} {:>14} {:>8} {:>10} {:>10} {:>6}"
+_MLPERF_TINY = ["mlperf_ad_int8", "mlperf_kws_int8", "mlperf_resnet_int8", "mlperf_vww_int8"]
+_FP16_MODELS = [
+    *("mlperf_resnet_fp32", "mobilenet_v1_025_224_fp32", "mp_face_detect_short_fp16"),
+    *("mp_hand_landmark_lite_fp16", "mp_selfie_seg_fp16"),
+]
 
 
 @dataclass(frozen=True)
@@ -37,9 +47,13 @@ class Measurement:
     stack_bytes: int
     sizes: dict[str, float]
 
+    @property
+    def instructions(self) -> int:
+        return sum(self.by_function.values())
+
     def cells(self) -> list[str]:
         sizes = [self.sizes[key] for key in ("code_bytes", "weight_bytes", "arena_bytes")]
-        return [f"{n:,}" for n in (sum(self.by_function.values()), *sizes, self.stack_bytes)]
+        return [f"{n:,}" for n in (self.instructions, *sizes, self.stack_bytes)]
 
 
 def build_plugin(folder: Path) -> Path:
@@ -72,6 +86,98 @@ def print_functions(by_function: dict[str, int]) -> None:
     print(re.sub(r"aotc::rt::\w+::", "", names.stdout), end="")
 
 
+Count = Callable[[Path, str, str], Measurement]  # Of a model, for a target, with flags.
+
+
+def _millions(instructions: int) -> str:
+    return f"{instructions / 1e6:,.0f}" if instructions >= 1e8 else f"{instructions / 1e6:#.3g}"
+
+
+def _tiny_table(models: Models, count: Count) -> str:
+    rows = [["Model", "Target", "Flags", "Instructions", "Code", "Weights", "Arena", "Stack"]]
+    for model in models.find(_MLPERF_TINY):
+        builds = [("cortex-m4", ""), ("cortex-m4", "--kernels xnnpack")]
+        if model.stem in RAM_LIMITS:
+            builds.append(("cortex-m4", f"--ram-limit {RAM_LIMITS[model.stem]}"))
+        for target, flags in [*builds, ("aarch64", "")]:
+            rows.append([model.stem, target, flags, *count(model, target, flags).cells()])
+    return manual.table(rows, text_columns=3)
+
+
+def _suite_table(models: Models, count: Count) -> str:
+    gains: dict[str, list[float]] = {"aarch64": [], "armv7-neon": [], "aarch64-dotprod": []}
+
+    def cell(model: Path, target: str) -> str:
+        if target == "aarch64-dotprod" and not ModelFile(model.read_bytes()).is_quantized():
+            return "-"
+        ours, xnnpack = (count(model, target, f).instructions for f in ("", "--kernels xnnpack"))
+        gains[target].append(xnnpack / ours)
+        return f"{_millions(ours)} ({xnnpack / ours:.2f}x)"
+
+    rows = [[m.stem, *(cell(m, target) for target in gains)] for m in models.find(models.suite)]
+    means = [f"({statistics.geometric_mean(column):.2f}x)" for column in gains.values()]
+    return manual.table([["Model", *gains], *rows, ["Geometric mean", *means]])
+
+
+def _fp16_table(models: Models, count: Count) -> str:
+    rows = [["Model", "fp32", "fp16"]]
+    for model in models.find(_FP16_MODELS):
+        counts = [count(model, "aarch64-dotprod", f"--precision {p}") for p in rows[0][1:]]
+        rows.append([model.stem, *(_millions(each.instructions) for each in counts)])
+    return manual.table(rows)
+
+
+SECTIONS = {
+    "tiny": (
+        _tiny_table,
+        """Instructions in one call of `NAME_run`, built at `-O2`. Sizes are in bytes. Code leaves
+        out the weights and the C library. Stack is the deepest that the call wrote.""",
+        ["arm-none-eabi-g++", "aarch64-linux-gnu-g++"],
+    ),
+    "suite": (
+        _suite_table,
+        """Millions of instructions in one call of `NAME_run`, built at `-O2`. In brackets is how
+        many times as many `--kernels xnnpack` takes. Float models do not use the dot product, and
+        are not counted with it.""",
+        ["aarch64-linux-gnu-g++", "arm-linux-gnueabihf-g++"],
+    ),
+    "fp16": (
+        _fp16_table,
+        "Millions of instructions in one run on `aarch64-dotprod`, with each `--precision`.",
+        ["aarch64-linux-gnu-g++"],
+    ),
+}
+
+
+def publish(name: str, table: str) -> None:
+    _, method, compilers = SECTIONS[name]
+    page.publish(
+        f"arm-{name}",
+        f"//tests/benchmarks:instruction_counts -- MODELS --table {name}",
+        method,
+        [page.version_of(program) for program in ("qemu-aarch64", *compilers)],
+        [table],
+    )
+
+
+def _print_counts(models: Models, plugin: Path, args: argparse.Namespace) -> None:
+    paths = list(models.find(models.in_folder))
+    if not paths:
+        raise SystemExit(f"No model matches --filter {args.filter}.")
+    print("Instructions in one run under QEMU: counts, not times. Sizes are in bytes.")
+    titles = "model", "target", "kernels", "instructions", "code", "weights", "arena", "stack"
+    print(_COLUMNS.format(*titles))
+    for model, target, choice in product(paths, args.target, args.kernels):
+        try:
+            result = measure(model, target, ["--kernels", choice, *args.flags], plugin)
+        except aotc.RefusedError as error:
+            print(f"{model.stem} on {target}: {error}")
+            continue
+        print(_COLUMNS.format(model.stem, target, choice, *result.cells()), flush=True)
+        if args.functions:
+            print_functions(result.by_function)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=caller_path, help="a folder of .tflite files")
@@ -81,29 +187,24 @@ def main() -> None:
     parser.add_argument("--kernels", nargs="+", choices=kernels, default=kernels)
     parser.add_argument("--flags", type=shlex.split, default=[], help="more flags for aotc")
     parser.add_argument("--functions", action="store_true", help="also count by function")
-    args = parser.parse_args()
-    models = [
-        entry
-        for entry in list_models(args.models)
-        if not entry.must_be_refused and re.search(args.filter, entry.name)
-    ]
-    if not models:
-        raise SystemExit(f"No model matches --filter {args.filter}.")
+    parser.add_argument("--table", choices=SECTIONS, help="a fixed set of targets and kernels")
+    args = page.parse_arguments(parser, ("models", "table"))
+    if args.publish and not args.table:
+        parser.error("--publish needs --table")
 
-    print("Instructions in one run under QEMU: counts, not times. Sizes are in bytes.")
-    titles = "model", "target", "kernels", "instructions", "code", "weights", "arena", "stack"
-    print(_COLUMNS.format(*titles))
     with tempfile.TemporaryDirectory() as folder:
-        plugin = build_plugin(Path(folder))
-        for model, target, choice in product(models, args.target, args.kernels):
-            try:
-                result = measure(model.path, target, ["--kernels", choice, *args.flags], plugin)
-            except aotc.RefusedError as error:
-                print(f"{model.name} on {target}: {error}")
-                continue
-            print(_COLUMNS.format(model.name, target, choice, *result.cells()), flush=True)
-            if args.functions:
-                print_functions(result.by_function)
+        models, plugin = Models(args.models, args.filter, Path(folder)), build_plugin(Path(folder))
+        if not args.table:
+            _print_counts(models, plugin, args)
+            return
+
+        def count(model: Path, target: str, flags: str) -> Measurement:
+            return measure(model, target, [*flags.split(), *args.flags], plugin)
+
+        table = SECTIONS[args.table][0](models, count)
+    print(table)
+    if args.publish:
+        publish(args.table, table)
 
 
 if __name__ == "__main__":

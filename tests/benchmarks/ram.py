@@ -5,12 +5,15 @@ import re
 import statistics
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
-from tests.support import aotc
+from tests.benchmarks import page
+from tests.support import aotc, manual
 from tests.support.model_folder import caller_path, list_models
 
 _GOALS = ("speed", "ram")
+_HEADING = ["Model", "tflite-micro", "aotc", "--optimize ram"]
 _COLUMNS = "{:32}{:>14}{:>20}{:>20}"
 # A process of its own, because tflite-micro reports to the C library's stderr, and may abort.
 _MEASURE = """
@@ -33,14 +36,27 @@ def _aotc_bytes(model: Path, target: str, goal: str) -> int:
     return sum(report[f"{part}_bytes"] for part in ("arena", "state", "io"))
 
 
+def publish(rows: manual.Table, tflite_micro_version: str) -> None:
+    page.publish(
+        "ram",
+        "//tests/benchmarks:ram -- MODELS",
+        """Bytes of aotc's arena, state, inputs and outputs together, beside the arena of
+        tflite-micro's Python package, for the models that both can run. tflite-micro reuses the
+        space of inputs and outputs, and aotc does not.""",
+        [page.this_machine(), f"tflite-micro {tflite_micro_version}"],
+        [manual.table([_HEADING, *rows])],
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=caller_path, help="a folder of .tflite files")
     parser.add_argument("--filter", default="", help="a regular expression for model names")
     parser.add_argument("--target", default="host")
-    args = parser.parse_args()
+    args = page.parse_arguments(parser, ["models"])
 
-    print(_COLUMNS.format("bytes", "tflite-micro", "aotc", "--optimize ram"))
+    print(_COLUMNS.format(*_HEADING))
+    rows: manual.Table = []
     shares: list[list[float]] = []
     for entry in list_models(args.models):
         if entry.must_be_refused or not re.search(args.filter, entry.name):
@@ -54,11 +70,15 @@ def main() -> None:
             continue
         shares.append([size / theirs for size in ours])
         cells = [f"{size:,} ({size / theirs:.2f})" for size in ours]
-        print(_COLUMNS.format(entry.name, f"{theirs:,}", *cells), flush=True)
+        rows.append([entry.name, f"{theirs:,}", *cells])
+        print(_COLUMNS.format(*rows[-1]), flush=True)
     if not shares:
         raise SystemExit("There is no model that both can run.")
     means = [f"({statistics.geometric_mean(column):.2f})" for column in zip(*shares, strict=True)]
-    print(_COLUMNS.format(f"geometric mean of {len(shares)}", "", *means))
+    rows.append([f"Geometric mean of {len(shares)}", "", *means])
+    print(_COLUMNS.format(*rows[-1]))
+    if args.publish:
+        publish(rows, metadata.version("tflite_micro"))
 
 
 if __name__ == "__main__":

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-_KIB = 1024
+from tests.support import manual
+from tests.support.manual import Table
 
-Table = list[list[str]]  # The first row is the heading.
+_KIB = 1024
 
 
 @dataclass(frozen=True)
@@ -57,16 +58,19 @@ class Report:
     def as_table(self) -> str:
         return self._document(_aligned)
 
-    def as_markdown(self) -> str:
-        return self._document(_markdown)
+    def as_markdown(self, with_costs: bool = True) -> str:
+        return self._document(manual.table, with_costs)
 
-    def _document(self, render: Callable[[Table], str]) -> str:
+    def _document(self, render: Callable[[Table], str], with_costs: bool = True) -> str:
         parts = ["Peak: {fp32_gmacs} GMAC/s fp32, {int8_gmacs} GMAC/s int8.".format(**self.peaks)]
         if self.rows:
-            build = self.rows[0].build
             parts += [
                 "Microseconds for one run, and aotc's speed-up over LiteRT:",
                 render(self._times()),
+            ]
+        if self.rows and with_costs:
+            build = self.rows[0].build
+            parts += [
                 f"With {build}; the first run is a multiple of a warm one:",
                 render(self._costs(build)),
             ]
@@ -131,9 +135,3 @@ def _aligned(table: Table) -> str:
     return "\n".join(
         "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table
     )
-
-
-def _markdown(table: Table) -> str:
-    heading, *body = table
-    rows = [heading, ["---", *["---:"] * (len(heading) - 1)], *body]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

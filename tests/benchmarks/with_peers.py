@@ -95,4 +95,4 @@ def _as_onnx(model: Path) -> Path:
 
 
 if __name__ == "__main__":
-    benchmark.main({"OpenVINO": OpenVino, "ONNX Runtime": OnnxRuntime})
+    benchmark.main({"OpenVINO": OpenVino, "ONNX Runtime": OnnxRuntime}, ["openvino", "onnxruntime"])

@@ -99,11 +99,14 @@ aotc_py_test(
     srcs = [name + ".py"],
     data = ["//compiler:aotc"],
     env = AOTC_ENV,
-    deps = [dep],
-) for name, dep in [
-    ("hostile_data", "//tests/support"),
-    ("large_models", ":oversized"),
-]]
+    deps = deps,
+) for name, deps in {
+    "hostile_data": ["//tests/support"],
+    "large_models": [
+        ":oversized",
+        "//tests/benchmarks:page",
+    ],
+}.items()]
 
 aotc_py_library(
     name = "oversized",

@@ -11,7 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.benchmarks import page
 from tests.robustness import oversized
+from tests.support import manual
 from tests.support.graph import Graph, Operator, Tensor, options
 
 _MEGABYTE = 1 << 20
@@ -90,27 +92,47 @@ def measure(name: str, model: Path) -> tuple[str, float, float]:
     return "\n".join(complaint), seconds, peak
 
 
+def publish(rows: manual.Table) -> None:
+    page.publish(
+        "compiling",
+        "//tests/robustness:large_models --",
+        """What aotc itself takes on generated float models, named with their layers and width.
+        `chain` is dense layers with residual additions, `nested_skips` has the connections of a
+        U-Net, and `many_ports` has an input and an output for each layer. The last row is the
+        worst of the files that each pass one of aotc's limits.""",
+        [page.this_machine()],
+        [manual.table([["Model", "File, MB", "CPU time, s", "Peak memory, MB"], *rows])],
+    )
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--filter", default="", metavar="REGEX", help="only matching rows")
-    wanted = re.compile(parser.parse_args().filter).search
-    failures = []
+    args = page.parse_arguments(parser)
+    wanted = re.compile(args.filter).search
+    rows, refusals, failures = [], [], []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model")
         for build, layers, width in _LARGE:
             if wanted(name := f"{build.__name__}({layers}, {width})"):
-                path.write_bytes(build(layers, width).serialize())
-                if complaint := measure(name, path)[0]:
+                size = path.write_bytes(build(layers, width).serialize()) / _MEGABYTE
+                complaint, seconds, peak = measure(name, path)
+                rows.append([name, f"{size:.1f}", f"{seconds:.1f}", f"{peak:,.0f}"])
+                if complaint:
                     failures.append(f"{name}: {complaint[:300]}")
         for model in oversized.MODELS:
             if wanted(name := f"past: {model.name}"):
                 model.write(path)
                 complaint, seconds, peak = measure(name, path)
+                refusals.append((seconds, peak))
                 in_bounds = seconds <= _SECONDS_TO_REFUSE and peak <= _MEGABYTES_TO_REFUSE
                 if model.reason not in complaint or not in_bounds:
                     failures.append(f"{name}: {complaint[:300]}")
     for failure in failures:
         print("FAILED", failure)
+    if args.publish and not failures:
+        seconds, peak = map(max, zip(*refusals, strict=True))
+        publish([*rows, [f"{len(refusals)} refused files", "-", f"{seconds:.1f}", f"{peak:,.0f}"]])
     return 1 if failures else 0
 
 

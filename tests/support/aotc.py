@@ -29,6 +29,15 @@ class RefusedError(AotcError):
     """aotc gave up in an orderly way, which a crash or a wrong call is not."""
 
 
+def listing(what: str) -> str:
+    """Returns what `aotc list` prints of the targets, ops or passes."""
+    return _call(["list", what]).stdout
+
+
+def host_target() -> str:
+    return listing("targets").partition("\n")[0].split()[-1]
+
+
 def compile_model(model: Path, flags: Sequence[str] = ()) -> dict[str, Any]:
     """Compiles into a temporary folder, and returns the report."""
     with tempfile.TemporaryDirectory() as folder:
