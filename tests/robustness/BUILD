@@ -29,7 +29,7 @@ cc_library(
     ],
 )
 
-# These need --config=fuzz: see docs/limits.md.
+# These need --config=fuzz: see docs/building.md.
 [cc_binary(
     name = format + "_fuzzer",
     srcs = ["fuzzer.cc"],

@@ -5,43 +5,18 @@ import dataclasses
 import io
 from collections.abc import Iterator
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
-import pytest
 
 from tests.support.graph import Tensor, pack
 from tests.support.model_folder import caller_path
 from tests.tensorflow import graphs, ops_test
 from tests.tflite_ops import narrow_weights_test as narrow
 from tests.tflite_ops.cases import FLOAT, INT32, Cases, Kind
+from tests.tflite_ops.collect import collect_cases
 
 _ROOT = Path(__file__).absolute().parents[2]
-_WITHOUT_CASES = (
-    "advice_test",
-    "file_test",
-    "golden_test",
-    "manual_test",
-    "narrow_weights_test",
-    "variables_test",
-)
 _MOST_BYTES = 8192
-
-
-def _tflite_cases() -> list[Cases]:
-    """Runs each test up to the point where it has built its model."""
-    found = []
-
-    def keep(cases: Cases, *_: object, **__: object) -> None:
-        found.append(cases)
-        pytest.skip()
-
-    tests = sorted(_ROOT.glob("tests/tflite_ops/*_test.py"))
-    files = [str(path) for path in tests if path.stem not in _WITHOUT_CASES]
-    flags = ["-qq", "--tb=no", "-rN", "-p", "no:cacheprovider", "--import-mode=importlib"]
-    with mock.patch.multiple(Cases, run=keep, expected=keep):
-        pytest.main([*flags, f"--confcutdir={_ROOT}", *files])
-    return found
 
 
 def _only(cases: Cases, output: Tensor) -> Cases:
@@ -85,7 +60,7 @@ def _narrow_weights() -> Iterator[bytes]:
 
 
 def tflite() -> Iterator[bytes]:
-    parts = (_only(cases, output) for cases in _tflite_cases() for output in cases.outputs)
+    parts = (_only(cases, output) for cases in collect_cases() for output in cases.outputs)
     distinct = {
         (*((op.code, len(op.inputs)) for op in part.operators), part.outputs[0].dtype): part
         for part in parts

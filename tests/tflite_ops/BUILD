@@ -14,10 +14,7 @@ aotc_py_test(
     name = "tflite_ops_test",
     timeout = "long",
     srcs = glob(["*_test.py"]),
-    data = [
-        "//compiler:aotc",
-        "//docs:ops.md",
-    ],
+    data = ["//compiler:aotc"],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
     some_need = [
         "aarch64",
@@ -29,7 +26,10 @@ aotc_py_test(
 
 aotc_py_library(
     name = "seed_cases",
-    srcs = glob(["*_test.py"]),
-    visibility = ["//tests/robustness:__pkg__"],
+    srcs = ["collect.py"] + glob(["*_test.py"]),
+    visibility = [
+        "//tests/docs:__pkg__",
+        "//tests/robustness:__pkg__",
+    ],
     deps = [":cases"],
 )
