@@ -7,24 +7,9 @@ package(default_visibility = [
 ])
 
 cc_library(
-    name = "target",
-    srcs = ["target.cc"],
-    hdrs = [
-        "options.h",
-        "target.h",
-    ],
-    deps = ["@abseil-cpp//absl/types:span"],
-)
-
-cc_library(
-    name = "kernel_table",
-    srcs = ["kernel_table.cc"],
-    hdrs = ["kernel_table.h"],
-    deps = [
-        ":target",
-        "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/types:span",
-    ],
+    name = "options",
+    hdrs = ["options.h"],
+    deps = ["//codegen/target"],
 )
 
 cc_library(
@@ -35,7 +20,7 @@ cc_library(
         "version.h",
     ],
     deps = [
-        ":target",
+        ":options",
         "@abseil-cpp//absl/crc:crc32c",
         "@abseil-cpp//absl/strings",
     ],
@@ -53,8 +38,8 @@ cc_library(
     hdrs = ["codegen.h"],
     deps = [
         ":generated_model",
+        ":options",
         ":symbols",
-        ":target",
         "//codegen/emit",
         "//codegen/lower",
         "//codegen/schedule",
@@ -69,7 +54,7 @@ cc_library(
     srcs = ["tuning.cc"],
     hdrs = ["tuning.h"],
     deps = [
-        ":target",
+        ":options",
         "//compiler/ir",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

@@ -10,39 +10,66 @@
 #include "codegen/emit/api.h"
 #include "codegen/emit/source.h"
 #include "codegen/emit/text.h"
+#include "codegen/lower/conv/split.h"
 #include "codegen/lower/lowering.h"
-#include "codegen/lower/split.h"
 #include "codegen/schedule/batches.h"
 #include "codegen/schedule/order.h"
 #include "codegen/schedule/schedule.h"
 #include "codegen/symbols.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ir/status.h"
+#include "compiler/ops/fusion.h"
 #include "compiler/ops/int4.h"
 
 namespace aotc::codegen {
 namespace {
 
 constexpr int64_t kMostArenaBytes = kMaxTensorBytes;
+constexpr int kMostHalvings = 8;  // Of the arena, for a limit on scratch.
 
-int64_t PeakLiveBytes(const Graph& graph) {
-  absl::flat_hash_map<Value, size_t> uses_left;
-  int64_t live = 0;
-  int64_t peak = 0;
-  for (const Node& node : graph.nodes()) {
-    if (node.As<Constant>() || node.As<ReadState>() || node.As<Output>()) continue;
-    for (int i = 0; i < static_cast<int>(node.types().size()); ++i) {
-      uses_left[node.result(i)] = node.result(i).users().size();
-      live += node.types()[i].bytes();
+// Fusions count as the nodes in them.
+class LiveBytes {
+ public:
+  int64_t Peak(const Graph& graph) && {
+    for (const Node& node : graph.nodes()) {
+      const auto* fusion = node.As<Fusion>();
+      if (!fusion) {
+        Run(node, node.result());
+        continue;
+      }
+      for (size_t i = 0; const Node* input : fusion->body->inputs()) {
+        const Value outer = outer_values_[input->result()] = node.inputs()[i++];
+        if (uses_left_.contains(outer)) uses_left_[outer] += input->result().users().size() - 1;
+      }
+      for (const Node& inner : fusion->body->nodes()) {
+        if (!inner.As<Input>())
+          Run(inner, &inner == &fusion->root() ? node.result() : inner.result());
+      }
     }
-    peak = std::max(peak, live);
+    return peak_;
+  }
+
+ private:
+  void Run(const Node& node, Value first_result) {
+    if (node.As<Constant>() || node.As<ReadState>() || node.As<Output>()) return;
+    for (int i = 0; i < std::ssize(node.types()); ++i) {
+      const Value result = first_result.node->result(i);
+      uses_left_[result] = result.users().size();
+      live_ += result.type().bytes();
+    }
+    peak_ = std::max(peak_, live_);
     for (const Value& input : node.inputs()) {
-      const auto found = uses_left.find(input);
-      if (found != uses_left.end() && --found->second == 0) live -= input.type().bytes();
+      const auto outer = outer_values_.find(input);
+      const auto found = uses_left_.find(outer == outer_values_.end() ? input : outer->second);
+      if (found != uses_left_.end() && --found->second == 0) live_ -= input.type().bytes();
     }
   }
-  return peak;
-}
+
+  absl::flat_hash_map<Value, size_t> uses_left_;
+  absl::flat_hash_map<Value, Value> outer_values_;
+  int64_t live_ = 0;
+  int64_t peak_ = 0;
+};
 
 struct Plan {
   Program program;
@@ -102,7 +129,27 @@ absl::StatusOr<Plan> BestPlan(const Graph& graph, const CodegenOptions& options,
     absl::StatusOr<Plan> plan = MakePlan(graph, kernels, options, peak_live_bytes);
     if (plan.ok() && plan->ram_bytes() < best.ram_bytes()) best = *std::move(plan);
   }
-  return best;
+  const int64_t wanted =
+      options.goal == Goal::kRam ? 0 : options.ram_limit.value_or(best.ram_bytes());
+  if (best.ram_bytes() <= wanted) return best;
+
+  // Kernels that need less scratch are slower, so this looks for the highest limit on it that does
+  // as well as none at all.
+  const auto within = [&](int64_t scratch) {
+    kernels.goal = Goal::kRam;
+    kernels.scratch_limit = scratch;
+    return MakePlan(graph, kernels, options, peak_live_bytes);
+  };
+  AOTC_ASSIGN_OR_RETURN(Plan frugal, within(0));
+  if (frugal.ram_bytes() >= best.ram_bytes()) return best;
+  const int64_t enough = std::max(frugal.ram_bytes(), wanted);
+  for (int too_few = 0, halvings = kMostHalvings; halvings - too_few > 1;) {
+    const int middle = (too_few + halvings) / 2;
+    AOTC_ASSIGN_OR_RETURN(Plan plan, within(best.schedule.arena_bytes >> middle));
+    (plan.ram_bytes() <= enough ? halvings : too_few) = middle;
+    if (plan.ram_bytes() <= enough) frugal = std::move(plan);
+  }
+  return frugal;
 }
 
 void DescribePorts(const Graph& graph, GeneratedModel& model) {
@@ -200,7 +247,7 @@ namespace aotc {
 
 absl::StatusOr<GeneratedModel> GenerateCode(const Graph& graph, const CodegenOptions& options) {
   using namespace codegen;  // NOLINT(google-build-using-namespace)
-  GeneratedModel model = {.peak_live_bytes = PeakLiveBytes(graph), .macs = graph.Macs()};
+  GeneratedModel model = {.peak_live_bytes = LiveBytes().Peak(graph), .macs = graph.Macs()};
   AOTC_ASSIGN_OR_RETURN(Plan plan, BestPlan(graph, options, model.peak_live_bytes));
   auto& [program, schedule, reordered_layers] = plan;
   if (schedule.arena_bytes > kMostArenaBytes) {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/target.h"
+#include "codegen/target/target.h"
 
 namespace aotc {
 
@@ -37,6 +37,8 @@ struct CodegenOptions {
   bool fold_output_layout = true;
   bool prefer_xnnpack = false;  // Use its kernel wherever it has one, even if ours is faster.
   bool fast_math = false;       // Float kernels need not check their operands' range.
+  // Kernels that need more scratch than this are passed over, unless all do.
+  std::optional<int64_t> scratch_limit = std::nullopt;
   Tuning tuning = {};
 
   std::vector<int64_t> ThreadRatios() const {

@@ -1,9 +1,6 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
-HEADERS = glob([
-    "*.h",
-    "simd/*.h",
-])
+HEADERS = glob(["**/*.h"])
 
 # The compiler carries these inside itself, and copies those that a model needs.
 filegroup(
@@ -27,7 +24,7 @@ cc_library(
     name = "pack_filter",
     hdrs = [
         "base.h",
-        "pack_filter.h",
+        "kernels/conv/pack_filter.h",
     ],
     visibility = ["//codegen/lower:__pkg__"],
 )
@@ -37,10 +34,10 @@ cc_library(
     name = "headers_on_" + backend.lower(),
     srcs = ["all_headers.cc"],
     copts = flags + ["-includeruntime/" + header for header in glob(
-        ["*.h"],
+        ["**/*.h"],
         exclude = left_out + [
-            "dsp_*.h",
-            "neon_*.h",
+            "kernels/arch/**",
+            "simd/*.h",
             "prologue.h",
         ],
     )],
@@ -53,9 +50,9 @@ cc_library(
         [],
         [
             "lookup.h",
-            "narrow_gemm.h",
+            "kernels/conv/narrow_gemm.h",
             "pthreadpool_threads.h",
-            "sparse.h",
+            "kernels/conv/sparse.h",
         ],
     ),
     (

@@ -4,7 +4,7 @@
 #define AOTC_RUNTIME_ARITHMETIC_H_
 
 #include "runtime/elementwise.h"
-#include "runtime/output_stage.h"
+#include "runtime/kernels/requantize.h"
 #include "runtime/simd.h"
 
 namespace aotc::rt {

@@ -2,8 +2,8 @@
 #ifndef AOTC_RUNTIME_BINARY_CODED_H_
 #define AOTC_RUNTIME_BINARY_CODED_H_
 
+#include "runtime/kernels/requantize.h"
 #include "runtime/lanes.h"
-#include "runtime/output_stage.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

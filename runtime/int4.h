@@ -2,7 +2,7 @@
 #ifndef AOTC_RUNTIME_INT4_H_
 #define AOTC_RUNTIME_INT4_H_
 
-#include "runtime/patch_stages.h"
+#include "runtime/kernels/conv/dynamic_range.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

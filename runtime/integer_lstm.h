@@ -2,15 +2,16 @@
 #ifndef AOTC_RUNTIME_INTEGER_LSTM_H_
 #define AOTC_RUNTIME_INTEGER_LSTM_H_
 
+#include "runtime/copy.h"
 #include "runtime/fixed_point.h"
-#include "runtime/patch_gemm.h"
+#include "runtime/kernels/conv/gemm.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
 struct IntegerLstmParams {
-  PatchParams<Int32Result> input_product;  // Each for one row.
-  PatchParams<Int32Result> recurrent_product;
+  ConvParams<SumsEpilogue> input_product;  // Each for one row.
+  ConvParams<SumsEpilogue> recurrent_product;
   int32_t batch;
   int32_t cell_exponent;
   int32_t cell_min;
@@ -24,14 +25,15 @@ struct IntegerLstmParams {
 AOTC_INLINE void UpdateCells(const IntegerLstmParams& params, const int32_t* gates, int16_t* cells,
                              int8_t* hidden) {
   using Math = FixedPointMath;
-  const PatchShape& shape = params.recurrent_product.shape;
-  const ptrdiff_t units = shape.depth;
+  const ConvShape& shape = params.recurrent_product.shape;
+  const ptrdiff_t units = shape.geometry.depth;
   ForEachVector<float>(units, [&](ptrdiff_t unit, auto access) AOTC_INLINE_LAMBDA {
     const auto gate = [&](int index) AOTC_INLINE_LAMBDA {
       return LoadLanes(gates + index * units + unit, access);
     };
     const I32 forget = Math::Sigmoid(gate(0));
-    const I32 admit = shape.channels == 3 * units ? Math::kOne - forget : Math::Sigmoid(gate(3));
+    const I32 admit =
+        shape.geometry.channels == 3 * units ? Math::kOne - forget : Math::Sigmoid(gate(3));
     const I32 cell =
         Clamped(RoundingShift(forget * LoadLanes(cells + unit, access), 15) +
                     RoundingShift(admit * Math::Tanh(gate(1), 3), 30 + params.cell_exponent),
@@ -46,15 +48,15 @@ AOTC_INLINE void UpdateCells(const IntegerLstmParams& params, const int32_t* gat
 
 // Runs steps [begin, end), in order. `scales` holds pairs: for the input's sum and the recurrent
 // one.
-template <int kVectors>
+template <typename InputEngine, typename RecurrentEngine>
 AOTC_NOINLINE void IntegerLstm(const IntegerLstmParams& params, const int8_t* input,
                                const void* input_filter, const void* recurrent_filter,
-                               const int32_t* bias, const void* scales, const int8_t* first_hidden,
+                               const void* scales, const int8_t* first_hidden,
                                const int16_t* first_cells, int8_t* output, int8_t* hidden,
                                int16_t* cells, void* scratch, int begin, int end) {
-  const ptrdiff_t depth = params.input_product.shape.depth;
-  const ptrdiff_t units = params.recurrent_product.shape.depth;
-  const int gate_rows = params.recurrent_product.shape.channels;
+  const ptrdiff_t depth = params.input_product.shape.geometry.depth;
+  const ptrdiff_t units = params.recurrent_product.shape.geometry.depth;
+  const int gate_rows = params.recurrent_product.shape.geometry.channels;
   auto* const gates = static_cast<int32_t*>(scratch);
   auto* const recurrent = gates + params.sums_bytes / 4;
   void* const rest = recurrent + params.sums_bytes / 4;
@@ -66,11 +68,10 @@ AOTC_NOINLINE void IntegerLstm(const IntegerLstmParams& params, const int8_t* in
     for (ptrdiff_t item = 0; item < params.batch; ++item) {
       const ptrdiff_t row = step * params.batch + item;
       int8_t* own_hidden = hidden + item * units;
-      PatchGemm<Int8Products, 1, kVectors>(params.input_product, Advance(input, row * depth),
-                                           nullptr, input_filter, bias, nullptr, gates, rest, 0, 1);
-      PatchGemm<Int8Products, 1, kVectors>(params.recurrent_product, own_hidden, nullptr,
-                                           recurrent_filter, nullptr, nullptr, recurrent, rest, 0,
-                                           1);
+      Conv<InputEngine>(params.input_product, Advance(input, row * depth), input_filter, nullptr,
+                        gates, rest, 0, 1);
+      Conv<RecurrentEngine>(params.recurrent_product, own_hidden, recurrent_filter, nullptr,
+                            recurrent, rest, 0, 1);
       const auto* pair = static_cast<const FixedPointScale*>(scales);
       const int pair_step = params.scale_per_gate_row ? 2 : 0;
       for (int i = 0; i < gate_rows; ++i, pair += pair_step) {

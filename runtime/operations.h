@@ -4,8 +4,8 @@
 #ifndef AOTC_RUNTIME_OPERATIONS_H_
 #define AOTC_RUNTIME_OPERATIONS_H_
 
+#include "runtime/kernels/requantize.h"
 #include "runtime/lanes.h"
-#include "runtime/output_stage.h"
 #include "runtime/vector_math.h"
 
 namespace aotc::rt {

@@ -8,7 +8,7 @@
 #ifndef AOTC_RUNTIME_REDUCERS_H_
 #define AOTC_RUNTIME_REDUCERS_H_
 
-#include "runtime/output_stage.h"
+#include "runtime/kernels/requantize.h"
 #include "runtime/simd.h"
 #include "runtime/vector_math.h"
 

@@ -4,8 +4,8 @@
 #define AOTC_RUNTIME_RESIZE_H_
 
 #include "runtime/copy.h"
+#include "runtime/kernels/requantize.h"
 #include "runtime/lanes.h"
-#include "runtime/output_stage.h"
 #include "runtime/simd.h"
 
 namespace aotc::rt {

@@ -17,6 +17,8 @@
 //   StoreInterleaved   kDotDepth rows of Bytes, so that each lane gets one value from each row
 //   LoadStaged         kDotDepth values for each lane
 //   BroadcastStaged    the same kDotDepth values for all lanes
+//   WideDot            adds kWideDotDepth products of BroadcastWide int16 activations and
+//                      LoadWideWeights int8 weights to each lane
 #ifndef AOTC_RUNTIME_SIMD_H_
 #define AOTC_RUNTIME_SIMD_H_
 

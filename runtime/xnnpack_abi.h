@@ -3,7 +3,7 @@
 #ifndef AOTC_RUNTIME_XNNPACK_ABI_H_
 #define AOTC_RUNTIME_XNNPACK_ABI_H_
 
-#include "runtime/output_stage.h"
+#include "runtime/kernels/requantize.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

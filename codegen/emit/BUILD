@@ -10,8 +10,8 @@ cc_library(
     visibility = ["//codegen:__subpackages__"],
     deps = [
         "//codegen:generated_model",
+        "//codegen:options",
         "//codegen:symbols",
-        "//codegen:target",
         "//codegen/program",
         "//codegen/schedule",
         "@abseil-cpp//absl/container:flat_hash_map",

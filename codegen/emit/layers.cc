@@ -86,13 +86,13 @@ class LayerWriter : LineWriter {
 
   // Returns the call's first argument. Layers with equal parameters share one copy of the kernel.
   std::string WriteParams(const Task& task, const Call& call) {
-    const std::string value = call.params(task.scratch_bytes - task.kernel_scratch_offset);
-    const auto [entry, is_new] =
-        params_.try_emplace(absl::StrCat(call.params_type, value), params_.size());
+    const Literal value = call.ParamsFor(task.scratch_bytes - task.kernel_scratch_offset);
+    const std::string type = call.params_type.Text();
+    const auto [entry, is_new] = params_.try_emplace(type + value.Text(), params_.size());
     const std::string name = absl::StrCat("kParams", entry->second);
     if (is_new) {
-      text_ +=
-          Wrapped(absl::StrCat("constexpr ", call.params_type, " ", name, " = ", value, ";"), 4);
+      const std::string start = absl::StrCat("constexpr ", type, " ", name, " = ");
+      Line(start, value.WrappedText(start.size(), 2), ";");
     }
     const bool known = call.known && entry->second < kMostKnownParams;
     return known ? absl::StrCat("rt::Known<", name, ">()") : name;
@@ -126,7 +126,7 @@ class LayerWriter : LineWriter {
         if (step != 0) absl::StrAppend(&steps[i], " + i", loop, " * ", step);
       }
     }
-    Line(indent, call.function, "(");
+    Line(indent, call.function.WrappedText(indent.size(), indent.size() + 4), "(");
     Line(indent, "    ", params, ",");
     for (size_t i = 0; i < steps.size(); ++i) {
       Line(indent, "    ", Pointer(task, call.operands[i], steps[i]), ",");
@@ -159,9 +159,9 @@ class LayerWriter : LineWriter {
           Braces({slide.from, slide.to, slide.bytes.size(), origin, slide.to - slide.bytes.begin}));
     }
     Line("// {from, to, bytes, origin_at, origin}");
-    text_ += Wrapped(
-        absl::StrCat("constexpr rt::Slide kSlides", task.first_layer, "[] = ", Braces(slides), ";"),
-        4);
+    text_ += Wrapped(absl::StrCat("constexpr rt::Slide kSlides", task.first_layer,
+                                  "[] = ", Braces(slides).Text(), ";"),
+                     4);
     Line("");
   }
 
@@ -209,7 +209,7 @@ class LayerWriter : LineWriter {
         for (const Piece& piece : part) {
           const int action = piece.layer == Piece::kSlide ? slide_action : piece.layer;
           const std::string entry =
-              Braces({action, Steps(piece), piece.range.begin, piece.range.end});
+              Braces({action, Steps(piece), piece.range.begin, piece.range.end}).Text();
           if (line.size() + entry.size() + 2 > 100) Line(std::exchange(line, "   "));
           absl::StrAppend(&line, " ", entry, ",");
           ++pieces_;

@@ -64,7 +64,7 @@ class SourceWriter : LineWriter {
     Line("\nnamespace rt = aotc::rt;\n");
     Line("static_assert(rt::kLanes == ", target.simd.lanes,
          " && rt::kDotDepth == ", target.simd.dot_depth,
-         " && rt::kDotUnsigned == ", Literal(target.simd.dot_unsigned).text,
+         " && rt::kDotUnsigned == ", Literal(target.simd.dot_unsigned).Text(),
          ",\n              \"the weights were packed for another runtime\");\n");
     if (!kernels.empty()) {
       text_ += KernelNameMacro(options_);
@@ -74,7 +74,7 @@ class SourceWriter : LineWriter {
     Line("extern \"C\" {");
     Line("extern const unsigned char ", WeightsSymbol(options_.name), "[];");
     Line("extern const unsigned char ", Seal(), "[];");
-    for (const auto& [symbol, signature] : kernels) Line(Runtime(signature), " ", symbol, ";");
+    for (const auto& [symbol, signature] : kernels) Line(Runtime(signature).Text(), " ", symbol, ";");
     Line("}\n\nnamespace {\n");
     Line("using rt::At;\nusing rt::Memory;\n");
   }
@@ -95,8 +95,10 @@ class SourceWriter : LineWriter {
     }
     phase_count_ = phases.size();
     if (phases.empty()) phases.emplace_back("{}");
-    text_ += Wrapped(absl::StrCat("constexpr int32_t kPartStarts[] = ", Braces(starts), ";"), 4);
-    text_ += Wrapped(absl::StrCat("constexpr rt::Phase kPhases[] = ", Braces(phases), ";"), 4);
+    text_ +=
+        Wrapped(absl::StrCat("constexpr int32_t kPartStarts[] = ", Braces(starts).Text(), ";"), 4);
+    text_ +=
+        Wrapped(absl::StrCat("constexpr rt::Phase kPhases[] = ", Braces(phases).Text(), ";"), 4);
     Line("");
   }
 
@@ -115,7 +117,7 @@ class SourceWriter : LineWriter {
     Line("");
     text_ += Wrapped(
         Prototype(model_, options_, function, last_parameter, PortNames::kByPosition) + " {", 4);
-    text_ += Wrapped(absl::StrCat("  const void* const ports[] = ", Braces(ports), ";"), 6);
+    text_ += Wrapped(absl::StrCat("  const void* const ports[] = ", Braces(ports).Text(), ";"), 6);
     Line("  aotc_status status = AOTC_OK;");
     Line("  const Memory m = {At<char>(arena, 0), ", has_state ? "At<char>(state, 0)" : "nullptr",
          ", ports, &status, 0};");

@@ -3,16 +3,17 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 cc_library(
     name = "lower",
     srcs = glob(
-        ["*.cc"],
+        ["**/*.cc"],
         exclude = ["*_test.cc"],
     ),
-    hdrs = glob(["*.h"]),
+    hdrs = glob(["**/*.h"]),
     visibility = ["//codegen:__subpackages__"],
     deps = [
-        "//codegen:kernel_table",
-        "//codegen:target",
+        "//codegen/xnnpack:kernel_table",
+        "//codegen:options",
         "//codegen/program",
         "//codegen/schedule",
+        "//codegen/xnnpack:packing",
         "//compiler/ir",
         "//compiler/ops",
         "//runtime:pack_filter",
@@ -20,6 +21,5 @@ cc_library(
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
-        "@xnnpack//:packing",
     ],
 )

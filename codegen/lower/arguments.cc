@@ -9,35 +9,51 @@
 
 namespace aotc::codegen {
 
-std::string AxisLiteral(const WindowAxis& axis, int64_t input, int64_t output) {
-  return Braces({input, output, axis.size, axis.stride, axis.dilation, axis.padding.before});
+Literal AxisLiteral(const WindowAxis& axis, int64_t input, int64_t output) {
+  return Fields({{"input", input},
+                 {"output", output},
+                 {"size", axis.size},
+                 {"stride", axis.stride},
+                 {"dilation", axis.dilation},
+                 {"padding", axis.padding.before}});
 }
 
-std::string StridesLiteral(const View& image) {
-  return Braces({image.strides[kHeight], image.strides[kWidth]});
+Literal StridesLiteral(int64_t row, int64_t pixel) {
+  return Fields({{"row", row}, {"pixel", pixel}});
 }
 
-std::string FloatLimitsLiteral(const OutputStage& stage) { return Braces({stage.min, stage.max}); }
+Literal StridesLiteral(const View& image, int64_t unit) {
+  return StridesLiteral(image.strides[kHeight] * unit, image.strides[kWidth] * unit);
+}
 
-std::string Int8LimitsLiteral(const OutputStage& stage, const ElementType& element) {
+Literal FloatLimitsLiteral(const OutputStage& stage) {
+  return Fields({{"min", stage.min}, {"max", stage.max}});
+}
+
+Literal Int8LimitsLiteral(const OutputStage& stage, const ElementType& element) {
   const int32_t shift = element.dtype == DType::kU8 ? 128 : 0;
   const StoredRange limits = stage.Limits(element);
-  return Braces({element.zero_point() - shift, limits.min - shift, limits.max - shift});
+  return Fields({{"zero_point", element.zero_point() - shift},
+                 {"min", limits.min - shift},
+                 {"max", limits.max - shift}});
 }
 
-std::string Int8SumLiteral(const AddMultipliers& sum, const OutputStage& stage,
-                           const ElementType& element) {
-  return Braces(
-      {sum.bias, sum.a_multiplier, sum.b_multiplier, sum.shift, Int8LimitsLiteral(stage, element)});
+Literal Int8SumLiteral(const AddMultipliers& sum, const OutputStage& stage,
+                       const ElementType& element) {
+  return Fields({{"bias", sum.bias},
+                 {"a_multiplier", sum.a_multiplier},
+                 {"b_multiplier", sum.b_multiplier},
+                 {"shift", sum.shift},
+                 {"limits", Int8LimitsLiteral(stage, element)}});
 }
 
-std::string RoundingLiteral(const OutputStage& stage, const ElementType& element) {
+Literal RoundingLiteral(const OutputStage& stage, const ElementType& element) {
   const StoredRange limits = stage.Limits(element);
-  return Braces({element.zero_point(), limits.min, limits.max});
+  return Fields({{"zero_point", element.zero_point()}, {"min", limits.min}, {"max", limits.max}});
 }
 
-RowMap WindowRows(const WindowAxis& axis) {
-  return [axis](Range rows) { return axis.InputRange(rows); };
+Literal ScaleLiteral(FixedPointScale scale) {
+  return Fields({{"multiplier", scale.multiplier}, {"shift", scale.shift}});
 }
 
 void RepeatOverBatch(Call& call, int axis) {

@@ -9,25 +9,23 @@
 #include "absl/status/status.h"
 #include "codegen/program/program.h"
 #include "compiler/ir/graph.h"
+#include "compiler/ops/fixed_point.h"
 #include "compiler/ops/quantized_math.h"
 
 namespace aotc::codegen {
 
 class Lowering;
 
-std::string AxisLiteral(const WindowAxis& axis, int64_t input, int64_t output);  // rt::Axis
-std::string StridesLiteral(const View& image);                                   // rt::Strides
-std::string FloatLimitsLiteral(const OutputStage& stage);                        // rt::FloatLimits
+Literal AxisLiteral(const WindowAxis& axis, int64_t input, int64_t output);  // rt::Axis
+Literal StridesLiteral(int64_t row, int64_t pixel);                          // rt::Strides
+Literal StridesLiteral(const View& image, int64_t unit = 1);
+Literal FloatLimitsLiteral(const OutputStage& stage);  // rt::FloatLimits
 // rt::Int8Limits. For u8 they are those of the i8 values that stand in for it.
-std::string Int8LimitsLiteral(const OutputStage& stage, const ElementType& element);
-std::string Int8SumLiteral(const AddMultipliers& sum, const OutputStage& stage,
-                           const ElementType& element);  // rt::Int8Sum
-
-std::string RoundingLiteral(const OutputStage& stage,
-                            const ElementType& element);  // rt::StepRounding
-
-// The input rows that a window reads.
-RowMap WindowRows(const WindowAxis& axis);
+Literal Int8LimitsLiteral(const OutputStage& stage, const ElementType& element);
+Literal Int8SumLiteral(const AddMultipliers& sum, const OutputStage& stage,
+                       const ElementType& element);                             // rt::Int8Sum
+Literal RoundingLiteral(const OutputStage& stage, const ElementType& element);  // rt::StepRounding
+Literal ScaleLiteral(FixedPointScale scale);  // rt::FixedPointScale
 
 // Runs a call once for each index of an axis that all of its operands but the weights share.
 void RepeatOverBatch(Call& call, int axis = kBatch);

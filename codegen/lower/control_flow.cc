@@ -34,15 +34,15 @@ absl::StatusOr<Routine> Compile(const Graph& graph, size_t carried, const Loweri
 }
 
 // `call` has the operands that go ahead of the routine's ports. `ports` lacks the weights.
-void AddRoutineLayer(std::string_view function, const Routine& routine, Call call,
-                     const std::vector<Operand>& ports, Lowering& lowering) {
+Layer RoutineLayer(std::string_view function, const Routine& routine, Call call,
+                   const std::vector<Operand>& ports, Lowering& lowering) {
   const auto trips = static_cast<double>(call.rows);
   call.function = Runtime(function, {lowering.AddRoutine(routine)});
   call.operands.insert(call.operands.begin(), {Operand::Memory(), Operand::Scratch()});
   call.operands.push_back(Operand::Read(lowering.Weights(routine.program->weights)));
   call.operands.insert(call.operands.end(), ports.begin(), ports.end());
-  call.least_scratch = routine.schedule->arena_bytes;
-  Layer& layer = lowering.AddLayer(absl::AsciiStrToLower(function), kHeader, std::move(call));
+  call.scratch = routine.schedule->arena_bytes;
+  Layer layer = lowering.MakeLayer(absl::AsciiStrToLower(function), kHeader, std::move(call));
   layer.in_order = true;
   for (const Layer& inner : routine.program->layers) {
     layer.headers.insert(inner.headers.begin(), inner.headers.end());
@@ -50,12 +50,17 @@ void AddRoutineLayer(std::string_view function, const Routine& routine, Call cal
                                   inner.external_kernels.end());
     layer.cycles += trips * inner.cycles;
   }
+  return layer;
 }
 
-std::string TensorLiteral(const TensorType& type) {
-  return Braces({"nullptr", absl::StrCat("AOTC_", absl::AsciiStrToUpper(Name(type.dtype()))),
-                 type.rank(), Braces({type.shape.begin(), type.shape.end()}), type.elements(),
-                 type.quantized() ? type.element.scale() : 0.0F, type.element.zero_point()});
+Literal TensorLiteral(const TensorType& type) {
+  return Fields({{"data", "nullptr"},
+                 {"dtype", absl::StrCat("AOTC_", absl::AsciiStrToUpper(Name(type.dtype())))},
+                 {"rank", type.rank()},
+                 {"shape", Braces({type.shape.begin(), type.shape.end()})},
+                 {"elements", type.elements()},
+                 {"scale", type.quantized() ? type.element.scale() : 0.0F},
+                 {"zero_point", type.element.zero_point()}});
 }
 
 }  // namespace
@@ -79,12 +84,12 @@ absl::Status LowerLoop(const Node& node, Lowering& lowering) {
   for (int i = count; i < std::ssize(node.inputs()); ++i) {
     ports.push_back(Operand::Read(lowering.Read(node.input(i), Layout::kDense)));
   }
-  AddRoutineLayer("Loop", body,
-                  {.params_type = Runtime("LoopParams"),
-                   .params = Fixed(Fields({{"while_true", loop.trips == Loop::kWhileTrue}})),
-                   .operands = {Operand::Write(state), Operand::Read(state)},
-                   .rows = std::max<int64_t>(loop.trips, 1)},
-                  ports, lowering);
+  lowering.Append(RoutineLayer("Loop", body,
+                               {.params_type = Runtime("LoopParams"),
+                                .params = Fields({{"while_true", loop.trips == Loop::kWhileTrue}}),
+                                .operands = {Operand::Write(state), Operand::Read(state)},
+                                .rows = std::max<int64_t>(loop.trips, 1)},
+                               ports, lowering));
   return absl::OkStatus();
 }
 
@@ -94,14 +99,12 @@ absl::Status LowerIf(const Node& node, Lowering& lowering) {
   AOTC_ASSIGN_OR_RETURN(const Routine else_branch, Compile(*op.else_branch, 0, lowering));
   Call all;
   AppendDenseOperands(node, all, lowering);
-  for (const bool wanted : {true, false}) {
-    AddRoutineLayer("Branch", wanted ? then_branch : else_branch,
-                    {.params_type = "bool",
-                     .params = Fixed(Literal(wanted).text),
-                     .operands = {all.operands[0]}},
-                    {all.operands.begin() + 1, all.operands.end()}, lowering);
-  }
-  lowering.JoinLastLayers();
+  const auto branch = [&](bool wanted, const Routine& routine) {
+    return RoutineLayer("Branch", routine,
+                        {.params_type = "bool", .params = wanted, .operands = {all.operands[0]}},
+                        {all.operands.begin() + 1, all.operands.end()}, lowering);
+  };
+  lowering.Append(branch(true, then_branch)).Join(branch(false, else_branch));
   return absl::OkStatus();
 }
 
@@ -118,9 +121,9 @@ absl::Status LowerExternalCall(const Node& node, Lowering& lowering) {
   }
   Call call = {.function = Runtime("CallCustom", {absl::StrCat("::", op.function)}),
                .params_type = Runtime("CustomParams", {types.size()}),
-               .params = Fixed(Fields({{"tensors", Braces(tensors)},
-                                       {"inputs", node.inputs().size()},
-                                       {"options_bytes", op.options.size()}})),
+               .params = Fields({{"tensors", Braces(tensors)},
+                                 {"inputs", node.inputs().size()},
+                                 {"options_bytes", op.options.size()}}),
                .operands = {Operand::Memory(), Operand::Read(lowering.Weights(op.options))}};
   AppendDenseOperands(node, call, lowering);
   lowering.AddCustomFunction(op.function);

@@ -24,10 +24,11 @@ std::string WordType(const View& view) {
 }
 
 Layer& AddCopy(const Walk& walk, const View& from, std::string_view name,
-               const std::string& kernel_type, const std::string& kernel, Lowering& lowering) {
+               const Literal& kernel_type, const Literal& kernel, Lowering& lowering) {
   const std::string word = WordType(from);
   Layer& layer = lowering.AddLayer(std::string(name), "runtime/copy.h",
-                                   walk.Map(kernel_type, kernel, {word, word}));
+                                   walk.Map({kernel_type, kernel, {word, word}}));
+  layer.role = Role::kReformat;
   layer.grain = walk.grain();
   return layer;
 }
@@ -90,7 +91,7 @@ const XnnpackKernel* FindTileKernel(const View& from, Transposition axes, const 
   return FindXnnpackKernel(absl::StrCat("x", 8 * from.element_bytes(), "-transposec"), target);
 }
 
-std::string TileShapeLiteral(const std::vector<View>& views, Transposition axes) {
+Literal TileShapeLiteral(const std::vector<View>& views, Transposition axes) {
   return Fields({{"length", views[0].shape[std::max(axes.inner, axes.across)]},
                  {"input_stride", views[0].strides[axes.inner]},
                  {"output_stride", views[1].strides[axes.across]}});
@@ -114,12 +115,12 @@ Layer* AddTranspose(const std::vector<View>& views, Lowering& lowering) {
   const std::string word = WordType(from);
   if (to.shape[inner] <= kMostPlanes && to.strides[across] == to.shape[inner]) {
     return &AddCopy(Walk(views, across, inner), from, "interleave",
-                    Runtime("PlanarRun", {word, to.shape[inner], false}),
+                    Runtime("PlanarRun", {word, {"planes", to.shape[inner]}, {"to_planes", false}}),
                     Braces({from.strides[inner]}), lowering);
   }
   if (to.shape[across] <= kMostPlanes && from.strides[inner] == to.shape[across]) {
     return &AddCopy(Walk(views, inner, across), from, "deinterleave",
-                    Runtime("PlanarRun", {word, to.shape[across], true}),
+                    Runtime("PlanarRun", {word, {"planes", to.shape[across]}, {"to_planes", true}}),
                     Braces({to.strides[across]}), lowering);
   }
   const XnnpackKernel* kernel = FindTileKernel(from, *axes, lowering.target());
@@ -134,9 +135,10 @@ Layer* AddTranspose(const std::vector<View>& views, Lowering& lowering) {
     padded[0].offset -= bytes.begin;
   }
   const bool by_input_row = inner < across;
-  Layer& layer = AddCopy(Walk(padded, std::min(inner, across), std::max(inner, across)), from, "",
-                         Runtime("TransposeRun", {kernel->Symbol(), word, by_input_row}),
-                         TileShapeLiteral(views, *axes), lowering);
+  Layer& layer =
+      AddCopy(Walk(padded, std::min(inner, across), std::max(inner, across)), from, "",
+              Runtime("TransposeRun", {kernel->Symbol(), word, {"by_input_row", by_input_row}}),
+              TileShapeLiteral(views, *axes), lowering);
   if (by_input_row) PreferLongWrites(to, lowering.options(), layer);
   Lowering::Uses(layer, *kernel);
   return &layer;
@@ -148,14 +150,15 @@ Layer& AddPlainCopy(const View& from, const View& to, Lowering& lowering) {
   if (walk.step(1) == 1 && walk.step(0) == 1) {
     const bool fixed = lowering.may_grow() && walk.rank() > 1 &&
                        walk.run_length() * from.element_bytes() <= kMostFixedRunBytes;
-    return AddCopy(walk, from, "copy", Runtime("CopyRun", {word, fixed ? walk.run_length() : 0}),
-                   "{}", lowering);
+    return AddCopy(walk, from, "copy",
+                   Runtime("CopyRun", {word, {"length", fixed ? walk.run_length() : 0}}), {},
+                   lowering);
   }
   if (walk.step(1) == 1 && walk.step(0) == 0) {
-    return AddCopy(walk, from, "fill", Runtime("FillRun", {word}), "{}", lowering);
+    return AddCopy(walk, from, "fill", Runtime("FillRun", {word}), {}, lowering);
   }
   return AddCopy(walk, from, "strided_copy", Runtime("StridedRun", {word}),
-                 Braces({walk.step(0), walk.step(1)}), lowering);
+                 Fields({{"input_step", walk.step(0)}, {"output_step", walk.step(1)}}), lowering);
 }
 
 }  // namespace
@@ -190,8 +193,9 @@ Layer* AddTransposingMap(const View& from, const View& to, const MapKernel& kern
   Layer& layer = lowering.AddLayer(
       "", "runtime/copy.h",
       Walk(views, axes->inner, axes->across)
-          .Map(Runtime("TransposeThen", {transpose->Symbol(), kernel.type}),
-               Braces({TileShapeLiteral(views, *axes), kernel.value}), kernel.pointees));
+          .Map({Runtime("TransposeThen", {transpose->Symbol(), kernel.type}),
+                Braces({TileShapeLiteral(views, *axes), kernel.value}), kernel.pointees}));
+  layer.role = Role::kReformat;
   PreferLongWrites(to, lowering.options(), layer);
   Lowering::Uses(layer, *transpose);
   return &layer;

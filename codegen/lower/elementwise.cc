@@ -12,6 +12,8 @@
 #include "codegen/lower/walk.h"
 #include "codegen/program/literals.h"
 #include "compiler/ir/status.h"
+#include "compiler/ops/fusion.h"
+#include "compiler/ops/int4.h"
 
 namespace aotc::codegen {
 namespace {
@@ -21,10 +23,15 @@ constexpr std::string_view kXnnpackHeader = "runtime/xnnpack_elementwise.h";
 
 constexpr int64_t kFewestInCall = 128;  // Elements. On shorter runs, an inlined kernel is quicker.
 
+// Narrowing to four bits and packing them are one conversion.
+Role RoleOf(const Node& node) {
+  const Node* user = node.result().SoleUser();
+  return node.As<Convert>() || (user && user->As<PackInt4>()) ? Role::kReformat : Role::kCompute;
+}
+
 Layer& AddMap(const Walk& walk, std::string name, std::string_view header, const MapKernel& kernel,
               Lowering& lowering) {
-  Layer& layer = lowering.AddLayer(std::move(name), header,
-                                   walk.Map(kernel.type, kernel.value, kernel.pointees));
+  Layer& layer = lowering.AddLayer(std::move(name), header, walk.Map(kernel));
   layer.grain = walk.grain();
   return layer;
 }
@@ -43,17 +50,21 @@ Layer& AddUnary(const Node& node, const std::string& name, std::string_view head
 }
 
 bool AddXnnpackUnary(const Node& node, std::string_view family, std::string_view params_type,
-                     const std::string& params, Lowering& lowering) {
+                     const Literal& params, Lowering& lowering) {
   const XnnpackKernel* kernel = FindXnnpackKernel(family, lowering.target());
   const std::optional<View> place = lowering.Offered(node.result());
   const bool short_runs =
       place && !place->dense() && place->run() > 1 && place->run() < kFewestInCall;
-  if (!kernel || (short_runs && !lowering.options().prefer_xnnpack)) return false;
+  const bool has_formula =
+      node.type().dtype() != DType::kF16 && node.input().type().dtype() != DType::kF16;
+  if (!kernel || (short_runs && has_formula && !lowering.options().prefer_xnnpack)) return false;
   const View input = lowering.Read(node.input(), Layout::kRuns);
-  const MapKernel wrapped = {
-      Runtime("XnnUnary", {kernel->Symbol(), !lowering.MayOverread(input), CType(input.dtype),
-                           CType(node.type().dtype()), Runtime(params_type)}),
-      Braces({params})};
+  const MapKernel wrapped = {Runtime("XnnUnary", {kernel->Symbol(),
+                                                  {"guarded", !lowering.MayOverread(input)},
+                                                  CType(input.dtype),
+                                                  CType(node.type().dtype()),
+                                                  Runtime(params_type)}),
+                             Braces({params})};
   Layer& layer = AddUnary(node, "", kXnnpackHeader, wrapped, lowering);
   Lowering::Uses(layer, *kernel);
   layer.cycles *= 2;
@@ -67,14 +78,15 @@ void AddInt8Convert(const Node& node, const OutputStage& stage, Lowering& loweri
   const float scale = SaturatingScale(from.scale() / to.scale());
   const bool rescales = scale != 1 || from.zero_point() + flip(from) != to.zero_point() + flip(to);
   AddUnary(node, rescales ? "requantize_i8" : "clamp_i8", kOwnHeader,
-           {Runtime("Int8Convert", {rescales}),
+           {Runtime("Int8Convert", {{"rescales", rescales}}),
             Fields({{"input_flip", flip(from)},
                     {"output_flip", flip(to)},
                     {"input_zero_point", from.zero_point() + flip(from)},
                     {"scale", scale},
                     {"limits", Int8LimitsLiteral(stage, to)}}),
             {"int8_t", "int8_t"}},
-           lowering);
+           lowering)
+      .role = RoleOf(node);
 }
 
 // XNNPACK's kernels take long, plain runs of buffers that they may read past.
@@ -88,7 +100,7 @@ const XnnpackKernel* XnnpackBinary(std::string_view family, const std::vector<Vi
 }
 
 void AddXnnpackBinary(const XnnpackKernel& kernel, const std::vector<View>& views,
-                      std::string_view params_type, const std::string& params, Lowering& lowering) {
+                      std::string_view params_type, const Literal& params, Lowering& lowering) {
   const MapKernel wrapped = {
       Runtime("XnnBinary", {kernel.Symbol(), CType(views[0].dtype), Runtime(params_type)}),
       Braces({params})};
@@ -116,8 +128,11 @@ absl::Status AddInt8Binary(const Node& node, Lowering& lowering) {
     const float scale = SaturatingScale(ProductScale(a->scale(), b->scale(), out.scale()));
     if (swapped) std::swap(a, b);
     AddMap(walk, "mul_i8", kOwnHeader,
-           {Runtime("Int8Mul", {repeated}), Braces({a->zero_point(), b->zero_point(), scale,
-                                                    Int8LimitsLiteral(binary.output, out)})},
+           {Runtime("Int8Mul", {{"repeated", repeated}}),
+            Fields({{"a_zero_point", a->zero_point()},
+                    {"b_zero_point", b->zero_point()},
+                    {"scale", scale},
+                    {"limits", Int8LimitsLiteral(binary.output, out)}})},
            lowering)
         .cycles *= 3;
     return absl::OkStatus();
@@ -130,14 +145,21 @@ absl::Status AddInt8Binary(const Node& node, Lowering& lowering) {
   const bool prefer_xnnpack = lowering.options().prefer_xnnpack || !lowering.target().Has(kAvx2);
   if (const auto* kernel = XnnpackBinary("qs8-vadd", views, lowering); kernel && prefer_xnnpack) {
     const StoredRange limits = binary.output.Limits(out);
-    AddXnnpackBinary(
-        *kernel, views, "XnnAddParams",
-        Braces({a->zero_point(), b->zero_point(), sum.bias, sum.a_multiplier, sum.b_multiplier,
-                sum.shift, out.zero_point(), limits.min, limits.max}),
-        lowering);
+    AddXnnpackBinary(*kernel, views, "XnnAddParams",
+                     Fields({{"a_zero_point", a->zero_point()},
+                             {"b_zero_point", b->zero_point()},
+                             {"bias", sum.bias},
+                             {"a_multiplier", sum.a_multiplier},
+                             {"b_multiplier", sum.b_multiplier},
+                             {"shift", sum.shift},
+                             {"zero_point", out.zero_point()},
+                             {"min", limits.min},
+                             {"max", limits.max}}),
+                     lowering);
   } else {
     AddMap(walk, "add_i8", kOwnHeader,
-           {Runtime("Int8Add", {repeated}), Braces({Int8SumLiteral(sum, binary.output, out)})},
+           {Runtime("Int8Add", {{"repeated", repeated}}),
+            Braces({Int8SumLiteral(sum, binary.output, out)})},
            lowering)
         .cycles *= 3;
   }
@@ -157,14 +179,15 @@ bool AddXnnpackFunction(const Node& node, const Unary& unary, Lowering& lowering
     return false;
   }
   if (unary.kind == UnaryKind::kLeakyRelu) {
-    return AddXnnpackUnary(node, "f32-vlrelu", "XnnLeakyReluParams", Braces({unary.alpha}),
-                           lowering);
+    return AddXnnpackUnary(node, "f32-vlrelu", "XnnLeakyReluParams",
+                           Fields({{"slope", unary.alpha}}), lowering);
   }
   if (unary.kind == UnaryKind::kElu) {
-    return AddXnnpackUnary(node, "f32-velu", "XnnEluParams", Braces({1.0F, 1.0F, 1.0F}), lowering);
+    return AddXnnpackUnary(node, "f32-velu", "XnnEluParams",
+                           Fields({{"prescale", 1.0F}, {"alpha", 1.0F}, {"beta", 1.0F}}), lowering);
   }
   for (const auto& [kind, family] : kFamilies) {
-    if (kind == unary.kind) return AddXnnpackUnary(node, family, "XnnNoParams", "{}", lowering);
+    if (kind == unary.kind) return AddXnnpackUnary(node, family, "XnnNoParams", {}, lowering);
   }
   return false;
 }
@@ -181,7 +204,7 @@ bool AddXnnpackArithmetic(const Node& node, const Binary& binary, Lowering& lowe
     if (kind != binary.kind) continue;
     const std::vector<View> views = BinaryViews(node, lowering);
     const XnnpackKernel* kernel = XnnpackBinary(family, views, lowering);
-    if (kernel) AddXnnpackBinary(*kernel, views, "XnnNoParams", "{}", lowering);
+    if (kernel) AddXnnpackBinary(*kernel, views, "XnnNoParams", {}, lowering);
     return kernel != nullptr;
   }
   return false;
@@ -192,15 +215,17 @@ bool AddXnnpackConversion(const Node& node, Lowering& lowering) {
   const TensorType& to = node.type();
   const auto short_name = [](const TensorType& type) { return IsInt8(type) ? "qs8" : "qu8"; };
   if (IsFloat(from) && IsQuantizedByte(to)) {
-    return AddXnnpackUnary(node, absl::StrCat("f32-", short_name(to), "-vcvt"), "XnnQuantizeParams",
-                           Braces({1 / to.element.scale(), to.element.zero_point()}), lowering);
+    return AddXnnpackUnary(
+        node, absl::StrCat("f32-", short_name(to), "-vcvt"), "XnnQuantizeParams",
+        Fields({{"scale", 1 / to.element.scale()}, {"zero_point", to.element.zero_point()}}),
+        lowering);
   }
   return IsQuantizedByte(from) && !from.element.quantization.per_channel() && IsFloat(to) &&
-         AddXnnpackUnary(node, absl::StrCat(short_name(from), "-f32-vcvt"), "XnnDequantizeParams",
-                         Braces({from.element.zero_point(), from.element.scale()}), lowering);
+         AddXnnpackUnary(
+             node, absl::StrCat(short_name(from), "-f32-vcvt"), "XnnDequantizeParams",
+             Fields({{"zero_point", from.element.zero_point()}, {"scale", from.element.scale()}}),
+             lowering);
 }
-
-}  // namespace
 
 bool AddXnnpackElementwise(const Node& node, Lowering& lowering) {
   if (node.As<Convert>()) return AddXnnpackConversion(node, lowering);
@@ -210,15 +235,28 @@ bool AddXnnpackElementwise(const Node& node, Lowering& lowering) {
   return binary && AddXnnpackArithmetic(node, *binary, lowering);
 }
 
-absl::Status LowerElementwise(const Node& node, Lowering& lowering) {
-  if (IsFormula(node)) {
-    if (JoinsItsUser(node, lowering)) {
-      lowering.Defer(node);
-    } else {
-      AddFormula(node, lowering);
-    }
+absl::Status AddHalf(const Node& node, Lowering& lowering) {
+  if (const Binary* add = node.As<Binary>()) {
+    AddMap(Walk(BinaryViews(node, lowering)), "add_f16", "runtime/kernels/arch/neon/fp16.h",
+           {Runtime("Fp16Add"), Fields({{"limits", FloatLimitsLiteral(add->output)}})}, lowering);
     return absl::OkStatus();
   }
+  const bool added = AddXnnpackUnary(node, IsFloat(node.type()) ? "f16-f32-vcvt" : "f32-f16-vcvt",
+                                     "XnnNoParams", {}, lowering);
+  return added ? absl::OkStatus() : NoKernelForTypes(node);
+}
+
+}  // namespace
+
+absl::Status LowerElementwise(const Node& node, Lowering& lowering) {
+  if (IsFusibleElementwise(node)) {
+    // XNNPACK approximates a function in another way for each target.
+    const bool must_be_ours = node.As<Unary>() != nullptr && EndsAsInteger(node);
+    if (must_be_ours || !AddXnnpackElementwise(node, lowering)) AddFormula(node, lowering);
+    return absl::OkStatus();
+  }
+  if (node.type().dtype() == DType::kF16 || node.input().type().dtype() == DType::kF16)
+    return AddHalf(node, lowering);
   if (const Binary* binary = node.As<Binary>()) {
     const bool arithmetic = binary->kind == BinaryKind::kAdd || binary->kind == BinaryKind::kSub ||
                             binary->kind == BinaryKind::kMul;
@@ -246,15 +284,18 @@ absl::Status LowerLookup(const Node& node, Lowering& lowering) {
   table.shape = input.shape;
   table.strides.assign(input.rank(), 0);
   const Walk walk({input, table, lowering.Write(node.result(), Layout::kRuns)});
-  MapKernel kernel = {Runtime("PermuteLookup"), "{}", {"uint8_t", "uint8_t", "uint8_t"}};
+  MapKernel kernel = {Runtime("PermuteLookup"), {}, {"uint8_t", "uint8_t", "uint8_t"}};
   if (permutes) {
-    AddMap(walk, "lookup_permute", "runtime/lookup.h", kernel, lowering).cycles *= 2;
+    Layer& layer = AddMap(walk, "lookup_permute", "runtime/lookup.h", kernel, lowering);
+    layer.role = RoleOf(node);
+    layer.cycles *= 2;
     return absl::OkStatus();
   }
   const XnnpackKernel& xnnpack = *FindXnnpackKernel("x8-lut", lowering.target());
-  kernel.type = Runtime("XnnLookup", {xnnpack.Symbol(), !lowering.MayOverread(input)});
+  kernel.type = Runtime("XnnLookup", {xnnpack.Symbol(), {"guarded", !lowering.MayOverread(input)}});
   Layer& layer = AddMap(walk, "", kXnnpackHeader, kernel, lowering);
   Lowering::Uses(layer, xnnpack);
+  layer.role = RoleOf(node);
   layer.cycles *= 4;
   return absl::OkStatus();
 }

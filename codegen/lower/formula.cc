@@ -15,21 +15,11 @@
 #include "codegen/lower/walk.h"
 #include "codegen/program/literals.h"
 #include "compiler/ops/elementwise.h"
+#include "compiler/ops/fusion.h"
 #include "compiler/ops/movement.h"
 
 namespace aotc::codegen {
 namespace {
-
-constexpr int kMostDeferredNodes = 8;  // Larger trees run out of registers, and are seldom shared.
-
-// The node, and those that wait for it.
-int PendingNodes(const Node& node, const Lowering& lowering) {
-  int count = 1;
-  for (const Value input : node.inputs()) {
-    if (!lowering.IsReady(input)) count += PendingNodes(*input.node, lowering);
-  }
-  return count;
-}
 
 // The distance between neighbours along the last axis whose extent is not 1.
 int64_t InnerStep(const View& view) {
@@ -39,26 +29,20 @@ int64_t InnerStep(const View& view) {
   return 1;
 }
 
-// Whether the node's result becomes an integer with only formulas on the way. That must be the same
-// on every target, wherever the chain is cut into layers.
-bool EndsAsInteger(const Node* node) {
-  for (int distance = 0; IsFloat(node->type()); ++distance) {
-    node = node->result().SoleUser();
-    if (node == nullptr || !IsFormula(*node) || distance == kMostDeferredNodes) return false;
-  }
-  return true;
-}
-
 class FormulaBuilder {
  public:
-  FormulaBuilder(const Node& root, Lowering& lowering) : root_(root), lowering_(lowering) {}
+  FormulaBuilder(const Node& node, Lowering& lowering)
+      : root_(MainNode(node)),
+        fused_(node.As<Fusion>() != nullptr),
+        exact_(EndsAsInteger(node)),
+        lowering_(lowering) {}
 
   void AddLayer() && {
     const Term term = Expand(root_);
     lowering_.AppendResult(root_.result(), views_);
     Walk walk(views_);
     walk.CountInBytes();
-    Call call = walk.Map(term.type, term.value);
+    Call call = walk.Map({term.type, term.value});
     call.function = Runtime("Formula", {LaneType(root_.type().dtype())});
     Layer& layer = lowering_.AddLayer(
         absl::StrCat(absl::StrJoin(names_, "+"), "_", Name(root_.type().dtype())),
@@ -84,14 +68,11 @@ class FormulaBuilder {
           {{}, shape}, std::vector<double>(quantization.scales.begin(), quantization.scales.end()));
       inputs.push_back(Read(lowering_.Weights(scales).BroadcastTo(node.type().shape)));
     }
-    return NodeTerm(node, inputs, /*may_fuse=*/!EndsAsInteger(&root_));
+    return NodeTerm(node, inputs, /*may_fuse=*/!exact_);
   }
 
   Term TermOf(Value value) {
-    if (!lowering_.IsReady(value)) {
-      lowering_.Absorb(*value.node);
-      return Expand(*value.node);
-    }
+    if (fused_ && !value.node->inputs().empty()) return Expand(*value.node);
     const Tensor* constant = value.constant();
     if (constant && constant->IsSplat() && value.type().dtype() != DType::kC64) {
       return NumberTerm(*constant);
@@ -102,11 +83,15 @@ class FormulaBuilder {
   Term Read(const View& view) {
     const auto index = std::find(views_.begin(), views_.end(), view) - views_.begin();
     if (index == std::ssize(views_)) views_.push_back(view);
-    return {Runtime("Operand", {LaneType(view.dtype), index, InnerStep(view) == 0}), "{}",
+    return {Runtime("Operand",
+                    {LaneType(view.dtype), {"index", index}, {"repeated", InnerStep(view) == 0}}),
+            {},
             view.dtype};
   }
 
   const Node& root_;
+  bool fused_;
+  bool exact_;
   Lowering& lowering_;
   std::vector<View> views_;
   std::vector<std::string_view> names_;
@@ -114,31 +99,19 @@ class FormulaBuilder {
 
 }  // namespace
 
-bool IsFormula(const Node& node) {
-  if (node.As<Select>()) return true;
-  if (node.As<Unary>() || node.As<Binary>()) return !node.input().type().quantized();
-  if (node.As<Bitcast>()) {
-    const Quantization& quantization = node.input().type().element.quantization;
-    return node.type().dtype() == node.input().type().dtype() && !quantization.per_channel();
+bool EndsAsInteger(const Node& node) {
+  constexpr int kFarthest = 8;  // Keeps the search linear in a long chain.
+  const Node* last = &node;
+  for (int distance = 0; IsFloat(last->type()); ++distance) {
+    last = last->result().SoleUser();
+    if (last == nullptr || !IsFusibleElementwise(MainNode(*last)) || distance == kFarthest) {
+      return false;
+    }
   }
-  return (node.As<Convert>() || node.As<Clamp>()) &&
-         !(IsQuantizedByte(node.input().type()) && IsQuantizedByte(node.type()));
+  return true;
 }
 
-bool JoinsItsUser(const Node& node, const Lowering& lowering) {
-  const Node* user = node.result().SoleUser();
-  return user && IsFormula(*user) && user->type().shape == node.type().shape &&
-         PendingNodes(node, lowering) <= kMostDeferredNodes;
-}
-
-void AddFormula(const Node& node, Lowering& lowering) {
-  // XNNPACK approximates a function in another way for each target.
-  const bool must_be_ours = node.As<Unary>() != nullptr && EndsAsInteger(&node);
-  if (!must_be_ours && PendingNodes(node, lowering) == 1 && AddXnnpackElementwise(node, lowering)) {
-    return;
-  }
-  FormulaBuilder(node, lowering).AddLayer();
-}
+void AddFormula(const Node& node, Lowering& lowering) { FormulaBuilder(node, lowering).AddLayer(); }
 
 // An operand that repeats from pixel to pixel makes runs as short as a pixel. Where that is a few
 // vectors or less, this lays it out over a whole row first.

@@ -6,17 +6,12 @@
 
 namespace aotc::codegen {
 
-// Int8 arithmetic is not: it has kernels that take four vectors at a time.
-bool IsFormula(const Node& node);
-
-// Whether a formula is best left for its user to absorb.
-bool JoinsItsUser(const Node& node, const Lowering& lowering);
-
-// Computes the node, and with it any operands that were deferred.
+// Computes an elementwise node, or a fusion of them.
 void AddFormula(const Node& node, Lowering& lowering);
 
-// Adds a layer if XNNPACK has a kernel for this one node.
-bool AddXnnpackElementwise(const Node& node, Lowering& lowering);
+// Whether the node's result becomes an integer with only formulas on the way. That must be the same
+// on every target, wherever the chain is cut into layers.
+bool EndsAsInteger(const Node& node);
 
 // A view of this shape whose innermost elements are adjacent, or all the same.
 View BroadcastOperand(Value value, const Shape& shape, Lowering& lowering);

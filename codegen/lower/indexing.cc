@@ -21,11 +21,6 @@
 namespace aotc::codegen {
 namespace {
 
-Operand AsBytes(Operand operand) {
-  operand.pointee = "uint8_t";
-  return operand;
-}
-
 // A value that a loop carries, and that nothing else reads, can be changed where it is.
 View WholeToUpdate(const Node& node, Lowering& lowering) {
   const Value old = node.input();
@@ -48,25 +43,22 @@ absl::Status LowerGather(const Node& node, Lowering& lowering) {
   const int64_t indices = node.input(1).type().elements() / batches;
   const int64_t bytes = split.inner * ByteSize(node.type().dtype());
   const int64_t slices = split.outer * indices;
-  const auto outer_of = [indices](Range rows) {
-    return Range{rows.begin / indices, CeilDiv(rows.end, indices)};
-  };
   const View input =
       lowering.Read(node.input(), {split.outer, split.extent * split.inner}, Layout::kDense);
   const View positions = lowering.Read(node.input(1), Layout::kDense);
   const View output = lowering.Write(node.result(), {slices, split.inner}, Layout::kDense);
   const bool is_word = bytes <= 8 && std::has_single_bit<uint64_t>(bytes);
-  Layer& layer =
-      lowering.AddLayer("gather", "runtime/indexing.h",
-                        {.function = Runtime("Gather", {is_word ? bytes : 0}),
-                         .params_type = Runtime("GatherParams"),
-                         .params = Fixed(Fields({{"extent", split.extent},
-                                                 {"slice_bytes", bytes},
-                                                 {"indices", indices},
-                                                 {"outer_per_batch", split.outer / batches}})),
-                         .operands = {AsBytes(Operand::Read(input, 0, outer_of)),
-                                      Operand::Read(positions), AsBytes(Operand::Write(output, 0))},
-                         .rows = slices});
+  Layer& layer = lowering.AddLayer(
+      "gather", "runtime/indexing.h",
+      {.function = Runtime("Gather", {is_word ? bytes : 0}),
+       .params_type = Runtime("GatherParams"),
+       .params = Fields({{"extent", split.extent},
+                         {"slice_bytes", bytes},
+                         {"indices", indices},
+                         {"outer_per_batch", split.outer / batches}}),
+       .operands = {Operand::Read(input, 0, IndexMap::Shared(indices)).As("uint8_t"),
+                    Operand::Read(positions), Operand::Write(output, 0).As("uint8_t")},
+       .rows = slices});
   const int64_t slice_cycles = 2 + bytes / (2 * lowering.target().simd.lanes);
   layer.cycles = static_cast<double>(slices * slice_cycles);
   return absl::OkStatus();
@@ -80,14 +72,14 @@ absl::Status LowerScatter(const Node& node, Lowering& lowering) {
   const View whole = lowering.Write(node.result(), Layout::kDense);
   Copy(fill.BroadcastTo(whole.shape), whole, lowering);
   if (indices.elements() == 0) return absl::OkStatus();
-  Call call = {.function = Runtime("Scatter", {scatter.adds}),
-               .params_type = Runtime("ScatterParams"),
-               .params = Fixed(
-                   Fields({{"extent", scatter.extent},
-                           {"size", whole.shape[1] * (scatter.adds ? 1 : whole.element_bytes())}})),
-               .operands = {Operand::Read(indices, 0), Operand::Read(updates, 0),
-                            Operand::Read(whole), Operand::Write(whole)},
-               .rows = indices.elements()};
+  Call call = {
+      .function = Runtime("Scatter", {scatter.adds}),
+      .params_type = Runtime("ScatterParams"),
+      .params = Fields({{"extent", scatter.extent},
+                        {"size", whole.shape[1] * (scatter.adds ? 1 : whole.element_bytes())}}),
+      .operands = {Operand::Read(indices, 0), Operand::Read(updates, 0), Operand::Read(whole),
+                   Operand::Write(whole)},
+      .rows = indices.elements()};
   for (int i = 1; i < 4 && !scatter.adds; ++i) call.operands[i].pointee = "uint8_t";
   lowering.AddLayer("scatter", "runtime/indexing.h", std::move(call)).in_order = true;
   return absl::OkStatus();
@@ -115,11 +107,11 @@ absl::Status LowerDynamicUpdateSlice(const Node& node, Lowering& lowering) {
       "update_slice", "runtime/indexing.h",
       {.function = Runtime("UpdateSlice"),
        .params_type = Runtime("UpdateParams", {whole.rank()}),
-       .params = Fixed(Fields({{"axes", Braces(axes)},
-                               {"outer_axes", outer_axes},
-                               {"run_bytes", run * whole.element_bytes()}})),
-       .operands = {AsBytes(Operand::Read(update)), Operand::Read(start),
-                    AsBytes(Operand::Read(whole)), AsBytes(Operand::Write(whole))}});
+       .params = Fields({{"axes", Braces(axes)},
+                         {"outer_axes", outer_axes},
+                         {"run_bytes", run * whole.element_bytes()}}),
+       .operands = {Operand::Read(update).As("uint8_t"), Operand::Read(start),
+                    Operand::Read(whole).As("uint8_t"), Operand::Write(whole).As("uint8_t")}});
   layer.in_order = true;
   return absl::OkStatus();
 }
@@ -130,14 +122,14 @@ absl::Status LowerArgMax(const Node& node, Lowering& lowering) {
   const View input =
       lowering.Read(node.input(), {split.outer, split.extent * split.inner}, Layout::kDense);
   const View output = lowering.Write(node.result(), {split.outer, split.inner}, Layout::kDense);
-  Layer& layer = lowering.AddLayer(
-      absl::StrCat(arg_max.smallest ? "arg_min_" : "arg_max_", Name(input.dtype)),
-      "runtime/ranking.h",
-      {.function = Runtime("ArgMax", {arg_max.smallest}),
-       .params_type = Runtime("ArgMaxParams"),
-       .params = Fixed(Fields({{"extent", split.extent}, {"inner", split.inner}})),
-       .operands = {Operand::Read(input, 0), Operand::Write(output, 0)},
-       .rows = split.outer});
+  Layer& layer =
+      lowering.AddLayer(absl::StrCat(arg_max.smallest ? "arg_min_" : "arg_max_", Name(input.dtype)),
+                        "runtime/ranking.h",
+                        {.function = Runtime("ArgMax", {arg_max.smallest}),
+                         .params_type = Runtime("ArgMaxParams"),
+                         .params = Fields({{"extent", split.extent}, {"inner", split.inner}}),
+                         .operands = {Operand::Read(input, 0), Operand::Write(output, 0)},
+                         .rows = split.outer});
   layer.cycles = 3 * layer.cycles + 10 * static_cast<double>(split.outer);
   return absl::OkStatus();
 }
@@ -154,10 +146,10 @@ absl::Status LowerTopK(const Node& node, Lowering& lowering) {
       absl::StrCat("top_k_", Name(input.dtype)), "runtime/ranking.h",
       {.function = Runtime("TopK"),
        .params_type = Runtime("TopKParams"),
-       .params = Fixed(Fields({{"extent", extent}, {"k", k}})),
+       .params = Fields({{"extent", extent}, {"k", k}}),
        .operands = {Operand::Read(input, 0), result(0), result(1), Operand::Scratch()},
        .rows = rows,
-       .least_scratch = 2 * k * std::max<int64_t>(input.element_bytes(), 4)});
+       .scratch = 2 * k * std::max<int64_t>(input.element_bytes(), 4)});
   layer.cycles = static_cast<double>(rows * (extent + 200 * k));
   return absl::OkStatus();
 }
@@ -173,7 +165,7 @@ absl::Status LowerDetection(const Node& node, Lowering& lowering) {
   Call call = {
       .function = Runtime("Detect", {op.regular}),
       .params_type = Runtime("DetectionParams"),
-      .params = Fixed(
+      .params =
           Fields({{"boxes", boxes},
                   {"columns", scores.shape[1]},
                   {"background", op.background},
@@ -184,8 +176,8 @@ absl::Status LowerDetection(const Node& node, Lowering& lowering) {
                   {"iou_threshold", op.iou_threshold},
                   {"box_scales", Braces({op.y_scale, op.x_scale, op.height_scale, op.width_scale})},
                   {"score_zero_point", scores.element.zero_point()},
-                  {"score_scale", scores.quantized() ? scores.element.scale() : 1.0F}})),
-      .least_scratch = most_kept * kCornersBytes + boxes * kCandidateBytes};
+                  {"score_scale", scores.quantized() ? scores.element.scale() : 1.0F}}),
+      .scratch = most_kept * kCornersBytes + boxes * kCandidateBytes};
   AppendDenseOperands(node, call, lowering);
   call.operands.push_back(Operand::Scratch());
   lowering

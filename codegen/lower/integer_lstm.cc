@@ -5,8 +5,9 @@
 #include <utility>
 
 #include "codegen/lower/arguments.h"
+#include "codegen/lower/conv/convolution.h"
+#include "codegen/lower/conv/selection.h"
 #include "codegen/lower/ops.h"
-#include "codegen/lower/patch_product.h"
 #include "codegen/program/literals.h"
 #include "compiler/ir/status.h"
 #include "compiler/ops/int16_lstm.h"
@@ -16,24 +17,11 @@ namespace {
 
 enum Input { kX, kInputFilter, kRecurrentFilter, kBias, kHidden, kCell };
 
-struct GateProduct {
-  View filter;
-  std::string params;
-};
-
-// One row of `operand` by a filter.
-GateProduct MakeProduct(Value operand, Value filter, const PatchTile& tile, Lowering& lowering) {
-  const int64_t rows = filter.shape()[0];
-  const int64_t depth = filter.shape()[1];
-  Numerics numerics = Numerics::OfInt8(lowering.target().simd);
-  numerics.input_zero_point = operand.type().element.zero_point();
-  const PackedFilter packed = PackedFilter::Of(
-      filter, FilterView(filter, {1, rows, 1, 1, depth}, lowering), numerics, tile, lowering);
-  const PatchProduct product = {.input = View::Dense(-1, DType::kI8, {1, 1, depth}),
-                                .output = View::Dense(-1, DType::kI32, {1, 1, rows}),
-                                .filter = packed.bytes,
-                                .panel_bytes = packed.panel_bytes};
-  return {packed.bytes, Braces({product.ShapeLiteral(numerics), "{}"})};
+// The call for one row of `operand` by a filter, whose parts the LSTM's own call takes over.
+Call GateProduct(Value operand, Value filter, const Value* bias, Lowering& lowering) {
+  ConvProblem problem = SumsProblem(operand, filter, 1, lowering);
+  if (bias) problem.bias = Array::Of(*bias, {problem.channels()}, lowering);
+  return BuildBestLayer(std::move(problem), lowering).calls[0];
 }
 
 std::string GateScales(const Node& node, int64_t rows) {
@@ -50,8 +38,6 @@ std::string GateScales(const Node& node, int64_t rows) {
   return bytes;
 }
 
-std::string ScaleLiteral(FixedPointScale scale) { return Braces({scale.multiplier, scale.shift}); }
-
 }  // namespace
 
 absl::Status LowerIntegerLstm(const Node& node, Lowering& lowering) {
@@ -67,39 +53,37 @@ absl::Status LowerIntegerLstm(const Node& node, Lowering& lowering) {
   const Shape& shape = node.input(kX).shape();
   if (ElementCount(shape) == 0) return Unsupported("its input is empty");
   const SimdShape& simd = lowering.target().simd;
-  const Numerics numerics = Numerics::OfInt8(simd);
   const int64_t gate_rows = node.input(kBias).type().elements();
-  const PatchTile tile = PatchTile::Choose(numerics, 1, gate_rows, lowering);
-  const GateProduct input = MakeProduct(node.input(kX), node.input(kInputFilter), tile, lowering);
-  const GateProduct recurrent =
-      MakeProduct(node.input(kHidden), node.input(kRecurrentFilter), tile, lowering);
+  const Call input =
+      GateProduct(node.input(kX), node.input(kInputFilter), &node.inputs()[kBias], lowering);
+  const Call recurrent =
+      GateProduct(node.input(kHidden), node.input(kRecurrentFilter), nullptr, lowering);
+  const int64_t product_scratch = std::max(input.LeastScratch(), recurrent.LeastScratch());
+  const auto engine = [](const Call& call) { return call.function.compound()->fields[0]; };
   const bool per_row = element(kInputFilter).quantization.per_channel() ||
                        element(kRecurrentFilter).quantization.per_channel();
   const int64_t limit = node.As<IntegerLstm>()->cell_limit;
   const int64_t sums_bytes = RoundUp(4 * gate_rows, lowering.target().alignment());
-  const int64_t longest = std::max(shape[2], node.input(kHidden).shape()[1]);
 
   Layer& layer = lowering.AddLayer(
       "integer_lstm", "runtime/integer_lstm.h",
-      {.function = Runtime("IntegerLstm", {tile.vectors}),
+      {.function = Runtime("IntegerLstm", {engine(input), engine(recurrent)}),
        .params_type = Runtime("IntegerLstmParams"),
-       .params =
-           Fixed(Fields({{"input_product", input.params},
-                         {"recurrent_product", recurrent.params},
+       .params = Fields({{"input_product", input.ParamsFor(product_scratch)},
+                         {"recurrent_product", recurrent.ParamsFor(product_scratch)},
                          {"batch", shape[1]},
                          {"cell_exponent", IntegerLstm::CellExponent(element(kCell))},
                          {"cell_min", limit > 0 ? -limit : LowestInteger(DType::kI16)},
                          {"cell_max", limit > 0 ? limit : HighestInteger(DType::kI16)},
                          {"hidden_scale", ScaleLiteral(IntegerLstm::HiddenScale(element(kHidden)))},
                          {"scale_per_gate_row", per_row},
-                         {"sums_bytes", sums_bytes}})),
-       .operands = {read(kX, 0), Operand::Read(input.filter), Operand::Read(recurrent.filter),
-                    read(kBias),
+                         {"sums_bytes", sums_bytes}}),
+       .operands = {read(kX, 0), input.operands[1], recurrent.operands[1],
                     Operand::Read(lowering.Weights(GateScales(node, per_row ? gate_rows : 1))),
                     read(kHidden), read(kCell), write(0, 0), write(1), write(2),
                     Operand::Scratch()},
        .rows = shape[0],
-       .least_scratch = 2 * sums_bytes + tile.Scratch(numerics, longest, false, simd)});
+       .scratch = 2 * sums_bytes + product_scratch});
   layer.in_order = true;
   const int64_t cycles = node.Macs() / (simd.lanes * simd.dot_depth) +
                          shape[0] * shape[1] * gate_rows * (8 + 150 / simd.lanes);
@@ -119,14 +103,14 @@ absl::Status LowerInt16LstmCell(const Node& node, Lowering& lowering) {
   }
   Call call = {.function = Runtime("Int16LstmCell"),
                .params_type = Runtime("Int16LstmParams"),
-               .params = Fixed(Fields({{"units", cell.shape[1]},
-                                       {"cell_exponent", IntegerLstm::CellExponent(cell.element)},
-                                       {"cell_min", -op.cell_limit},
-                                       {"cell_max", fixed_point::Saturate(op.cell_limit)},
-                                       {"hidden_zero_point", op.hidden.zero_point()},
-                                       {"kept", ScaleLiteral(scales.kept)},
-                                       {"admitted", ScaleLiteral(scales.admitted)},
-                                       {"emitted", ScaleLiteral(scales.emitted)}})),
+               .params = Fields({{"units", cell.shape[1]},
+                                 {"cell_exponent", IntegerLstm::CellExponent(cell.element)},
+                                 {"cell_min", -op.cell_limit},
+                                 {"cell_max", fixed_point::Saturate(op.cell_limit)},
+                                 {"hidden_zero_point", op.hidden.zero_point()},
+                                 {"kept", ScaleLiteral(scales.kept)},
+                                 {"admitted", ScaleLiteral(scales.admitted)},
+                                 {"emitted", ScaleLiteral(scales.emitted)}}),
                .rows = cell.shape[0]};
   AppendDenseOperands(node, call, lowering);
   for (Operand& operand : call.operands) operand.axis = 0;

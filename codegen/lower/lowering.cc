@@ -6,13 +6,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "codegen/lower/copy.h"
-#include "codegen/lower/formula.h"
-#include "codegen/lower/fp16.h"
 #include "codegen/lower/ops.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
 #include "compiler/ops/convolution.h"
+#include "compiler/ops/elementwise.h"
+#include "compiler/ops/fusion.h"
 #include "compiler/ops/movement.h"
 
 namespace aotc::codegen {
@@ -39,23 +39,18 @@ bool IsWorthWritingInPlace(const View& view) {
   return view.dense() || view.run() * view.element_bytes() >= 16;
 }
 
-bool IsUsuallyView(const Node& node) {
-  return node.As<Reshape>() || node.As<Transpose>() || node.As<Slice>() || node.As<Broadcast>();
-}
-
 // About what the weights will take. A filter is packed anew for each bias that it is used with.
 int64_t ExpectedWeightBytes(const Graph& graph) {
-  std::set<std::vector<const Tensor*>> seen;
+  std::set<std::set<std::pair<const char*, size_t>>> seen;
   int64_t bytes = 0;
   for (const Node& node : graph.nodes()) {
-    std::vector<const Tensor*> constants;
-    for (const Value input : node.inputs()) {
-      if (input.constant()) constants.push_back(input.constant());
+    std::set<std::pair<const char*, size_t>> constants;
+    for (const Value input : MainNode(node).inputs()) {
+      if (input.constant())
+        constants.emplace(input.constant()->bytes().data(), input.constant()->bytes().size());
     }
     if (!seen.insert(constants).second) continue;
-    for (const Tensor* constant : std::set(constants.begin(), constants.end())) {
-      bytes += std::ssize(constant->bytes());
-    }
+    for (const auto& [data, size] : constants) bytes += static_cast<int64_t>(size);
   }
   return bytes;
 }
@@ -69,7 +64,23 @@ absl::Status CheckWeightBytes(int64_t bytes) {
 }  // namespace
 
 Lowering::Lowering(const Graph& graph, const CodegenOptions& options)
-    : graph_(graph), options_(options) {}
+    : graph_(graph), options_(options) {
+  for (const Node& node : graph.nodes()) {
+    const Node& main = MainNode(node);
+    if (main.As<Dense>() && main.input(1).constant())
+      dense_layers_[main.input(1).constant()->bytes().data()].push_back(&main);
+    const auto* fusion = node.As<Fusion>();
+    if (!fusion) continue;
+    outer_values_[fusion->root().result()] = node.result();
+    for (size_t i = 0; const Node* input : fusion->body->inputs())
+      outer_values_[input->result()] = node.inputs()[i++];
+  }
+}
+
+Value Lowering::Outer(Value value) const {
+  const auto found = outer_values_.find(value);
+  return found == outer_values_.end() ? value : found->second;
+}
 
 absl::StatusOr<Program> Lowering::Run() && { return LowerGraph(0, 0); }
 
@@ -99,10 +110,9 @@ absl::StatusOr<Program> Lowering::LowerGraph(int64_t first_port, size_t carried)
 
   std::vector<std::string> refusals;
   for (const Node& node : graph_.nodes()) {
-    node_ = &node;
     if (const absl::Status status = LowerNode(node); !status.ok()) {
-      refusals.push_back(absl::StrCat("node ", Quoted(node.name()), " (", node.op().name(),
-                                      "): ", status.message()));
+      refusals.push_back(absl::StrCat("node ", Quoted(node.name()), " (",
+                                      MainNode(node).op().name(), "): ", status.message()));
       for (int i = 0; i < static_cast<int>(node.types().size()); ++i) {
         Write(node.result(i), Layout::kAny);
       }
@@ -162,9 +172,10 @@ void Lowering::OfferThroughMove(const Node& move, const View& place) {
 void Lowering::Offer(Value value, const View& view) { offers_.try_emplace(value, view); }
 
 absl::Status Lowering::LowerNode(const Node& node) {
+  node_ = &node;
   if (node.As<ReadState>()) DeclareVariable(node);
   if (node.As<Input>() || node.As<Constant>() || node.As<ReadState>() || node.As<WriteState>() ||
-      absorbed_.contains(node.id()) || carried_.contains(&node)) {
+      carried_.contains(&node)) {
     return absl::OkStatus();
   }
   const auto is_empty = [](const TensorType& type) { return type.elements() == 0; };
@@ -172,48 +183,34 @@ absl::Status Lowering::LowerNode(const Node& node) {
     for (int i = 0; i < std::ssize(node.types()); ++i) Write(node.result(i), Layout::kAny);
     return absl::OkStatus();
   }
-  // Waiting any longer would keep all their operands alive.
-  while (!deferred_.empty() && !IsFormula(node) && !IsUsuallyView(node)) {
-    ComputeDeferred(*deferred_.back());
-  }
-  LowerFunction* lower = RunsInFp16(node, *this) ? LowerInFp16 : FindLowering(node.op().name());
+  LowerFunction* lower = FindLowering(node.op().name());
   if (!lower) return Unsupported("there is no kernel for this op");
 
   const size_t first = program_.layers.size();
   AOTC_RETURN_IF_ERROR(lower(node, *this));
   // Unless they have been shared between its parts.
   if (program_.layers.size() > first &&
-      std::none_of(&program_.layers[first], &last_layer() + 1,
+      std::none_of(&program_.layers[first], &program_.layers.back() + 1,
                    [](const Layer& layer) { return layer.macs > 0; }))
-    last_layer().macs = node.Macs();
+    program_.layers.back().macs = node.Macs();
   return absl::OkStatus();
 }
 
-void Lowering::Absorb(const Node& node) {
-  absorbed_.insert(node.id());
-  std::erase(deferred_, &node);
-}
-
-void Lowering::ComputeDeferred(const Node& node) {
-  std::erase(deferred_, &node);
-  const Node* current = std::exchange(node_, &node);
-  AddFormula(node, *this);
-  node_ = current;
-}
-
-bool Lowering::RepacksOften(const Node& dense) {
+bool Lowering::RepacksOften(const Node& dense) const {
   constexpr int kMostCopies = 3;
-  const auto [entry, is_new] = repacked_often_.try_emplace(dense.input(1));
-  if (is_new) {
-    const std::vector<Node*> users = dense.input(1).users();
-    entry->second = std::count_if(users.begin(), users.end(), [&](const Node* other) {
-                      return other->As<Dense>() &&
-                             (other->input(2) != dense.input(2) ||
-                              other->type().element != dense.type().element ||
-                              other->input().type().element != dense.input().type().element);
-                    }) >= kMostCopies;
+  const Tensor* filter = dense.As<Dense>() ? dense.input(1).constant() : nullptr;
+  if (!filter) return false;
+  const auto bias = [](const Node& node) {
+    return node.input(2).constant() ? node.input(2).constant()->bytes().data() : nullptr;
+  };
+  const std::vector<const Node*>& users = dense_layers_.at(filter->bytes().data());
+  const Node& first = *users.front();
+  int copies = 0;
+  for (auto other = users.begin(); other != users.end() && copies < kMostCopies; ++other) {
+    copies += bias(**other) != bias(first) || (*other)->type().element != first.type().element ||
+              (*other)->input().type().element != first.input().type().element;
   }
-  return entry->second;
+  return copies == kMostCopies;
 }
 
 std::string Lowering::AddRoutine(Routine routine) {
@@ -275,7 +272,7 @@ void Lowering::WriteVariables() {
 View Lowering::Read(Value value, Layout layout) { return Read(value, value.shape(), layout); }
 
 View Lowering::Held(Value value) {
-  if (!IsReady(value)) ComputeDeferred(*value.node);
+  value = Outer(value);
   if (!views_.contains(value)) Define(value, Weights(*value.constant()));
   return views_.at(value);
 }
@@ -285,7 +282,7 @@ View Lowering::Read(Value value, const Shape& shape, Layout layout) {
   if (held.elements() == 0) return View::Dense(held.buffer, held.dtype, shape);
   if (const auto view = held.Reshaped(shape); view && Suits(*view, layout)) return *view;
 
-  const Node* reader = std::exchange(node_, value.node);
+  const Node* reader = std::exchange(node_, Outer(value).node);
   const View copy = Temporary(held.dtype, held.shape);
   Copy(held, copy, *this);
   node_ = reader;
@@ -296,7 +293,7 @@ View Lowering::Read(Value value, const Shape& shape, Layout layout) {
 View Lowering::Write(Value value, Layout layout) { return Write(value, value.shape(), layout); }
 
 View Lowering::Write(Value value, const Shape& shape, Layout layout) {
-  if (const auto offer = offers_.find(value); offer != offers_.end()) {
+  if (const auto offer = offers_.find(Outer(value)); offer != offers_.end()) {
     const auto view = offer->second.Reshaped(shape);
     if (view && Suits(*view, layout) && (layout == Layout::kAny || IsWorthWritingInPlace(*view))) {
       Define(value, offer->second);
@@ -309,7 +306,7 @@ View Lowering::Write(Value value, const Shape& shape, Layout layout) {
 }
 
 std::optional<View> Lowering::Offered(Value value) const {
-  const auto offer = offers_.find(value);
+  const auto offer = offers_.find(Outer(value));
   return offer == offers_.end() ? std::nullopt : std::optional(offer->second);
 }
 
@@ -361,15 +358,17 @@ bool Lowering::MayOverread(const View& view) const {
   return storage(view) != Storage::kInput && storage(view) != Storage::kOutput;
 }
 
-Layer& Lowering::AddLayer(std::string kernel, std::string_view header, Call call) {
-  Layer& layer = program_.layers.emplace_back();
+Layer Lowering::MakeLayer(std::string kernel, std::string_view header, Call call) const {
+  const Node& node = MainNode(*node_);
+  Layer layer;
   layer.name = node_->name();
-  layer.op = node_->op().name();
+  layer.op = node.op().name();
   layer.kernel = std::move(kernel);
-  layer.result = ToString(node_->types().empty() ? node_->input().type() : node_->type());
+  layer.result = ToString(node.types().empty() ? node.input().type() : node.type());
   layer.headers.insert(header);
   call.known &= may_specialize();
   layer.calls.push_back(std::move(call));
+  if (node.As<Convert>()) layer.role = Role::kReformat;
   // A pass over memory. Kernels that do more say so.
   const int64_t vector_bytes = int64_t{4} * target().simd.lanes;
   for (const Operand& operand : layer.calls[0].operands) {
@@ -378,17 +377,6 @@ Layer& Lowering::AddLayer(std::string kernel, std::string_view header, Call call
         CeilDiv(operand.view.elements() * operand.view.element_bytes(), vector_bytes));
   }
   return layer;
-}
-
-void Lowering::JoinLastLayers() {
-  Layer last = std::move(program_.layers.back());
-  program_.layers.pop_back();
-  Layer& layer = program_.layers.back();
-  for (Call& call : last.calls) layer.calls.push_back(std::move(call));
-  for (ExternalKernel& kernel : last.external_kernels) layer.external_kernels.push_back(kernel);
-  layer.headers.merge(last.headers);
-  layer.overreads |= last.overreads;
-  layer.cycles += last.cycles;
 }
 
 void Lowering::Uses(Layer& layer, const XnnpackKernel& kernel) {

@@ -103,7 +103,6 @@ absl::Status LowerBroadcast(const Node& node, Lowering& lowering) {
 }
 
 absl::Status LowerBitcast(const Node& node, Lowering& lowering) {
-  if (!lowering.IsReady(node.input())) return LowerElementwise(node, lowering);
   const DType dtype = node.type().dtype();
   const bool same_size = ByteSize(dtype) == ByteSize(node.input().type().dtype());
   View view = lowering.Read(node.input(), same_size ? Layout::kAny : Layout::kDense);

@@ -6,11 +6,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/arguments.h"
+#include "codegen/lower/conv/array.h"
 #include "codegen/lower/ops.h"
 #include "codegen/program/literals.h"
 #include "compiler/ir/status.h"
 #include "compiler/ops/binary_coded.h"
-#include "compiler/ops/elementwise.h"
 #include "compiler/ops/int4.h"
 
 namespace aotc::codegen {
@@ -23,9 +23,7 @@ absl::Status CheckConstantWeights(const Node& node) {
 
 template <typename T>
 Operand WeightsOf(const std::vector<T>& values, DType dtype, Lowering& lowering) {
-  const View bytes =
-      lowering.Weights({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
-  return Operand::Read(View::Dense(bytes.buffer, dtype, {std::ssize(values)}));
+  return Operand::Read(Array::Of(dtype, {std::ssize(values)}, values).InMemory(lowering));
 }
 
 // What the two dense kernels share. The node's inputs are x, two of weights, and the bias.
@@ -50,24 +48,27 @@ class NarrowDense {
   // `steps` are the vector operations for one vector of results.
   void AddLayer(std::string_view function, std::string_view header, const OutputStage& stage,
                 const std::vector<Operand>& weights, int64_t scratch, int64_t steps,
-                const std::string& params_type, const std::vector<Literal>& more_params = {}) {
+                const Literal& params_type, const std::vector<Field>& more_params = {}) {
     const View input = lowering_.Read(node_.input(), {rows_, depth}, Layout::kChannels);
     const View bias = lowering_.Read(node_.input(3), Layout::kDense);
     const View output = lowering_.Write(node_.result(), {rows_, channels}, Layout::kChannels);
-    std::vector<Literal> params = {depth, channels, input.strides[0], output.strides[0],
-                                   FloatLimitsLiteral(stage)};
+    std::vector<Field> params = {{"depth", depth},
+                                 {"channels", channels},
+                                 {"input_stride", input.strides[0]},
+                                 {"output_stride", output.strides[0]},
+                                 {"limits", FloatLimitsLiteral(stage)}};
     params.insert(params.end(), more_params.begin(), more_params.end());
     std::vector<Operand> operands = {Operand::Read(input, 0), Operand::Read(bias),
                                      Operand::Write(output, 0), Operand::Scratch()};
     operands.insert(operands.begin() + 1, weights.begin(), weights.end());
-    Layer& layer =
-        lowering_.AddLayer(absl::StrCat(node_.op().name(), "_", tile_rows, "x", width), header,
-                           {.function = Runtime(function, {tile_rows, vectors_}),
-                            .params_type = params_type,
-                            .params = Fixed(Braces(params)),
-                            .operands = operands,
-                            .rows = rows_,
-                            .least_scratch = scratch});
+    Layer& layer = lowering_.AddLayer(
+        absl::StrCat(node_.op().name(), "_", tile_rows, "x", width), header,
+        {.function = Runtime(function, {{"rows", tile_rows}, {"vectors", vectors_}}),
+         .params_type = params_type,
+         .params = Fields(params),
+         .operands = operands,
+         .rows = rows_,
+         .scratch = scratch});
     layer.grain = tile_rows;
     const int64_t cycles = rows_ * CeilDiv(channels, lowering_.target().simd.lanes) * steps / 2;
     layer.cycles += static_cast<double>(cycles);
@@ -199,11 +200,11 @@ absl::Status LowerCodedGather(const Node& node, Lowering& lowering) {
   const int64_t cycles = slices * (10 + CeilDiv(length, lowering.target().simd.lanes) * 2 * most);
   lowering
       .AddLayer("coded_gather", "runtime/binary_coded.h",
-                {.function = Runtime("CodedGather", {columns}),
+                {.function = Runtime("CodedGather", {{"columns", columns}}),
                  .params_type = Runtime("CodedGatherParams"),
-                 .params = Fixed(Fields({{"extent", columns ? code.depth : code.rows()},
-                                         {"length", length},
-                                         {"planes", most}})),
+                 .params = Fields({{"extent", columns ? code.depth : code.rows()},
+                                   {"length", length},
+                                   {"planes", most}}),
                  .operands = operands,
                  .rows = slices})
       .cycles = static_cast<double>(cycles);
@@ -224,7 +225,7 @@ absl::Status LowerBlockwiseDense(const Node& node, Lowering& lowering) {
                  {WeightsOf(panels, DType::kI8, lowering)},
                  dense.tile_rows * row_bytes + dense.depth,
                  2 * dense.depth / simd.dot_depth + 3 * blocks, Runtime("BlockwiseParams"),
-                 {dense.depth / blocks});
+                 {{"block", dense.depth / blocks}});
   return absl::OkStatus();
 }
 
@@ -232,28 +233,20 @@ absl::Status LowerInt4Packing(const Node& node, Lowering& lowering) {
   constexpr int64_t kRowBytes = 64;
   const bool packs = node.As<PackInt4>() != nullptr;
   const int64_t from = node.input().type().elements(), to = node.type().elements();
-  const auto rows_of = [](bool packed) -> RowMap {
-    return [size = packed ? kRowBytes : 2 * kRowBytes](Range rows) {
-      return Range{rows.begin * size, rows.end * size};
-    };
+  const auto rows_of = [](bool packed) {
+    return IndexMap::Blocks(packed ? kRowBytes : 2 * kRowBytes);
   };
   const View input = lowering.Read(node.input(), {from}, Layout::kDense);
   const View output = lowering.Write(node.result(), {to}, Layout::kDense);
-  // Narrowing and packing are one conversion, and so can be the output stage of a convolution.
-  const Node& source = *node.input().node;
-  if (packs && (source.As<Lookup>() || source.As<Clamp>()) &&
-      lowering.storage(input) == Storage::kArena && lowering.last_layer().name == source.name()) {
-    lowering.last_layer().op = Convert::kName;
-  }
   lowering
       .AddLayer(std::string(node.op().name()), "runtime/int4.h",
                 {.function = Runtime(packs ? "PackInt4" : "UnpackInt4"),
                  .params_type = Runtime("Int4Params"),
-                 .params = Fixed(Fields({{"values", packs ? from : to}, {"row_bytes", kRowBytes}})),
+                 .params = Fields({{"values", packs ? from : to}, {"row_bytes", kRowBytes}}),
                  .operands = {Operand::Read(input, 0, rows_of(!packs)),
                               Operand::Write(output, 0, rows_of(packs))},
                  .rows = CeilDiv(packs ? to : from, kRowBytes)})
-      .op = Convert::kName;
+      .role = Role::kReformat;
   return absl::OkStatus();
 }
 

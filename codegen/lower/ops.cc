@@ -3,7 +3,8 @@
 #include <string_view>
 #include <utility>
 
-#include "codegen/lower/dense_sums.h"
+#include "codegen/lower/conv/convolution.h"
+#include "codegen/lower/formula.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ops/binary_coded.h"
 #include "compiler/ops/control_flow.h"
@@ -11,6 +12,7 @@
 #include "compiler/ops/dense_sums.h"
 #include "compiler/ops/detection.h"
 #include "compiler/ops/elementwise.h"
+#include "compiler/ops/fusion.h"
 #include "compiler/ops/int16_lstm.h"
 #include "compiler/ops/int4.h"
 #include "compiler/ops/integer_lstm.h"
@@ -24,11 +26,11 @@
 namespace aotc::codegen {
 namespace {
 
-// A lowering that refuses a node has added nothing that harms another attempt.
-template <LowerFunction* kFastest, LowerFunction* kGeneral>
-absl::Status FirstThatTakesIt(const Node& node, Lowering& lowering) {
-  const absl::Status status = kFastest(node, lowering);
-  return absl::IsUnimplemented(status) ? kGeneral(node, lowering) : status;
+absl::Status LowerFusion(const Node& node, Lowering& lowering) {
+  const Node& main = MainNode(node);
+  if (IsSumOfProducts(main)) return LowerSumOfProducts(main, &node.As<Fusion>()->root(), lowering);
+  AddFormula(node, lowering);
+  return absl::OkStatus();
 }
 
 constexpr std::pair<std::string_view, LowerFunction*> kLowerings[] = {
@@ -43,15 +45,16 @@ constexpr std::pair<std::string_view, LowerFunction*> kLowerings[] = {
     {CodedDense::kName, LowerCodedDense},
     {CodedGather::kName, LowerCodedGather},
     {Concat::kName, LowerConcat},
-    {Conv2D::kName, FirstThatTakesIt<LowerConv2D, LowerAnyConv2D>},
+    {Conv2D::kName, LowerConvolution},
     {Convert::kName, LowerElementwise},
     {CumSum::kName, LowerCumSum},
-    {Dense::kName, FirstThatTakesIt<LowerDense, LowerAnyDense>},
+    {Dense::kName, LowerConvolution},
     {DenseSums::kName, LowerDenseSums},
-    {DepthwiseConv2D::kName, FirstThatTakesIt<LowerDepthwiseConv2D, LowerAnyDepthwiseConv2D>},
+    {DepthwiseConv2D::kName, LowerConvolution},
     {DetectionPostProcess::kName, LowerDetection},
     {DynamicUpdateSlice::kName, LowerDynamicUpdateSlice},
     {ExternalCall::kName, LowerExternalCall},
+    {Fusion::kName, LowerFusion},
     {Gather::kName, LowerGather},
     {If::kName, LowerIf},
     {Int16LstmCell::kName, LowerInt16LstmCell},
@@ -72,7 +75,7 @@ constexpr std::pair<std::string_view, LowerFunction*> kLowerings[] = {
     {Softmax::kName, LowerSoftmax},
     {TopK::kName, LowerTopK},
     {Transpose::kName, LowerTranspose},
-    {TransposedConv2D::kName, FirstThatTakesIt<LowerTransposedConv2D, LowerAnyTransposedConv2D>},
+    {TransposedConv2D::kName, LowerConvolution},
     {Unary::kName, LowerElementwise},
     {UnpackInt4::kName, LowerInt4Packing},
 };

@@ -12,8 +12,8 @@ using LowerFunction = absl::Status(const Node& node, Lowering& lowering);
 
 // control_flow.cc
 LowerFunction LowerLoop, LowerIf, LowerExternalCall;
-// convolution.cc: f32 and int8 with constant filters.
-LowerFunction LowerConv2D, LowerDepthwiseConv2D, LowerTransposedConv2D, LowerDense;
+// conv/convolution.cc
+LowerFunction LowerConvolution, LowerBatchMatMul, LowerDenseSums;
 // elementwise.cc
 LowerFunction LowerElementwise, LowerLookup;
 // indexing.cc
@@ -26,9 +26,6 @@ LowerFunction LowerReshape, LowerTranspose, LowerSlice, LowerBroadcast, LowerBit
     LowerPad, LowerOutput;
 // narrow_weights.cc
 LowerFunction LowerCodedDense, LowerCodedGather, LowerBlockwiseDense, LowerInt4Packing;
-// patch_ops.cc: any numeric kind and any filter.
-LowerFunction LowerAnyConv2D, LowerAnyDepthwiseConv2D, LowerAnyTransposedConv2D, LowerAnyDense,
-    LowerBatchMatMul;
 // reduction.cc
 LowerFunction LowerMaxPool, LowerAveragePool, LowerReduce;
 // sequence.cc

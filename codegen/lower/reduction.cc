@@ -26,8 +26,8 @@ constexpr int64_t kSmallImage = 9;
 // A type of runtime/reducers.h and its value.
 struct Reducer {
   std::string name;
-  std::string type;
-  std::string value = "{}";
+  Literal type;
+  Literal value = {};
   bool is_fold = false;  // Of runtime/folds.h instead.
   bool is_compensated = false;
 };
@@ -50,7 +50,8 @@ Layer& AddReducerLayer(std::string_view kernel, const Reducer& reducer, Call cal
 Reducer Extreme(const TensorType& type, bool largest) {
   const bool is_fold = !IsFloat(type) && type.dtype() != DType::kI8;
   return {absl::StrCat(largest ? "max_" : "min_", Name(type.dtype())),
-          Runtime(is_fold ? "ExtremeFold" : "Extreme", {CType(type.dtype()), largest}), "{}",
+          Runtime(is_fold ? "ExtremeFold" : "Extreme", {CType(type.dtype()), {"largest", largest}}),
+          {},
           is_fold};
 }
 
@@ -58,13 +59,13 @@ Reducer Extreme(const TensorType& type, bool largest) {
 Reducer FloatTotal(std::string_view kind, bool compensated) {
   const bool mean = kind != "kSum";
   return {.name = mean ? "mean_f32" : "sum_f32",
-          .type = compensated ? Runtime("CompensatedTotal", {mean})
+          .type = compensated ? Runtime("CompensatedTotal", {{"mean", mean}})
                               : Runtime("FloatTotal", {Runtime(absl::StrCat("TotalKind::", kind))}),
           .is_compensated = compensated};
 }
 
-std::string ReduceParams(int64_t rows, int64_t cols, int64_t channels, const std::string& strides,
-                         const Reducer& reducer) {
+Literal ReduceParams(int64_t rows, int64_t cols, int64_t channels, const Literal& strides,
+                     const Reducer& reducer) {
   return Fields({{"rows", rows},
                  {"cols", cols},
                  {"channels", channels},
@@ -83,8 +84,8 @@ void AddImageReduction(const View& input, const View& output, const Reducer& red
   Call call = {
       .function = Runtime("ReduceImage"),
       .params_type = Runtime("ReduceParams", {reducer.type}),
-      .params = Fixed(ReduceParams(input.shape[kHeight], input.shape[kWidth], channels,
-                                   StridesLiteral(input), reducer)),
+      .params = ReduceParams(input.shape[kHeight], input.shape[kWidth], channels,
+                             StridesLiteral(input), reducer),
       .operands = {Operand::Read(input, kHeight), Operand::Write(partial), Operand::Write(output)},
       .rows = input.shape[kHeight],
       .known = true};
@@ -100,14 +101,14 @@ void AddPool(const View& input, const View& output, const Window2D& window, cons
   }
   Call call = {.function = Runtime("Pool"),
                .params_type = Runtime("PoolParams", {reducer.type}),
-               .params = Fixed(Fields(
+               .params = Fields(
                    {{"rows", AxisLiteral(window.rows, input.shape[kHeight], output.shape[kHeight])},
                     {"cols", AxisLiteral(window.cols, input.shape[kWidth], output.shape[kWidth])},
                     {"channels", input.shape[kChannels]},
                     {"input", StridesLiteral(input)},
                     {"output", StridesLiteral(output)},
-                    {"reducer", reducer.value}})),
-               .operands = {Operand::Read(input, kHeight, WindowRows(window.rows)),
+                    {"reducer", reducer.value}}),
+               .operands = {Operand::Read(input, kHeight, IndexMap::Window(window.rows)),
                             Operand::Write(output, kHeight)},
                .rows = output.shape[kHeight],
                .known = true};
@@ -122,10 +123,10 @@ Reducer QuantizedTotal(const Node& node, std::string name, int64_t count, bool m
   if (IsInt8(type) && IsInt8(node.type()) &&
       static_cast<double>(count) * std::max(scale, 1.0F) <= kMostInt8Terms) {
     return {std::move(name), Runtime("Int8Total"),
-            Braces({"{}", type.element.zero_point(), scale, Int8LimitsLiteral({}, out)})};
+            Braces({Literal(), type.element.zero_point(), scale, Int8LimitsLiteral({}, out)})};
   }
   return {std::move(name), Runtime("QuantizedFold", {CType(type.dtype()), CType(out.dtype)}),
-          Braces({"{}", type.element.zero_point(), scale, RoundingLiteral({}, out)}), true};
+          Braces({Literal(), type.element.zero_point(), scale, RoundingLiteral({}, out)}), true};
 }
 
 Reducer ChooseReducer(const Node& node, int64_t count, bool compensated) {
@@ -140,11 +141,11 @@ Reducer ChooseReducer(const Node& node, int64_t count, bool compensated) {
   }
   if (type.quantized()) return QuantizedTotal(node, name, count, mean);
   if (IsFloat(type) && !product) return FloatTotal(mean ? "kMean" : "kSum", compensated);
-  if (mean) return {name, Runtime("IntegerMeanFold", {element}), "{}", true};
+  if (mean) return {name, Runtime("IntegerMeanFold", {element}), {}, true};
   const std::string_view total = IsFloat(type)                 ? "double"
                                  : type.dtype() == DType::kI64 ? "uint64_t"
                                                                : "uint32_t";
-  return {name, Runtime("TotalFold", {element, total, product}), "{}", true};
+  return {name, Runtime("TotalFold", {element, total, {"product", product}}), {}, true};
 }
 
 // The input as [outer, rows, cols, inner], where rows and cols are reduced.
@@ -187,9 +188,9 @@ void AddFold(const View& input, const View& output, const Reducer& fold, Lowerin
       .AddLayer(absl::StrCat("fold_", fold.name), "runtime/folds.h",
                 {.function = Runtime("FoldAxis"),
                  .params_type = Runtime("FoldParams", {fold.type}),
-                 .params = Fixed(Fields({{"extent", input.shape[kHeight] * input.shape[kWidth]},
-                                         {"inner", input.shape[kChannels]},
-                                         {"fold", fold.value}})),
+                 .params = Fields({{"extent", input.shape[kHeight] * input.shape[kWidth]},
+                                   {"inner", input.shape[kChannels]},
+                                   {"fold", fold.value}}),
                  .operands = {Operand::Read(input, kBatch), Operand::Write(output, 0)},
                  .rows = input.shape[kBatch]})
       .cycles = static_cast<double>(input.elements());
@@ -203,7 +204,7 @@ void AddRowReduction(const View& input, const View& output, const Reducer& reduc
   Call call = {
       .function = Runtime("ReduceRows"),
       .params_type = Runtime("ReduceParams", {reducer.type}),
-      .params = Fixed(ReduceParams(outer, cols, 1, Braces({input.strides[kBatch], 1}), reducer)),
+      .params = ReduceParams(outer, cols, 1, StridesLiteral(input.strides[kBatch], 1), reducer),
       .operands = {Operand::Read(input, kBatch), Operand::Write(output, 0)},
       .rows = outer};
   if (!input.dense() || !AreShortRows(outer, cols, lowering)) {
@@ -211,9 +212,9 @@ void AddRowReduction(const View& input, const View& output, const Reducer& reduc
         10 * static_cast<double>(outer);
     return;
   }
-  call.function = Runtime("ReduceShortRows", {cols});
+  call.function = Runtime("ReduceShortRows", {{"length", cols}});
   call.params_type = reducer.type;
-  call.params = Fixed(reducer.value);
+  call.params = reducer.value;
   Layer& layer = AddReducerLayer("reduce_short_rows", reducer, std::move(call), lowering);
   layer.headers.insert("runtime/short_rows.h");
   layer.grain = kShortRowsGrain;
@@ -272,7 +273,7 @@ absl::Status LowerAveragePool(const Node& node, Lowering& lowering) {
   const Reducer average = {
       absl::StrCat("mean_", Name(dtype)),
       is_fold ? Runtime("AverageFold", {CType(dtype)}) : Runtime("Int8Average"),
-      Braces({"{}", pool.ties_away_from}), is_fold};
+      Braces({Literal(), pool.ties_away_from}), is_fold};
   const View input = lowering.Read(node.input(), Layout::kChannels);
   AddPool(input, lowering.Write(node.result(), Layout::kChannels), pool.window,
           dtype == DType::kF32 ? real : Lanewise(average), lowering);

@@ -31,18 +31,15 @@ absl::Status LowerResize(const Node& node, Lowering& lowering) {
       AppendBytes(table, tap);
     }
   }
-  const auto source_rows = [rows](Range range) {
-    return Range{rows[range.begin].low, int64_t{rows[range.end - 1].high} + 1};
-  };
   Call call = {
       .function = Runtime(bilinear ? "ResizeBilinear" : "ResizeNearest"),
       .params_type = Runtime("ResizeParams"),
-      .params = Fixed(Fields({{"rows", resize.height},
-                              {"cols", resize.width},
-                              {"channels", input.shape[kChannels]},
-                              {"input", StridesLiteral(input)},
-                              {"output", StridesLiteral(output)}})),
-      .operands = {Operand::Read(input, kHeight, source_rows),
+      .params = Fields({{"rows", resize.height},
+                        {"cols", resize.width},
+                        {"channels", input.shape[kChannels]},
+                        {"input", StridesLiteral(input)},
+                        {"output", StridesLiteral(output)}}),
+      .operands = {Operand::Read(input, kHeight, *node.InputRegion(0, kHeight)),
                    Operand::Read(lowering.Weights(table)), Operand::Write(output, kHeight)},
       .rows = resize.height,
       .known = true};

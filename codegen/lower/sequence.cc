@@ -25,7 +25,7 @@ absl::Status LowerCumSum(const Node& node, Lowering& lowering) {
       .AddLayer(absl::StrCat("cum_sum_", Name(node.type().dtype())), "runtime/sequence.h",
                 {.function = Runtime("CumSum"),
                  .params_type = Runtime("CumSumParams"),
-                 .params = Fixed(Fields({{"extent", split.extent}, {"inner", split.inner}})),
+                 .params = Fields({{"extent", split.extent}, {"inner", split.inner}}),
                  .operands = {input, output},
                  .rows = split.outer})
       .cycles = static_cast<double>(node.type().elements());
@@ -50,11 +50,11 @@ absl::Status LowerRealFft(const Node& node, Lowering& lowering) {
       "real_fft", "runtime/sequence.h",
       {.function = Runtime("RealFft", {in_lanes ? "rt::F32" : "float"}),
        .params_type = "int",
-       .params = Fixed(absl::StrCat(size)),
+       .params = size,
        .operands = {Operand::Read(input, 0), Operand::Read(lowering.Weights(turns)),
                     Operand::Write(output, 0), Operand::Scratch()},
        .rows = rows,
-       .least_scratch = 8 * (size + 1) * lanes});
+       .scratch = 8 * (size + 1) * lanes});
   layer.grain = lanes;
   layer.cycles =
       static_cast<double>(rows * size) * (4 + 3 * std::log2(size) / static_cast<double>(lanes));

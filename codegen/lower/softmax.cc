@@ -21,7 +21,7 @@ void AddFloatSoftmax(Call call, int64_t depth, float beta, Lowering& lowering) {
   if (AreShortRows(call.rows, depth, lowering)) {
     call.function = Runtime("SoftmaxOfShortRows", {depth});
     call.params_type = "float";
-    call.params = Fixed(Literal(beta).text);
+    call.params = beta;
     Layer& layer =
         lowering.AddLayer("softmax_short_rows_f32", "runtime/short_rows.h", std::move(call));
     layer.grain = kShortRowsGrain;
@@ -33,7 +33,7 @@ void AddFloatSoftmax(Call call, int64_t depth, float beta, Lowering& lowering) {
   const XnnpackKernel& exp = *FindXnnpackKernel("f32-raddstoreexpminusmax", lowering.target());
   call.function = own ? Runtime("SoftmaxOfLongRows") : Runtime("FloatSoftmax", {exp.Symbol()});
   call.params_type = Runtime("FloatSoftmaxParams");
-  call.params = Fixed(Fields({{"depth", depth}, {"beta", beta}}));
+  call.params = Fields({{"depth", depth}, {"beta", beta}});
   Layer& layer = lowering.AddLayer("softmax_f32", "runtime/softmax.h", std::move(call));
   if (!own) Lowering::Uses(layer, exp);
   layer.cycles = 10 * rows + 8 * layer.cycles;
@@ -53,8 +53,8 @@ void AddInt8Softmax(const Node& node, Call call, int64_t depth, float beta, Lowe
   const auto cycles = static_cast<double>(call.rows * (15 + 3 * depth));
   call.function = Runtime("Int8Softmax", {AreShortRows(call.rows, depth, lowering) ? depth : 0});
   call.params_type = Runtime("Int8SoftmaxParams");
-  call.params = Fixed(Fields(
-      {{"depth", depth}, {"output_scale", out.scale()}, {"rounding", RoundingLiteral({}, out)}}));
+  call.params = Fields(
+      {{"depth", depth}, {"output_scale", out.scale()}, {"rounding", RoundingLiteral({}, out)}});
   InsertTable(SoftmaxTable(node.input().type().element.scale(), beta, depth), DType::kI32, call,
               lowering);
   lowering.AddLayer("softmax_i8", kQuantizedHeader, std::move(call)).cycles = cycles;
@@ -66,8 +66,7 @@ void AddInt16Softmax(const Node& node, Call call, int64_t depth, float beta, Low
   const auto cycles = static_cast<double>(call.rows * (15 + 12 * depth));
   call.function = Runtime("Int16Softmax");
   call.params_type = Runtime("Int16SoftmaxParams");
-  call.params =
-      Fixed(Fields({{"depth", depth}, {"input_scale", Braces({scale.multiplier, scale.shift})}}));
+  call.params = Fields({{"depth", depth}, {"input_scale", ScaleLiteral(scale)}});
   InsertTable(Softmax16Bit::Exp(), DType::kI16, call, lowering);
   InsertTable(Softmax16Bit::Reciprocal(), DType::kI16, call, lowering);
   lowering.AddLayer("softmax_i16", kQuantizedHeader, std::move(call)).cycles = cycles;

@@ -1,10 +1,8 @@
 #include "codegen/lower/terms.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "codegen/lower/arguments.h"
 #include "codegen/program/literals.h"
 #include "compiler/ops/elementwise.h"
@@ -79,8 +77,7 @@ constexpr Row<BinaryKind> kBinary[] = {
 };
 
 // `fields` initializes the operation. No vector holds eight-byte values.
-Term Apply(std::string type, std::string fields, Form form, DType result,
-           const std::vector<Term>& terms) {
+Term Apply(Literal type, Literal fields, Form form, DType result, const std::vector<Term>& terms) {
   const auto is_long = [](const Term& term) { return ByteSize(term.dtype) == 8; };
   int64_t cycles = form == Form::kFunction ? 8 : 1;
   if (form == Form::kByLane || std::any_of(terms.begin(), terms.end(), is_long)) {
@@ -88,7 +85,7 @@ Term Apply(std::string type, std::string fields, Form form, DType result,
     fields = Braces({fields});
     cycles = 50;
   }
-  std::vector<Literal> types = {type};
+  std::vector<Field> types = {type};
   std::vector<Literal> values = {fields};
   for (const Term& term : terms) {
     types.emplace_back(term.type);
@@ -99,33 +96,28 @@ Term Apply(std::string type, std::string fields, Form form, DType result,
 }
 
 Term Apply(std::string_view name, DType result, const std::vector<Term>& terms) {
-  return Apply(Runtime(absl::StrCat("op::", name)), "{}", Form::kVector, result, terms);
-}
-
-std::string IntegerLiteral(int64_t value) {
-  return value == std::numeric_limits<int64_t>::min() ? "INT64_MIN" : absl::StrCat(value);
+  return Apply(Runtime(absl::StrCat("op::", name)), {}, Form::kVector, result, terms);
 }
 
 Term Number(float value) { return {Runtime("Number", {"float"}), Braces({value}), kF32}; }
 
 Term Integer(int64_t value, DType dtype) {
-  return {Runtime("Number", {dtype == kI64 ? "int64_t" : "int32_t"}),
-          Braces({IntegerLiteral(value)}), dtype};
+  return {Runtime("Number", {dtype == kI64 ? "int64_t" : "int32_t"}), Braces({value}), dtype};
 }
 
 Term Cast(const Term& x, DType to) {
-  return Apply(Runtime("op::Cast", {CType(to)}), "{}", Form::kByLane, to, {x});
+  return Apply(Runtime("op::Cast", {CType(to)}), {}, Form::kByLane, to, {x});
 }
 
 // Drops the bits of an int32 that the term's own type lacks.
 Term Wrapped(const Term& x) {
   if (x.dtype == kBool || ByteSize(x.dtype) >= 4) return x;
-  return Apply(Runtime("op::Wrap", {CType(x.dtype)}), "{}", Form::kVector, x.dtype, {x});
+  return Apply(Runtime("op::Wrap", {CType(x.dtype)}), {}, Form::kVector, x.dtype, {x});
 }
 
 Term Between(const Term& x, int64_t min, int64_t max) {
   return Apply(Runtime("op::Clamp", {x.dtype == kI64 ? "int64_t" : "int32_t"}),
-               Braces({IntegerLiteral(min), IntegerLiteral(max)}), Form::kVector, x.dtype, {x});
+               Fields({{"min", min}, {"max", max}}), Form::kVector, x.dtype, {x});
 }
 
 Term Limited(const Term& x, const OutputStage& stage, const ElementType& element) {
@@ -144,7 +136,7 @@ Term PlainConversion(Term x, DType to) {
   if (to == kBool) return Apply("IsNonzero", to, {x});
   if (to == kF32) return from == kI64 ? Cast(x, to) : Apply("IntegerToFloat", to, {x});
   if (from == kF32) {
-    if (to == kI64) return Apply(Runtime("op::FloatToLong"), "{}", Form::kByLane, to, {x});
+    if (to == kI64) return Apply(Runtime("op::FloatToLong"), {}, Form::kByLane, to, {x});
     x = Apply("FloatToInteger", to, {x});
     return to == kI32 ? x : Between(x, LowestInteger(to), HighestInteger(to));
   }
@@ -168,9 +160,8 @@ Term Times(const Term& x, float factor) {
 }
 
 Term WideRequantization(const Term& x, int32_t zero_point, double scale, const ElementType& to) {
-  return Apply(Runtime("op::WideRequantize"),
-               Braces({zero_point, absl::StrFormat("%a", scale), to.zero_point()}), Form::kByLane,
-               kI32, {x});
+  return Apply(Runtime("op::WideRequantize"), Braces({zero_point, scale, to.zero_point()}),
+               Form::kByLane, kI32, {x});
 }
 
 Term Conversion(const std::vector<Term>& inputs, const ElementType& from, const ElementType& to,
@@ -199,10 +190,10 @@ Term FromTable(const Row<Kind> (&table)[kCount], Kind kind, DType result,
   const Row<Kind>& row = *std::find_if(table, table + kCount,
                                        [kind](const Row<Kind>& each) { return each.kind == kind; });
   const Operation& operation = inputs[0].dtype == kF32 ? row.on_floats : row.on_integers;
-  std::vector<Literal> arguments;
-  if (operation.form == Form::kFunction) arguments.emplace_back(may_fuse);
-  return Wrapped(Apply(Runtime(absl::StrCat("op::", operation.name), arguments), "{}",
-                       operation.form, result, inputs));
+  std::vector<Field> arguments;
+  if (operation.form == Form::kFunction) arguments.emplace_back("fused", may_fuse);
+  return Wrapped(Apply(Runtime(absl::StrCat("op::", operation.name), arguments), {}, operation.form,
+                       result, inputs));
 }
 
 }  // namespace

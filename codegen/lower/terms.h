@@ -7,14 +7,15 @@
 #include <string_view>
 #include <vector>
 
+#include "codegen/program/literals.h"
 #include "compiler/ir/graph.h"
 
 namespace aotc::codegen {
 
 // A term of runtime/formula.h.
 struct Term {
-  std::string type;
-  std::string value;
+  Literal type;
+  Literal value;
   DType dtype;
   int64_t cycles = 0;  // For one vector, roughly.
 };
@@ -25,8 +26,8 @@ std::string_view LaneType(DType dtype);
 // The first element of a tensor.
 Term NumberTerm(const Tensor& tensor);
 
-// For a node that IsFormula. An input that has a scale for each channel is followed by those
-// scales.
+// For a node that IsFusibleElementwise. An input that has a scale for each channel is followed by
+// those scales.
 Term NodeTerm(const Node& node, const std::vector<Term>& inputs, bool may_fuse);
 
 }  // namespace aotc::codegen

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "codegen/program/literals.h"
+#include "codegen/lower/arguments.h"
 
 namespace aotc::codegen {
 namespace {
@@ -16,8 +16,8 @@ constexpr int64_t kShortRun = 128;  // Its loop and its tail take as long as its
 // Larger rows would keep a chain of layers from running in stripes that fit a cache.
 constexpr int64_t kMostRowBytes = 64 << 10;
 
-}  // namespace
-
+// Makes an operand's map right for a kernel that counts `parts` rows for each index of its axis.
+// They are the indices of the next axis, if the operand has one of that extent.
 void SubdivideRows(Operand& operand, int64_t parts) {
   View& view = operand.view;
   const int axis = operand.axis;
@@ -26,11 +26,12 @@ void SubdivideRows(Operand& operand, int64_t parts) {
       view.strides[axis] == view.strides[axis + 1] * parts) {
     view.shape[axis + 1] *= std::exchange(view.shape[axis], 1);
     operand.axis = axis + 1;
-    operand.map = nullptr;
     return;
   }
-  operand.map = [parts](Range rows) { return Range{rows.begin / parts, CeilDiv(rows.end, parts)}; };
+  operand.map = IndexMap::Shared(parts);
 }
+
+}  // namespace
 
 Walk::Walk(std::vector<View> views) : views_(std::move(views)), elementwise_(true) {
   const Shape shape = views_[0].shape;
@@ -61,15 +62,14 @@ Walk::Walk(std::vector<View> views, int run_axis, int inner) : views_(std::move(
   if (axes_.size() == 1) grain_ = kVectorGrain;
 }
 
-Call Walk::Map(const std::string& kernel_type, const std::string& kernel,
-               const std::vector<std::string_view>& pointees) const {
+Call Walk::Map(const MapKernel& kernel) const {
   const Shape& shape = views_[0].shape;
   const bool flat = axes_.size() == 1;
   const bool has_runs = axes_.size() > 2;
   const int run_axis = has_runs ? axes_[axes_.size() - 2] : -1;
 
   Call call = {.function = Runtime("Map"),
-               .params_type = Runtime("MapParams", {kernel_type, views_.size()}),
+               .params_type = Runtime("MapParams", {kernel.type, {"operands", views_.size()}}),
                .rows = shape[axes_[0]] * (rows_are_runs_ ? shape[run_axis] : 1),
                .known = !flat && run_length() <= kShortRun};
   std::vector<Literal> strides;
@@ -79,11 +79,11 @@ Call Walk::Map(const std::string& kernel_type, const std::string& kernel,
         i + 1 == views_.size() ? Operand::Write(view, axes_[0]) : Operand::Read(view, axes_[0]);
     operand.elementwise = elementwise_;
     if (rows_are_runs_) SubdivideRows(operand, shape[run_axis]);
-    if (!pointees.empty()) operand.pointee = pointees[i];
+    if (!kernel.pointees.empty()) operand.pointee = kernel.pointees[i];
     call.operands.push_back(std::move(operand));
     const int64_t unit = in_bytes_ ? view.element_bytes() : 1;
-    strides.emplace_back(
-        Braces({view.strides[axes_[0]] * unit, has_runs ? view.strides[run_axis] * unit : 0}));
+    strides.emplace_back(StridesLiteral(view.strides[axes_[0]] * unit,
+                                        has_runs ? view.strides[run_axis] * unit : 0));
   }
   for (size_t i = 1; i + 2 < axes_.size(); ++i) {
     Repeat& repeat = call.repeats.emplace_back(Repeat{shape[axes_[i]], {}});
@@ -91,12 +91,12 @@ Call Walk::Map(const std::string& kernel_type, const std::string& kernel,
       repeat.byte_steps.push_back(view.strides[axes_[i]] * view.element_bytes());
     }
   }
-  const std::string walk = Fields({{"runs", has_runs ? shape[run_axis] : 1},
-                                   {"width", flat ? 1 : run_length()},
-                                   {"strides", Braces(strides)},
-                                   {"flat", flat},
-                                   {"rows_are_runs", rows_are_runs_}});
-  call.params = Fixed(Braces({walk, kernel}));
+  const Literal walk = Fields({{"runs", has_runs ? shape[run_axis] : 1},
+                               {"width", flat ? 1 : run_length()},
+                               {"strides", Braces(strides)},
+                               {"flat", flat},
+                               {"rows_are_runs", rows_are_runs_}});
+  call.params = Fields({{"walk", walk}, {"kernel", kernel.value}});
   return call;
 }
 

@@ -11,14 +11,10 @@
 
 namespace aotc::codegen {
 
-// Makes an operand's map right for a kernel that counts `parts` rows for each index of its axis.
-// They are the indices of the next axis, if the operand has one of that extent.
-void SubdivideRows(Operand& operand, int64_t parts);
-
-// A kernel for rt::Map, as C++.
+// A kernel for rt::Map.
 struct MapKernel {
-  std::string type;
-  std::string value;
+  Literal type;
+  Literal value;
   std::vector<std::string_view> pointees = {};  // Empty: those of the views.
 };
 
@@ -39,9 +35,7 @@ class Walk {
   // From now on, Map gives strides in bytes.
   void CountInBytes() { in_bytes_ = true; }
 
-  // Calls rt::Map with a kernel of this type and value. `pointees` overrides the operands' types.
-  Call Map(const std::string& kernel_type, const std::string& kernel,
-           const std::vector<std::string_view>& pointees = {}) const;
+  Call Map(const MapKernel& kernel) const;
 
  private:
   std::vector<View> views_;

@@ -15,7 +15,7 @@ cc_binary(
     srcs = ["embed_main.cc"],
     deps = [
         ":files",
-        "//codegen:kernel_table",
+        "//codegen/xnnpack:kernel_table",
         "@abseil-cpp//absl/log:check",
         "@abseil-cpp//absl/strings",
     ],
@@ -68,8 +68,8 @@ cc_library(
         ":bundle",
         ":files",
         "//codegen:generated_model",
+        "//codegen:options",
         "//codegen:symbols",
-        "//codegen:target",
         "//compiler/ir",
         "@abseil-cpp//absl/log:check",
         "@abseil-cpp//absl/status",
@@ -85,7 +85,7 @@ cc_test(
     copts = ["-O0"],
     deps = [
         ":package",
-        "//codegen:kernel_table",
+        "//codegen/xnnpack:kernel_table",
         "//codegen:symbols",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest_main",

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "codegen/package/files.h"
-#include "codegen/target.h"
+#include "codegen/target/target.h"
 
 namespace aotc {
 

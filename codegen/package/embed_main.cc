@@ -17,8 +17,8 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "codegen/kernel_table.h"
 #include "codegen/package/files.h"
+#include "codegen/xnnpack/kernel_table.h"
 
 namespace aotc {
 namespace {

@@ -1,12 +1,17 @@
-// C++ source text for constants.
+// The constants of a program, as data: kernel names with their template arguments, and parameters.
+//
+// Fields are written as designated initializers, so the C++ compiler checks their names, their
+// order and their ranges against the runtime's structs.
 #ifndef AOTC_CODEGEN_PROGRAM_LITERALS_H_
 #define AOTC_CODEGEN_PROGRAM_LITERALS_H_
 
 #include <concepts>
 #include <cstdint>
-#include <initializer_list>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <variant>
 #include <vector>
 
 namespace aotc::codegen {
@@ -14,33 +19,56 @@ namespace aotc::codegen {
 // Reads back as the same float, in C and in C++. The value must be finite.
 std::string FloatLiteral(float value);
 
-struct Literal {
+struct Field;
+
+class Literal {
+ public:
+  struct Hole {};  // Stands for the block sizes, which depend on the scratch that a call gets.
+  // A name with any template arguments, or with no name, the contents of a struct or an array.
+  struct Compound {
+    std::string name;
+    std::vector<Field> fields;
+  };
+
+  Literal();  // Empty braces.
+  explicit Literal(Compound compound);
   // NOLINTBEGIN(google-explicit-constructor): these let an initializer list mix types.
-  Literal(std::string source) : text(std::move(source)) {}
-  Literal(std::string_view source) : text(source) {}
-  Literal(const char* source) : text(source) {}
-  Literal(bool value) : text(value ? "true" : "false") {}
-  Literal(float value);
+  Literal(std::string_view name);
+  Literal(const std::string& name) : Literal(std::string_view(name)) {}
+  Literal(const char* name) : Literal(std::string_view(name)) {}
+  Literal(Hole hole) : value_(hole) {}
+  Literal(bool value) : value_(value) {}
+  Literal(float value) : value_(value) {}
+  Literal(double value) : value_(value) {}
   template <std::integral T>
-  Literal(T value) : text(std::to_string(value)) {}
+  Literal(T value) : value_(static_cast<int64_t>(value)) {}
   // NOLINTEND(google-explicit-constructor)
 
-  std::string text;
+  const Compound* compound() const;  // Null for a number.
+  Literal Filled(const Literal& blocks) const;
+
+  // As C++, on one line.
+  std::string Text() const;
+  // The same from `column` on. What is too wide gets a line for each field, past `indent` spaces.
+  std::string WrappedText(size_t column, size_t indent) const;
+
+ private:
+  std::variant<Hole, bool, int64_t, float, double, std::shared_ptr<const Compound>> value_;
 };
 
-// {a, b}
-std::string Braces(const std::vector<Literal>& values);
-
-// rt::name<a, b>
-std::string Runtime(std::string_view name, const std::vector<Literal>& arguments = {});
-
 struct Field {
-  std::string_view name;
+  Field(const char* field_name, Literal field_value)
+      : name(field_name), value(std::move(field_value)) {}
+  template <std::convertible_to<Literal> T>
+  Field(T unnamed) : value(std::move(unnamed)) {}  // NOLINT(google-explicit-constructor)
+
+  const char* name = nullptr;
   Literal value;
 };
 
-// Like Braces, with each field's name in a comment. C++17 has no designated initializers.
-std::string Fields(std::initializer_list<Field> fields);
+Literal Fields(std::vector<Field> fields);           // {.a = 1, .b = 2}
+Literal Braces(const std::vector<Literal>& values);  // {1, 2}, for arrays and expression trees.
+Literal Runtime(std::string_view name, std::vector<Field> arguments = {});  // rt::name</*a=*/1>
 
 }  // namespace aotc::codegen
 

@@ -5,12 +5,18 @@
 
 namespace aotc::codegen {
 
-Operand Operand::Read(View view, int axis, RowMap map) {
+Operand Operand::Read(View view, int axis, IndexMap map) {
   return {Kind::kRead, std::move(view), axis, std::move(map)};
 }
 
-Operand Operand::Write(View view, int axis, RowMap map) {
+Operand Operand::Write(View view, int axis, IndexMap map) {
   return {Kind::kWrite, std::move(view), axis, std::move(map)};
+}
+
+Operand Operand::As(std::string_view type) const {
+  Operand operand = *this;
+  operand.pointee = type;
+  return operand;
 }
 
 Range Operand::Footprint(Range rows) const {
@@ -19,7 +25,7 @@ Range Operand::Footprint(Range rows) const {
   int64_t high = 0;
   for (int i = 0; i < view.rank(); ++i) {
     Range indices = {0, view.shape[i]};
-    if (i == axis) indices = (map ? map(rows) : rows).Within(view.shape[i]);
+    if (i == axis) indices = map(rows).Within(view.shape[i]);
     if (indices.size() == 0) return {};
     const int64_t first = indices.begin * view.strides[i];
     const int64_t last = (indices.end - 1) * view.strides[i];
@@ -30,6 +36,19 @@ Range Operand::Footprint(Range rows) const {
           view.offset + (high + 1) * view.element_bytes()};
 }
 
+Literal Call::ParamsFor(int64_t scratch_bytes) const {
+  return blocking ? params.Filled(blocking->Blocks(scratch_bytes)) : params;
+}
+
+void Layer::Join(Layer other) {
+  for (Call& call : other.calls) calls.push_back(std::move(call));
+  for (ExternalKernel& external : other.external_kernels)
+    external_kernels.push_back(std::move(external));
+  headers.merge(other.headers);
+  overreads |= other.overreads;
+  cycles += other.cycles;
+}
+
 int64_t Layer::rows() const {
   int64_t most = 1;
   for (const Call& call : calls) most = std::max(most, call.rows);
@@ -38,15 +57,17 @@ int64_t Layer::rows() const {
 
 int64_t Layer::LeastScratch() const {
   int64_t bytes = 0;
-  for (const Call& call : calls) bytes = std::max(bytes, call.least_scratch);
+  for (const Call& call : calls) bytes = std::max(bytes, call.LeastScratch());
   return bytes;
 }
 
 int64_t Layer::UsefulScratch(int64_t most_rows) const {
   int64_t bytes = LeastScratch();
   for (const Call& call : calls) {
-    if (call.useful_scratch)
-      bytes = std::max(bytes, call.useful_scratch(std::min(most_rows, call.rows)));
+    if (!call.blocking) continue;
+    const bool stacked = !call.repeats.empty() && call.repeats[0].in_rows;
+    const int64_t image_rows = stacked ? call.rows / call.repeats[0].count : call.rows;
+    bytes = std::max(bytes, call.blocking->Useful(std::min(most_rows, image_rows)));
   }
   return bytes;
 }
@@ -62,6 +83,7 @@ std::string_view CType(DType dtype) {
     case DType::kBool:
       return "uint8_t";
     case DType::kI16:
+    case DType::kF16:
       return "int16_t";
     case DType::kI32:
       return "int32_t";

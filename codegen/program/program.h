@@ -6,14 +6,15 @@
 #define AOTC_CODEGEN_PROGRAM_PROGRAM_H_
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "codegen/program/literals.h"
 #include "codegen/program/view.h"
+#include "compiler/ir/index_map.h"
 #include "compiler/ir/tensor.h"
 #include "compiler/ir/window.h"
 
@@ -28,9 +29,6 @@ struct Buffer {
   int64_t position = 0;  // The index of a port, or the offset in the state or the weights.
 };
 
-// From a kernel's rows to indices along one axis of an operand. It never decreases.
-using RowMap = std::function<Range(Range)>;
-
 // One pointer argument of a kernel.
 struct Operand {
   enum class Kind { kRead, kWrite, kScratch, kMemory, kNull };
@@ -39,13 +37,14 @@ struct Operand {
   Kind kind = Kind::kNull;
   View view = {};
   int axis = kWhole;
-  RowMap map = nullptr;      // Null: the same indices.
+  IndexMap map = {};
   std::string pointee = {};  // The C++ type; by default that of the view.
   // Each element is read before the same element of the result is written, and never again.
   bool elementwise = false;
 
-  static Operand Read(View view, int axis = kWhole, RowMap map = nullptr);
-  static Operand Write(View view, int axis = kWhole, RowMap map = nullptr);
+  static Operand Read(View view, int axis = kWhole, IndexMap map = {});
+  static Operand Write(View view, int axis = kWhole, IndexMap map = {});
+  Operand As(std::string_view type) const;
   static Operand Scratch() { return {Kind::kScratch}; }
   static Operand Memory() { return {Kind::kMemory}; }  // The run's rt::Memory.
 
@@ -62,26 +61,31 @@ struct Repeat {
   bool in_rows = false;
 };
 
+// How a kernel that works in blocks sizes them to the scratch that it gets.
+class Blocking {
+ public:
+  virtual ~Blocking() = default;
+  virtual int64_t Least() const = 0;
+  virtual int64_t Useful(int64_t rows) const = 0;  // For the most rows in one call.
+  virtual Literal Blocks(int64_t scratch) const = 0;
+};
+
 // function(params, operands..., begin, end)
 struct Call {
-  std::string function;
-  std::string params_type;
-  // The initializer, given the bytes of scratch that the call may use.
-  std::function<std::string(int64_t)> params;
+  Literal function;
+  Literal params_type;
+  Literal params;
   std::vector<Operand> operands;
   std::vector<Repeat> repeats = {};
   int64_t rows = 1;
   bool known = false;  // The kernel takes an rt::Known, and is compiled for these parameters.
 
-  int64_t least_scratch = 0;
-  // The scratch that it can put to use, given the most rows in one call. Null: the least.
-  std::function<int64_t(int64_t)> useful_scratch = nullptr;
-};
+  int64_t scratch = 0;  // Unless there is a blocking.
+  std::shared_ptr<const Blocking> blocking = nullptr;
 
-// Call::params for a kernel that needs no scratch.
-inline std::function<std::string(int64_t)> Fixed(std::string initializer) {
-  return [initializer = std::move(initializer)](int64_t) { return initializer; };
-}
+  int64_t LeastScratch() const { return blocking ? blocking->Least() : scratch; }
+  Literal ParamsFor(int64_t scratch_bytes) const;
+};
 
 // An XNNPACK microkernel that a layer names.
 struct ExternalKernel {
@@ -90,11 +94,17 @@ struct ExternalKernel {
   std::string source;
 };
 
+enum class Role {
+  kCompute,
+  kReformat,  // It only changes the layout or the type, so it can follow a convolution in stripes.
+};
+
 struct Layer {
   std::string name;
   std::string op;
   std::string kernel;
   std::string result;  // The type, as text.
+  Role role = Role::kCompute;
   int64_t macs = 0;
   std::vector<Call> calls;
 
@@ -117,6 +127,9 @@ struct Layer {
 
   std::set<std::string_view> headers;
   std::vector<ExternalKernel> external_kernels;
+
+  // Takes on the calls of a layer whose rows correspond.
+  void Join(Layer other);
 
   int64_t rows() const;
   int64_t LeastScratch() const;

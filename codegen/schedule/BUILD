@@ -17,7 +17,7 @@ cc_library(
     ),
     visibility = ["//codegen:__subpackages__"],
     deps = [
-        "//codegen:target",
+        "//codegen:options",
         "//codegen/program",
         "//compiler/ir",
         "@abseil-cpp//absl/log:check",
@@ -31,7 +31,7 @@ cc_test(
     srcs = glob(["*_test.cc"] + TEST_SUPPORT),
     deps = [
         ":schedule",
-        "//codegen:target",
+        "//codegen:options",
         "//codegen/program",
         "@googletest//:gtest_main",
     ],

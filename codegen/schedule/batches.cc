@@ -26,20 +26,12 @@ void Stack(Operand& operand, int64_t rows) {
   View& view = operand.view;
   if (operand.axis != 1 || view.strides[0] != view.shape[1] * view.strides[1]) {
     operand.axis = 0;
-    operand.map = [rows](Range all) { return Range{all.begin / rows, CeilDiv(all.end, rows)}; };
+    operand.map = IndexMap::Shared(rows);
     return;
   }
-  const int64_t height = view.shape[1];
+  operand.map.image_rows = rows;
+  operand.map.image_extent = view.shape[1];
   view.shape[1] *= std::exchange(view.shape[0], 1);
-  operand.map = [rows, height, map = std::move(operand.map)](Range all) {
-    const int64_t first = all.begin / rows;
-    const int64_t last = (all.end - 1) / rows;
-    const Range own = {all.begin - first * rows, all.end - last * rows};
-    const int64_t begin = map ? map({own.begin, rows}).begin : own.begin;
-    const int64_t end = map ? map({0, own.end}).end : own.end;
-    return Range{first * height + std::clamp<int64_t>(begin, 0, height),
-                 last * height + std::clamp<int64_t>(end, 0, height)};
-  };
 }
 
 void Stack(Call& call) {
@@ -47,10 +39,6 @@ void Stack(Call& call) {
   for (size_t i = 0; Operand & operand : call.operands) {
     const bool moves = loop.byte_steps[i++] != 0 || operand.axis != Operand::kWhole;
     if (operand.has_buffer() && moves) Stack(operand, call.rows);
-  }
-  if (call.useful_scratch) {
-    call.useful_scratch = [rows = call.rows, useful = std::move(call.useful_scratch)](
-                              int64_t most) { return useful(std::min(most, rows)); };
   }
   loop.in_rows = true;
   call.rows *= loop.count;

@@ -10,20 +10,11 @@ constexpr double kSlideCycles = 25;
 constexpr double kBarrierCycles = 4500;
 constexpr double kCyclesPerSharedByte = 0.005;
 constexpr double kCrampedSlowdown = 0.4;
-constexpr int64_t kNearCacheBytes = 32 << 10;
-constexpr double kCyclesPerFarByte = 0.002;
-// Past the second-level cache. The first is measured on AMD Zen 5, whose prefetchers hide most of
-// it; the second is an estimate for cores that have no third level.
-constexpr double kCyclesPerUncachedByteOnX86 = 0.012;
-constexpr double kCyclesPerUncachedByte = 0.03;
 
 }  // namespace
 
 CostModel::CostModel(const Target& target)
-    : has_caches_(!target.Has(kMicrocontroller)),
-      far_cache_bytes_(target.Has(kSse2) ? 768 << 10 : 256 << 10),
-      cycles_per_uncached_byte_(target.Has(kSse2) ? kCyclesPerUncachedByteOnX86
-                                                  : kCyclesPerUncachedByte),
+    : core_(*target.core),
       copied_bytes_per_cycle_(target.simd.lanes > 1 ? 2.0 * target.simd.lanes : 1.5),
       idle_pixels_(target.simd.lanes > 1 ? 2.5 : 0.3) {}
 
@@ -40,13 +31,14 @@ double CostModel::Piece(const Layer& layer) const {
 }
 
 double CostModel::Reuse(int64_t bytes, int64_t distance) const {
-  if (!has_caches_) return 0;
-  // A cache stops helping gradually, as the distance goes from its size to twice that.
-  const auto missed = [&](int64_t cache) {
-    return std::clamp(static_cast<double>(distance) / static_cast<double>(cache) - 1, 0.0, 1.0);
-  };
-  return static_cast<double>(bytes) * (missed(kNearCacheBytes) * kCyclesPerFarByte +
-                                       missed(far_cache_bytes_) * cycles_per_uncached_byte_);
+  double cycles_per_byte = 0;
+  for (const Cache& cache : {core_.l1, core_.l2}) {
+    if (cache.bytes == 0) continue;
+    // A cache stops helping gradually, as the distance goes from its size to twice that.
+    const double excess = static_cast<double>(distance) / static_cast<double>(cache.bytes) - 1;
+    cycles_per_byte += std::clamp(excess, 0.0, 1.0) * cache.miss_cycles_per_byte;
+  }
+  return static_cast<double>(bytes) * cycles_per_byte;
 }
 
 double CostModel::Slides(Occupancy::Traffic traffic) const {

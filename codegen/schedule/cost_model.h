@@ -7,7 +7,7 @@
 #include "codegen/program/program.h"
 #include "codegen/schedule/access.h"
 #include "codegen/schedule/line_buffers.h"
-#include "codegen/target.h"
+#include "codegen/target/target.h"
 
 namespace aotc::codegen {
 
@@ -26,9 +26,7 @@ class CostModel {
   static double Cramped(int64_t scratch, int64_t least, int64_t useful);
 
  private:
-  bool has_caches_;
-  int64_t far_cache_bytes_;
-  double cycles_per_uncached_byte_;
+  const Core& core_;
   double copied_bytes_per_cycle_;
   double idle_pixels_;
 };

@@ -9,10 +9,6 @@ namespace {
 
 constexpr int64_t kSmallestTensorBytes = 1024;  // Stripes of less would save nothing.
 
-bool IsStage(const Layer& layer) {
-  return layer.op == "convert" || layer.headers.contains("runtime/copy.h");
-}
-
 // Whether the first half of a layer's rows leaves some of the buffer alone.
 bool Streams(const Layer& layer, int buffer, int64_t bytes) {
   bool streams = layer.rows() > layer.grain;
@@ -44,7 +40,7 @@ std::vector<int> StageReaders(const Program& program) {
       continue;
     }
     const Layer& reader = program.layers[use.readers[0]];
-    if (IsStage(reader) && Streams(layer, result, buffer.bytes) &&
+    if (reader.role == Role::kReformat && Streams(layer, result, buffer.bytes) &&
         Streams(reader, result, buffer.bytes)) {
       readers[index] = use.readers[0];
       follows_convolution[use.readers[0]] = true;

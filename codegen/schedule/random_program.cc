@@ -1,5 +1,6 @@
 #include "codegen/schedule/random_program.h"
 
+#include <memory>
 #include <random>
 #include <string>
 #include <utility>
@@ -7,6 +8,17 @@
 
 namespace aotc::codegen {
 namespace {
+
+class ScratchByRow final : public Blocking {
+ public:
+  explicit ScratchByRow(int64_t bytes) : bytes_(bytes) {}
+  int64_t Least() const override { return bytes_; }
+  int64_t Useful(int64_t rows) const override { return bytes_ * rows; }
+  Literal Blocks(int64_t /*scratch*/) const override { return {}; }
+
+ private:
+  int64_t bytes_;
+};
 
 // Tensors are [rows, columns, channels].
 class Builder {
@@ -60,7 +72,7 @@ class Builder {
   }
 
   static Operand Window(const View& x, const WindowAxis& window) {
-    return Operand::Read(x, 0, [window](Range rows) { return window.InputRange(rows); });
+    return Operand::Read(x, 0, IndexMap::Window(window));
   }
 
   static Operand SameElements(const View& x) {
@@ -73,7 +85,7 @@ class Builder {
     std::vector<Operand> operands;
     for (const View& x : inputs) operands.push_back(SameElements(x));
     operands.push_back(Operand::Write(y, 0));
-    Add(std::move(operands), y.shape[0]).op = OneIn(2) ? "convert" : "binary";
+    Add(std::move(operands), y.shape[0]).role = OneIn(2) ? Role::kReformat : Role::kCompute;
     return y;
   }
 
@@ -87,8 +99,7 @@ class Builder {
     layer.macs = 1;
     layer.grain = Between(1, 3);
     layer.overreads = OneIn(3);
-    const int64_t least = layer.calls[0].least_scratch = Between(0, 40);
-    layer.calls[0].useful_scratch = [least](int64_t rows) { return least * rows; };
+    layer.calls[0].blocking = std::make_shared<ScratchByRow>(Between(0, 40));
     return layer;
   }
 

@@ -22,7 +22,7 @@ void ForEachByte(const Operand& operand, int64_t row, Visit visit) {
   View view = operand.view;
   if (operand.axis != Operand::kWhole) {
     const Range own = {row, row + 1};
-    const Range indices = (operand.map ? operand.map(own) : own).Within(view.shape[operand.axis]);
+    const Range indices = operand.map(own).Within(view.shape[operand.axis]);
     view = view.Sliced(operand.axis, indices.begin, indices.size());
   }
   for (int64_t i = 0; i < view.shape[0]; ++i) {

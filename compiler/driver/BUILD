@@ -43,7 +43,6 @@ cc_library(
     visibility = ["//tests/robustness:__pkg__"],
     deps = [
         "//compiler/ir",
-        "//compiler/ir:half",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
     ],
@@ -104,8 +103,8 @@ cc_library(
         ":system",
         "//codegen",
         "//codegen:generated_model",
+        "//codegen:options",
         "//codegen:symbols",
-        "//codegen:target",
         "//codegen:tuning",
         "//codegen/package",
         "//codegen/package:files",

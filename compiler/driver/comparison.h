@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <string>
 
-#include "codegen/target.h"
+#include "codegen/target/target.h"
 #include "compiler/eval/error_limits.h"
 
 namespace aotc {

@@ -167,6 +167,10 @@ absl::StatusOr<ModelOptions> ResolveFlags(const ModelFlags& flags) {
   codegen.reorder_layers = !options.pipeline.disabled.contains(kReorderLayers);
   codegen.fold_output_layout = !options.pipeline.disabled.contains(kFoldOutputLayout);
   AOTC_RETURN_IF_ERROR(ResolveSplits(flags, codegen));
+  options.pipeline.fp16 = codegen.target->Has(kFp16);
+  for (const auto& [layer, split] : codegen.forced_splits) {
+    if (split.axis == SplitAxis::kInputChannels) options.pipeline.fp32_layers.insert(layer);
+  }
   AOTC_RETURN_IF_ERROR(ResolveImport(flags, options.import));
   return options;
 }

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "codegen/target.h"
+#include "codegen/target/target.h"
 #include "compiler/driver/samples.h"
 
 namespace aotc {

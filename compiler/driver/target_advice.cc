@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "codegen/target.h"
+#include "codegen/target/target.h"
 
 namespace aotc {
 namespace {

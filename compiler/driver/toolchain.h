@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "codegen/target.h"
+#include "codegen/target/target.h"
 #include "compiler/driver/process.h"
 
 namespace aotc {

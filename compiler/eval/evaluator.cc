@@ -7,6 +7,7 @@
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
 #include "compiler/ops/control_flow.h"
+#include "compiler/ops/fusion.h"
 
 namespace aotc {
 namespace {
@@ -55,6 +56,9 @@ absl::StatusOr<std::vector<Tensor>> EvaluateNode(const Node& node, InputTensors 
   if (const auto* write = node.As<WriteState>()) {
     after[write->variable] = in[0];
     return std::vector<Tensor>{};
+  }
+  if (const auto* fusion = node.As<Fusion>()) {
+    return Evaluate(*fusion->body, in, nullptr, nullptr, runner);
   }
   if (const auto* loop = node.As<Loop>()) return EvaluateLoop(*loop, in, runner);
   if (const auto* branch = node.As<If>()) {

@@ -6,10 +6,7 @@ cc_library(
         ["*.cc"],
         exclude = ["*_test.cc"],
     ),
-    hdrs = glob(
-        ["*.h"],
-        exclude = ["half.h"],
-    ),
+    hdrs = glob(["*.h"]),
     visibility = [
         "//codegen:__subpackages__",
         "//compiler:__subpackages__",
@@ -26,12 +23,6 @@ cc_library(
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/types:span",
     ],
-)
-
-cc_library(
-    name = "half",
-    hdrs = ["half.h"],
-    visibility = ["//compiler:__subpackages__"],
 )
 
 cc_test(

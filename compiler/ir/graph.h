@@ -56,6 +56,9 @@ class Node {
   Value result(int index = 0) const { return {const_cast<Node*>(this), index}; }
   bool used() const { return !uses_.empty(); }
   int64_t Macs() const;
+  Region InputRegion(int input, int axis) const {
+    return op_.InputRegion(InputTypeList(), input, axis);
+  }
 
  private:
   friend class Graph;

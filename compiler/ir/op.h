@@ -5,6 +5,7 @@
 //   absl::StatusOr<TensorType> Infer(InputTypes in) const;   Checks everything that Evaluate needs.
 //   void Evaluate(InputTensors in, Tensor& out) const;       `out` has the inferred type.
 //   int64_t Macs(InputTypes in, const TensorType& out) const;   Optional.
+//   Region InputRegion(InputTypes in, int input, int axis) const;   Optional.
 //
 // With no result or several, Infer returns a vector and Evaluate takes absl::Span<Tensor>. Ops
 // whose meaning lies outside one node (ports, state, control flow) have no Evaluate.
@@ -13,6 +14,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -21,6 +23,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "compiler/ir/fields.h"
+#include "compiler/ir/index_map.h"
 #include "compiler/ir/tensor.h"
 #include "compiler/ir/types.h"
 
@@ -28,6 +31,9 @@ namespace aotc {
 
 using InputTypes = absl::Span<const TensorType>;
 using InputTensors = absl::Span<const Tensor>;
+// From indices along one axis of a result to those that they need along the same axis of an input.
+// Empty if they may need any.
+using Region = std::optional<IndexMap>;
 
 template <typename T>
 concept OpDefinition = requires(T op, FieldVisitor& visit) {
@@ -54,6 +60,9 @@ class Op {
   // Does nothing when every result is empty, so no definition has to handle that.
   void Evaluate(InputTensors in, absl::Span<Tensor> out) const;
   int64_t Macs(InputTypes in, const TensorType& out) const { return held_->Macs(in, out); }
+  Region InputRegion(InputTypes in, int input, int axis) const {
+    return held_->InputRegion(in, input, axis);
+  }
 
   // Shows the visitor a copy of the attributes, and returns that copy with any edits.
   Op VisitFields(FieldVisitor& visit) const { return held_->VisitFields(visit); }
@@ -71,6 +80,7 @@ class Op {
     virtual bool evaluable() const = 0;
     virtual void Evaluate(InputTensors in, absl::Span<Tensor> out) const = 0;
     virtual int64_t Macs(InputTypes in, const TensorType& out) const = 0;
+    virtual Region InputRegion(InputTypes in, int input, int axis) const = 0;
     virtual Op VisitFields(FieldVisitor& visit) const = 0;
     virtual Op WithDefaultFields() const = 0;
   };
@@ -101,6 +111,11 @@ class Op {
                  [[maybe_unused]] const TensorType& out) const override {
       if constexpr (requires { &T::Macs; }) return definition.Macs(in, out);
       return 0;
+    }
+    Region InputRegion([[maybe_unused]] InputTypes in, [[maybe_unused]] int input,
+                       [[maybe_unused]] int axis) const override {
+      if constexpr (requires { &T::InputRegion; }) return definition.InputRegion(in, input, axis);
+      return std::nullopt;
     }
     Op VisitFields(FieldVisitor& visit) const override {
       T copy = definition;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/log/check.h"
+#include "compiler/ir/half.h"
 
 namespace aotc {
 
@@ -41,6 +42,7 @@ char* Tensor::mutable_bytes() {
 }
 
 double Tensor::Stored(int64_t index) const {
+  if (type_.dtype() == DType::kF16) return HalfToFloat(data<uint16_t>()[index]);
   return WithStorageType(type_.dtype(),
                          [&]<typename T>(T) { return static_cast<double>(data<T>()[index]); });
 }
@@ -66,7 +68,11 @@ void Tensor::SetStored(int64_t index, double value) {
   const DType dtype = type_.dtype();
   if (dtype == DType::kBool) return SetInteger(index, value != 0);
   if (IsInteger(dtype)) return SetInteger(index, Saturate(value, dtype));
-  mutable_data<float>()[index] = static_cast<float>(value);
+  if (dtype == DType::kF16) {
+    mutable_data<uint16_t>()[index] = FloatToHalf(static_cast<float>(value));
+  } else {
+    mutable_data<float>()[index] = static_cast<float>(value);
+  }
 }
 
 void Tensor::SetInteger(int64_t index, int64_t value) {

@@ -57,7 +57,8 @@ class Tensor {
   std::shared_ptr<std::string> bytes_;
 };
 
-// Calls `visit` with a zero of the C++ type that stores `dtype`. A c64 counts as two floats.
+// Calls `visit` with a zero of the C++ type that stores `dtype`. A c64 counts as two floats,
+// and an f16 is its bits.
 template <typename Visitor>
 decltype(auto) WithStorageType(DType dtype, Visitor&& visit) {
   switch (dtype) {
@@ -67,6 +68,7 @@ decltype(auto) WithStorageType(DType dtype, Visitor&& visit) {
     case DType::kBool:
       return visit(uint8_t{});
     case DType::kI16:
+    case DType::kF16:
       return visit(int16_t{});
     case DType::kI32:
       return visit(int32_t{});

@@ -34,6 +34,7 @@ const DTypeFacts& Facts(DType dtype) {
                                           IntegerFacts<int32_t>("i32"),
                                           IntegerFacts<int64_t>("i64"),
                                           {"bool", 1},
+                                          {"f16", 2},
                                           {"c64", 8}};
   return kFacts[static_cast<int>(dtype)];
 }

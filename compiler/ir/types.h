@@ -11,8 +11,8 @@
 
 namespace aotc {
 
-// fp16 and int4 exist only in files: importers widen them.
-enum class DType { kF32, kI8, kU8, kI16, kI32, kI64, kBool, kC64 };
+// Importers widen fp16 and int4. Only --precision fp16 makes kF16.
+enum class DType { kF32, kI8, kU8, kI16, kI32, kI64, kBool, kF16, kC64 };
 
 std::string_view Name(DType dtype);  // "f32", "i8", ...
 int64_t ByteSize(DType dtype);

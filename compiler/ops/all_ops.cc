@@ -9,6 +9,7 @@
 #include "compiler/ops/dense_sums.h"
 #include "compiler/ops/detection.h"
 #include "compiler/ops/elementwise.h"
+#include "compiler/ops/fusion.h"
 #include "compiler/ops/int16_lstm.h"
 #include "compiler/ops/int4.h"
 #include "compiler/ops/integer_lstm.h"
@@ -67,6 +68,7 @@ absl::Span<const Op> AllOps() {
       BlockwiseDense{},
       PackInt4{},
       UnpackInt4{},
+      Fusion{},
       Loop{},
       If{},
       ExternalCall{},

@@ -13,6 +13,7 @@
 namespace aotc {
 
 inline bool IsFloat(const ElementType& element) { return element.dtype == DType::kF32; }
+inline bool IsHalf(const ElementType& element) { return element.dtype == DType::kF16; }
 inline bool IsQuantized8(const ElementType& element) {
   return element.quantized() && ByteSize(element.dtype) == 1;
 }

@@ -18,6 +18,8 @@ absl::Status CheckCondition(InputTypes in) {
   return Invalid("the condition must be one bool");
 }
 
+}  // namespace
+
 absl::StatusOr<std::vector<TensorType>> InferCall(const Graph* graph, InputTypes in) {
   if (graph == nullptr) return Invalid("a nested graph is missing");
   AOTC_RETURN_IF_ERROR(CheckInputCount(in, graph->inputs().size()));
@@ -38,8 +40,6 @@ absl::StatusOr<std::vector<TensorType>> InferCall(const Graph* graph, InputTypes
   for (const Node* output : graph->outputs()) results.push_back(output->input().type());
   return results;
 }
-
-}  // namespace
 
 void Loop::Fields(FieldVisitor& visit) {
   visit("trips", &trips);

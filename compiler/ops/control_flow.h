@@ -13,6 +13,9 @@
 
 namespace aotc {
 
+// The types that a nested graph gives for these inputs, which must be those that it takes.
+absl::StatusOr<std::vector<TensorType>> InferCall(const Graph* graph, InputTypes in);
+
 // The node's inputs are the body's inputs on the first trip. The body's outputs replace the leading
 // ones, all at once, for the next trip; the others never change. The results are those leading
 // values after the last trip. A sequence is read with Gather and written with DynamicUpdateSlice,

@@ -7,6 +7,7 @@
 #include "compiler/ops/checks.h"
 #include "compiler/ops/dynamic_range.h"
 #include "compiler/ops/int16_math.h"
+#include "compiler/ops/regions.h"
 #include "compiler/ops/values.h"
 
 namespace aotc {
@@ -34,7 +35,8 @@ absl::StatusOr<ElementType> InferElement(InputTypes in, const OutputStage& outpu
   const bool i8_filter = filter.quantized() && filter.dtype == DType::kI8;
   const bool i16_matrix = filter.quantized() && filter.dtype == DType::kI16 && filter_rank == 2;
   const bool i32_bias = bias == ElementType{DType::kI32};
-  const bool legal = IsFloat(x)        ? (IsFloat(filter) || i8_filter) && IsFloat(bias)
+  const bool legal = IsHalf(x)         ? IsFloat(filter) && IsFloat(bias)
+                     : IsFloat(x)      ? (IsFloat(filter) || i8_filter) && IsFloat(bias)
                      : IsQuantized8(x) ? IsQuantized8(filter) && i32_bias
                                        : IsReal(x) && (i8_filter || i16_matrix) &&
                                              (i32_bias || bias == ElementType{DType::kI64});
@@ -268,6 +270,12 @@ absl::StatusOr<TensorType> Conv2D::Infer(InputTypes in) const {
   return TensorType{element, shape};
 }
 
+Region Conv2D::InputRegion(InputTypes in, int input, int axis) const {
+  // Dynamic range takes its scale from a whole batch item.
+  if (input > 0 || (in[1].quantized() && !in[0].quantized() && axis != kBatch)) return std::nullopt;
+  return WindowRegion(window, axis, /*mixes_channels=*/true);
+}
+
 void Conv2D::Evaluate(InputTensors in, Tensor& out) const {
   ConvolveGroups(in, window, ForwardTaps, groups, output, out, symmetric);
 }
@@ -290,6 +298,12 @@ absl::StatusOr<TensorType> DepthwiseConv2D::Infer(InputTypes in) const {
   }
   shape[kChannels] = outputs;
   return TensorType{element, shape};
+}
+
+Region DepthwiseConv2D::InputRegion(InputTypes in, int input, int axis) const {
+  if (input > 0 || (in[1].quantized() && !in[0].quantized() && axis != kBatch)) return std::nullopt;
+  if (axis == kChannels) return IndexMap::Shared(in[1].shape[kChannels] / in[0].shape[kChannels]);
+  return WindowRegion(window, axis, /*mixes_channels=*/false);
 }
 
 void DepthwiseConv2D::Evaluate(InputTensors in, Tensor& out) const {
@@ -348,6 +362,10 @@ absl::StatusOr<TensorType> Dense::Infer(InputTypes in) const {
   if (shape.empty() || shape.back() != in[1].shape[1]) return DepthMismatch(in);
   shape.back() = in[1].shape[0];
   return TensorType{element, shape};
+}
+
+Region Dense::InputRegion(InputTypes in, int input, int axis) const {
+  return input > 0 || axis + 1 == in[0].rank() ? std::nullopt : Region(IndexMap{});
 }
 
 void Dense::Evaluate(InputTensors in, Tensor& out) const {

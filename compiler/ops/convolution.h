@@ -2,6 +2,7 @@
 //
 //   x       filter                      bias       result
 //   f32     f32                         f32        f32
+//   f16     f32                         f32        f16
 //   8-bit   8-bit, any zero point       i32        the sum, requantized by ProductScale
 //   i16     i8                          i32        the same, summed in 64 bits
 //   i16     i8                          i64        the sum, requantized by WideSumScale
@@ -35,6 +36,7 @@ struct Conv2D {
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
   void Evaluate(InputTensors in, Tensor& out) const;
   int64_t Macs(InputTypes in, const TensorType& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
 // The filter is [1, height, width, channels * multiplier]. Output channel o reads o / multiplier.
@@ -47,6 +49,7 @@ struct DepthwiseConv2D {
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
   void Evaluate(InputTensors in, Tensor& out) const;
   int64_t Macs(InputTypes in, const TensorType& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
 // Input i and tap k add to output window.InputIndex(i, k). Padding crops the result; it is negative
@@ -72,6 +75,7 @@ struct Dense {
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
   void Evaluate(InputTensors in, Tensor& out) const;
   int64_t Macs(InputTypes in, const TensorType& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
 // (a [..., rows, depth], b [..., channels, depth]) gives [..., rows, channels], with no bias. The

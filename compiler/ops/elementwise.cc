@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/ops/checks.h"
+#include "compiler/ops/regions.h"
 #include "compiler/ops/values.h"
 
 namespace aotc {
@@ -32,6 +33,7 @@ bool Accepts(UnaryKind kind, const ElementType& element) {
 bool Accepts(BinaryKind kind, const ElementType& element) {
   using enum BinaryKind;
   const bool boolean = element.dtype == DType::kBool;
+  if (IsHalf(element)) return kind == kAdd;
   if (kind == kLogicalAnd || kind == kLogicalOr) return boolean;
   if (kind == kBitwiseXor || kind == kShiftRight) return IsPlainInteger(element);
   if (kind == kPrelu || kind == kAtan2) return IsReal(element);
@@ -285,6 +287,10 @@ absl::StatusOr<TensorType> Unary::Infer(InputTypes in) const {
   return TensorType{element, in[0].shape};
 }
 
+Region Unary::InputRegion(InputTypes in, int input, int axis) const {
+  return SameIndexRegion(in[input], axis);
+}
+
 void Unary::Evaluate(InputTensors in, Tensor& out) const {
   if (IsReal(out.type().element)) {
     std::vector<float> values = RealValues(in[0]);
@@ -307,6 +313,10 @@ absl::StatusOr<TensorType> Clamp::Infer(InputTypes in) const {
   const ElementType element = output.type.value_or(in[0].element);
   if (!IsReal(element) && !IsPlainInteger(element)) return UnsupportedType(kName, element);
   return Convert{element}.Infer(in);
+}
+
+Region Clamp::InputRegion(InputTypes in, int input, int axis) const {
+  return SameIndexRegion(in[input], axis);
 }
 
 void Clamp::Evaluate(InputTensors in, Tensor& out) const {
@@ -339,13 +349,17 @@ absl::StatusOr<TensorType> Binary::Infer(InputTypes in) const {
   return TensorType{element, shape};
 }
 
+Region Binary::InputRegion(InputTypes in, int input, int axis) const {
+  return SameIndexRegion(in[input], axis);
+}
+
 void Binary::Evaluate(InputTensors in, Tensor& out) const {
   const Tensor a = Broadcasted(in[0], out.shape()), b = Broadcasted(in[1], out.shape());
   if (Is8BitArithmetic(a.type().element, b.type().element, out.type().element)) {
     if (IsAddOrSub(kind)) return Add8Bit(*this, a, b, out);
     if (kind == BinaryKind::kMul) return Multiply8Bit(*this, a, b, out);
   }
-  if (IsReal(a.type().element)) {
+  if (IsReal(a.type().element) || IsHalf(a.type().element)) {
     std::vector<float> values = RealValues(a);
     const std::vector<float> others = RealValues(b);
     for (size_t i = 0; i < values.size(); ++i) values[i] = ApplyReal(kind, values[i], others[i]);
@@ -365,16 +379,21 @@ absl::StatusOr<TensorType> Convert::Infer(InputTypes in) const {
   AOTC_RETURN_IF_ERROR(CheckInputCount(in, 1));
   const ElementType& from = in[0].element;
   const auto is_plain = [](const ElementType& e) {
-    return !e.quantized() && e.dtype != DType::kC64;
+    return !e.quantized() && e.dtype != DType::kC64 && !IsHalf(e);
   };
   const bool dequantizes = from.quantized() && IsFloat(type);
   const bool quantizes = (IsFloat(from) || from.quantized()) && type.quantized() &&
                          type.dtype != DType::kI64 && !from.quantization.per_channel() &&
                          !type.quantization.per_channel();
-  if (!dequantizes && !quantizes && !(is_plain(from) && is_plain(type))) {
+  const bool changes_precision = (IsFloat(from) && IsHalf(type)) || (IsHalf(from) && IsFloat(type));
+  if (!dequantizes && !quantizes && !changes_precision && !(is_plain(from) && is_plain(type))) {
     return Unsupported("cannot convert ", ToString(from), " to ", ToString(type));
   }
   return TensorType{type, in[0].shape};
+}
+
+Region Convert::InputRegion(InputTypes in, int input, int axis) const {
+  return SameIndexRegion(in[input], axis);
 }
 
 void Convert::Evaluate(InputTensors in, Tensor& out) const {
@@ -392,7 +411,7 @@ void Convert::Evaluate(InputTensors in, Tensor& out) const {
     std::vector<float> steps = CenteredValues(in[0]);
     for (float& step : steps) step *= scale;
     StoreSteps(steps, {}, out);
-  } else if (from.quantized() || type.quantized()) {
+  } else if (from.quantized() || type.quantized() || IsHalf(from) || IsHalf(type)) {
     StoreReals(RealValues(in[0]), {}, out);
   } else if (IsFloat(from)) {
     std::vector<int64_t> values;
@@ -417,6 +436,10 @@ absl::StatusOr<TensorType> Lookup::Infer(InputTypes in) const {
   return table.type().WithShape(in[0].shape);
 }
 
+Region Lookup::InputRegion(InputTypes in, int input, int axis) const {
+  return SameIndexRegion(in[input], axis);
+}
+
 void Lookup::Evaluate(InputTensors in, Tensor& out) const {
   const absl::Span<const uint8_t> x = in[0].data<uint8_t>();
   std::transform(x.begin(), x.end(), out.mutable_bytes(),
@@ -435,6 +458,10 @@ absl::StatusOr<TensorType> Select::Infer(InputTypes in) const {
   AOTC_ASSIGN_OR_RETURN(Shape choices, BroadcastShapes(in[1].shape, in[2].shape));
   AOTC_ASSIGN_OR_RETURN(Shape shape, BroadcastShapes(in[0].shape, choices));
   return in[1].WithShape(shape);
+}
+
+Region Select::InputRegion(InputTypes in, int input, int axis) const {
+  return SameIndexRegion(in[input], axis);
 }
 
 void Select::Fields(FieldVisitor& /*visit*/) {}

@@ -48,6 +48,7 @@ struct Unary {
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
   void Evaluate(InputTensors in, Tensor& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
 // ReLU and its relatives. With another output type, it is Convert and then OutputStage::Limits.
@@ -58,6 +59,7 @@ struct Clamp {
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
   void Evaluate(InputTensors in, Tensor& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
 enum class BinaryKind {
@@ -96,6 +98,7 @@ struct Binary {
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
   void Evaluate(InputTensors in, Tensor& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
 // Changes the element type and keeps the real value as well as it can.
@@ -111,6 +114,7 @@ struct Convert {
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
   void Evaluate(InputTensors in, Tensor& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
 // table[x's byte, read as unsigned], for 8-bit x. The result has the table's element type.
@@ -121,6 +125,7 @@ struct Lookup {
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
   void Evaluate(InputTensors in, Tensor& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
 // (condition, if_true, if_false), broadcast as for Binary. Both choices have one element type.
@@ -130,6 +135,7 @@ struct Select {
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
   void Evaluate(InputTensors in, Tensor& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
 }  // namespace aotc

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/ops/checks.h"
+#include "compiler/ops/regions.h"
 #include "compiler/ops/values.h"
 
 namespace aotc {
@@ -70,6 +71,10 @@ absl::StatusOr<TensorType> MaxPool::Infer(InputTypes in) const {
   return InferPool(kName, window, in);
 }
 
+Region MaxPool::InputRegion(InputTypes /*in*/, int /*input*/, int axis) const {
+  return WindowRegion(window, axis, /*mixes_channels=*/false);
+}
+
 void MaxPool::Evaluate(InputTensors in, Tensor& out) const {
   Pool(
       window, in[0], out, -std::numeric_limits<double>::infinity(),
@@ -89,6 +94,10 @@ absl::StatusOr<TensorType> AveragePool::Infer(InputTypes in) const {
     return Invalid("ties_away_from does not fit ", Name(type.dtype()));
   }
   return type;
+}
+
+Region AveragePool::InputRegion(InputTypes /*in*/, int /*input*/, int axis) const {
+  return WindowRegion(window, axis, /*mixes_channels=*/false);
 }
 
 void AveragePool::Evaluate(InputTensors in, Tensor& out) const {

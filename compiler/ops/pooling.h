@@ -18,6 +18,7 @@ struct MaxPool {
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
   void Evaluate(InputTensors in, Tensor& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
 // Padding is left out of the divisor. Integers are averaged as stored, as in LiteRT.
@@ -29,6 +30,7 @@ struct AveragePool {
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
   void Evaluate(InputTensors in, Tensor& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
 }  // namespace aotc

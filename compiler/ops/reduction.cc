@@ -185,6 +185,10 @@ absl::StatusOr<TensorType> Softmax::Infer(InputTypes in) const {
   return TensorType{element, in[0].shape};
 }
 
+Region Softmax::InputRegion(InputTypes in, int /*input*/, int axis) const {
+  return axis + 1 == in[0].rank() ? std::nullopt : Region(IndexMap{});
+}
+
 void Softmax::Evaluate(InputTensors in, Tensor& out) const {
   if (IsQuantized8(in[0].type().element)) return Softmax8Bit(in[0], beta, out);
   if (Softmax16Bit::Applies(in[0].type(), out.type().element))

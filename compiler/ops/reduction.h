@@ -47,6 +47,7 @@ struct Softmax {
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
   void Evaluate(InputTensors in, Tensor& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
 }  // namespace aotc

@@ -102,6 +102,14 @@ absl::StatusOr<TensorType> Resize::Infer(InputTypes in) const {
   return in[0].WithShape({x[kBatch], height, width, x[kChannels]});
 }
 
+Region Resize::InputRegion(InputTypes in, int /*input*/, int axis) const {
+  if (axis != kHeight && axis != kWidth) return IndexMap{};
+  std::vector<Range> table;
+  for (const ResizeTap& tap : Taps(in[0].shape[axis], axis == kHeight ? height : width))
+    table.push_back({tap.low, int64_t{tap.high} + 1});
+  return IndexMap{.table = std::make_shared<const std::vector<Range>>(std::move(table))};
+}
+
 void Resize::Evaluate(InputTensors in, Tensor& out) const {
   const Shape& shape = in[0].shape();
   const std::vector<ResizeTap> rows = Taps(shape[kHeight], height);

@@ -39,6 +39,7 @@ struct Resize {
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
   void Evaluate(InputTensors in, Tensor& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
 }  // namespace aotc

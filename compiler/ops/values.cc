@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/half.h"
 #include "compiler/ops/movement.h"
 
 namespace aotc {
@@ -19,6 +20,10 @@ Tensor Moved(const Op& op, const Tensor& tensor) {
 std::vector<float> CenteredValues(const Tensor& tensor) {
   const double zero_point = tensor.type().element.zero_point();
   std::vector<float> values(tensor.size());
+  if (tensor.type().dtype() == DType::kF16) {
+    std::ranges::transform(tensor.data<uint16_t>(), values.begin(), HalfToFloat);
+    return values;
+  }
   WithStorageType(tensor.type().dtype(), [&]<typename T>(T) {
     const absl::Span<const T> data = tensor.data<T>();
     for (size_t i = 0; i < values.size(); ++i) {
@@ -55,6 +60,12 @@ void StoreSteps(absl::Span<const float> steps, const OutputStage& limits, Tensor
 }
 
 void StoreReals(absl::Span<const float> reals, const OutputStage& limits, Tensor& out) {
+  if (out.type().dtype() == DType::kF16) {
+    std::ranges::transform(reals, out.mutable_data<uint16_t>().begin(), [&](float real) {
+      return FloatToHalf(std::clamp(real, limits.min, limits.max));
+    });
+    return;
+  }
   if (!out.type().quantized()) {
     std::transform(reals.begin(), reals.end(), out.mutable_data<float>().begin(),
                    [&](float real) { return std::clamp(real, limits.min, limits.max); });

@@ -35,6 +35,10 @@ extern const Pass kCombineParallel;
 extern const Pass kConvolveBeforeResize;
 // bottleneck.cc
 extern const Pass kSplitBottleneck;
+// precision.cc
+extern const Pass kComputeInFp16;
+// fusion.cc
+extern const Pass kFuseResidual, kFuseElementwise;
 
 // Null if the pipeline has no such pass.
 const Pass* FindPass(std::string_view name);

@@ -49,6 +49,10 @@ std::vector<Stage> Stages() {
       // After that, since a concatenation that several branches read then has one reader.
       Canonical("resize", {&kConvolveBeforeResize, &kRespellConvolutions}),
       {"split", Stage::kOnce, {&kSplitBottleneck}},
+      // No earlier rule knows f16, or looks inside a fusion.
+      {"precision", Stage::kOnce, {&kComputeInFp16}},
+      {"fuse-epilogues", Stage::kOnce, {&kFuseResidual}},
+      {"fuse-loops", Stage::kOnce, {&kFuseElementwise}},
   };
 }
 

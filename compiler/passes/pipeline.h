@@ -44,6 +44,9 @@ struct PipelineOptions {
   bool minimize_ram = false;
   // Allows float rewrites that can cancel, overflow or underflow where the source does not.
   bool fast_math = false;
+  // Float layers compute in half precision, but for those with these names.
+  bool fp16 = false;
+  std::set<std::string> fp32_layers = {};
   // The fewest parallel convolutions or dense layers that are combined into one.
   int min_parallel_branches = 2;
 };

@@ -52,7 +52,7 @@ AOTC_INLINE I32 Round(F32 value) {
 
 #endif
 
-// For runtime/sparse.h: lane j of vector i becomes lane i of vector j.
+// For runtime/kernels/conv/sparse.h: lane j of vector i becomes lane i of vector j.
 AOTC_INLINE void TransposeSquare(F32 (&rows)[kLanes]) {
   const float32x4x2_t ab = vtrnq_f32(rows[0], rows[1]), cd = vtrnq_f32(rows[2], rows[3]);
   AOTC_UNROLL
@@ -62,9 +62,16 @@ AOTC_INLINE void TransposeSquare(F32 (&rows)[kLanes]) {
   }
 }
 
-AOTC_INLINE I32 Widen(const int8_t* from) {
-  return vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(Load<int32_t>(from))))));
+inline constexpr int kWideDotDepth = 1;
+AOTC_INLINE int16x4_t LoadWideWeights(const int8_t* from) {
+  return vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(Load<int32_t>(from)))));
 }
+AOTC_INLINE int16x4_t BroadcastWide(const int16_t* from) { return vld1_dup_s16(from); }
+AOTC_INLINE I32 WideDot(I32 sum, int16x4_t activations, int16x4_t weights) {
+  return vmlal_s16(sum, activations, weights);
+}
+
+AOTC_INLINE I32 Widen(const int8_t* from) { return vmovl_s16(LoadWideWeights(from)); }
 
 // Eight values plus a zero point, saturated to int16.
 AOTC_INLINE int16x8_t NarrowPair(I32 a, I32 b, int16x8_t zero_point) {

@@ -46,6 +46,12 @@ AOTC_INLINE I32 Dot(I32 sum, I32 activations, I32 weights) {
                           static_cast<uint32_t>(activations * weights));
 }
 AOTC_INLINE I32 LoadWeights(const int8_t* from) { return *from; }
+inline constexpr int kWideDotDepth = 1;
+AOTC_INLINE I32 LoadWideWeights(const int8_t* from) { return *from; }
+AOTC_INLINE I32 BroadcastWide(const int16_t* from) { return *from; }
+AOTC_INLINE I32 WideDot(I32 sum, I32 activations, I32 weights) {
+  return Dot(sum, activations, weights);
+}
 AOTC_INLINE I32 LoadStaged(const Staged* from) { return *from; }
 AOTC_INLINE I32 BroadcastStaged(const Staged* from) { return *from; }
 

@@ -152,6 +152,13 @@ AOTC_INLINE I32 Settled(I32 sum) {
   return sum;
 }
 
+inline constexpr int kWideDotDepth = 2;
+AOTC_INLINE I32 LoadWideWeights(const int8_t* from) { return As<I32>(WidenToPairs(from)); }
+AOTC_INLINE I32 BroadcastWide(const int16_t* from) { return Splat(Load<int32_t>(from)); }
+AOTC_INLINE I32 WideDot(I32 sum, I32 activations, I32 weights) {
+  return Settled(sum + As<I32>(AOTC_X86(madd_epi16)(As<Raw>(activations), As<Raw>(weights))));
+}
+
 #if defined(AOTC_SIMD_AVX512_VNNI) || defined(AOTC_SIMD_AVX_VNNI)
 
 inline constexpr int kDotDepth = 4;
@@ -194,11 +201,9 @@ inline constexpr bool kDotUnsigned = false;
 using Staged = int16_t;
 
 AOTC_INLINE I32 Dot(I32 sum, I32 activations, I32 weights) {
-  const Raw products = AOTC_X86(madd_epi16)(As<Raw>(activations), As<Raw>(weights));
-  return Settled(sum + As<I32>(products));
+  return WideDot(sum, activations, weights);
 }
-
-AOTC_INLINE I32 LoadWeights(const int8_t* from) { return As<I32>(WidenToPairs(from)); }
+AOTC_INLINE I32 LoadWeights(const int8_t* from) { return LoadWideWeights(from); }
 
 AOTC_INLINE void StoreStaged(Staged* to, Bytes value) {
   const auto* bytes = reinterpret_cast<const int8_t*>(&value);
@@ -221,7 +226,7 @@ AOTC_INLINE void StoreInterleaved(Staged* to, const Bytes* rows) {
 
 #if AOTC_SIMD_LANES > 4
 
-// For runtime/narrow_gemm.h: the same kWords 32-bit words, again and again.
+// For runtime/kernels/conv/narrow_gemm.h: the same kWords 32-bit words, again and again.
 template <int kWords>
 AOTC_INLINE F32 BroadcastWords(const void* from) {
   if constexpr (kWords == kLanes) return Load<F32>(from);
@@ -244,7 +249,7 @@ AOTC_INLINE F32 Permute(F32 table, I32 indices) {
 #endif
 }
 
-// For runtime/sparse.h: lane j of vector i becomes lane i of vector j.
+// For runtime/kernels/conv/sparse.h: lane j of vector i becomes lane i of vector j.
 AOTC_INLINE void TransposeSquare(F32 (&rows)[kLanes]) {
   AOTC_UNROLL
   for (int i = 0; i < kLanes; i += 4) {

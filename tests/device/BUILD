@@ -111,7 +111,7 @@ cc_test(
     copts = ["-O0"],
     data = [":declared_kernels"],
     deps = [
-        "//codegen:kernel_table",
+        "//codegen/xnnpack:kernel_table",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest_main",
     ],
@@ -125,7 +125,7 @@ cc_test(
     target_compatible_with = HOST_ONLY,
     deps = [
         "//codegen",
-        "//codegen:kernel_table",
+        "//codegen/xnnpack:kernel_table",
         "//compiler/eval",
         "//compiler/ir",
         "//compiler/ops",

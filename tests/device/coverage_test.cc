@@ -3,7 +3,7 @@
 #include <string>
 
 #include "absl/strings/match.h"
-#include "codegen/kernel_table.h"
+#include "codegen/xnnpack/kernel_table.h"
 #include "gtest/gtest.h"
 
 namespace aotc {

@@ -11,7 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "codegen/codegen.h"
-#include "codegen/kernel_table.h"
+#include "codegen/xnnpack/kernel_table.h"
 #include "compiler/eval/evaluator.h"
 #include "compiler/ir/text.h"
 #include "compiler/ops/all_ops.h"

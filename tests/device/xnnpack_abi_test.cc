@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "runtime/patch_stages.h"
+#include "runtime/kernels/conv/dynamic_range.h"
 #include "tests/device/expect.h"
 #include "xnnpack/microparams-init.h"
 #include "xnnpack/microparams.h"

@@ -34,7 +34,6 @@ cc_library(
     deps = [
         "//compiler/import",
         "//compiler/ir",
-        "//compiler/ir:half",
         "@abseil-cpp//absl/status:statusor",
     ],
 )

@@ -1,0 +1,224 @@
+#include "codegen/lower/conv/convolution.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "codegen/lower/conv/epilogue.h"
+#include "codegen/lower/conv/numerics.h"
+#include "codegen/lower/conv/selection.h"
+#include "codegen/lower/conv/split.h"
+#include "codegen/lower/conv/transposed.h"
+#include "codegen/lower/copy.h"
+#include "codegen/lower/ops.h"
+#include "compiler/ir/status.h"
+#include "compiler/ops/convolution.h"
+#include "compiler/ops/elementwise.h"
+
+namespace aotc::codegen {
+namespace {
+
+// A node's problem with all but its views, and the shapes that those take.
+struct Description {
+  ConvProblem problem;
+  Shape input;
+  Shape output;
+  bool symmetric = false;
+};
+
+Description Describe(const Node& node, Lowering& lowering) {
+  Description description = {.input = node.input().shape(), .output = node.type().shape};
+  ConvProblem& problem = description.problem;
+  const Shape& filter = node.input(1).shape();
+  if (const auto* dense = node.As<Dense>()) {
+    const int64_t rows = node.type().elements() / filter[0];
+    problem.filter = Array::Of(node.input(1), {filter[0], 1, 1, filter[1]}, lowering);
+    problem.stage = dense->output;
+    return {problem, {1, rows, 1, filter[1]}, {1, rows, 1, filter[0]}, dense->symmetric};
+  }
+  problem.filter = Array::Of(node.input(1), filter, lowering);
+  if (const auto* depthwise = node.As<DepthwiseConv2D>()) {
+    problem.depthwise = true;
+    problem.filter.view = problem.filter.view.Transposed({3, 1, 2, 0});
+    problem.window = depthwise->window;
+    problem.stage = depthwise->output;
+  } else if (const auto* transposed = node.As<TransposedConv2D>()) {
+    problem.window = transposed->window;
+    problem.stage = transposed->output;
+  } else {
+    const Conv2D& conv = *node.As<Conv2D>();
+    problem.window = conv.window;
+    problem.groups = conv.groups;
+    problem.stage = conv.output;
+    description.symmetric = conv.symmetric;
+    // Images of a batch are then just more rows, unless each has a range of its own.
+    const bool dynamic_range = node.input(1).type().quantized() && !node.type().quantized();
+    for (Shape* shape : {&description.input, &description.output}) {
+      if (conv.window.pointwise() && !dynamic_range)
+        (*shape)[kHeight] *= std::exchange((*shape)[kBatch], 1);
+    }
+  }
+  return description;
+}
+
+// With a depth multiplier, each input channel is first repeated.
+View WithChannels(const View& input, int64_t channels, Lowering& lowering) {
+  Shape shape = input.shape;
+  if (shape[kChannels] == channels) return input;
+  shape.push_back(1);
+  const View once = *input.Reshaped(shape);
+  shape.back() = channels / input.shape[kChannels];
+  const View repeated = lowering.Temporary(input.dtype, shape);
+  Copy(once.BroadcastTo(shape), repeated, lowering);
+  return *repeated.Reshaped({shape[kBatch], shape[kHeight], shape[kWidth], channels});
+}
+
+std::vector<ConvProblem> Phases(const Node& node, ConvProblem problem, const Lowering& lowering) {
+  if (node.As<TransposedConv2D>()) return SplitIntoPhases(std::move(problem), lowering);
+  return {std::move(problem)};
+}
+
+// Sets the problem's residual, if its epilogue can add it and that is quickest.
+void TryResidual(const Node& node, const Node& add, ConvProblem& problem, Lowering& lowering) {
+  const Value other = add.input(add.input(0) == node.result() ? 1 : 0);
+  const Shape& shape = problem.output.shape;
+  const bool per_image = other.shape() != node.type().shape;
+  if (problem.residual ||
+      (problem.epilogue != Epilogue::kFloat && problem.epilogue != Epilogue::kInt8) ||
+      SplitsInputChannels(node, lowering) || (per_image && shape != node.type().shape)) {
+    return;
+  }
+  Residual residual = {.view = per_image
+                                   ? lowering.Read(other, Layout::kChannels).BroadcastTo(shape)
+                                   : lowering.Read(other, shape, Layout::kChannels),
+                       .stage = add.As<Binary>()->output,
+                       .element = add.type().element};
+  if (problem.integer()) {
+    residual.sum =
+        *MakeAddMultipliers(node.type().element, other.type().element, residual.element, false);
+  }
+  problem.residual = std::move(residual);
+  if (!ShouldFuseResidual(Phases(node, problem, lowering).front(), lowering))
+    problem.residual.reset();
+}
+
+// The leading axes of a view alone, broadcast to a shape.
+View LeadingAxes(View view, const Shape& batch) {
+  view.shape.resize(batch.size());
+  view.strides.resize(batch.size());
+  return view.BroadcastTo(batch);
+}
+
+// Matrices as images of one column, along the first of their merged leading axes.
+View AsImages(const View& matrices, const View& leading) {
+  const int rows = matrices.rank() - 2;
+  const int64_t depth = matrices.shape.back();
+  return {matrices.buffer,
+          matrices.offset,
+          matrices.dtype,
+          {leading.shape[0], matrices.shape[rows], 1, depth},
+          {leading.strides[0], matrices.strides[rows], matrices.strides[rows], 1}};
+}
+
+}  // namespace
+
+absl::Status LowerSumOfProducts(const Node& node, const Node* add, Lowering& lowering) {
+  Description description = Describe(node, lowering);
+  ConvProblem& problem = description.problem;
+  const Shape& shape = description.output;
+  AOTC_RETURN_IF_ERROR(SetNumerics(node, problem, lowering));
+  const bool dynamic_range = problem.epilogue == Epilogue::kDynamicRange;
+  problem.input = lowering.Read(node.input(), description.input,
+                                dynamic_range ? Layout::kDense : Layout::kChannels);
+  if (dynamic_range)
+    QuantizeInput(problem, shape, node.As<Dense>() ? kHeight : kBatch, description.symmetric,
+                  lowering);
+  if (problem.depthwise) problem.input = WithChannels(problem.input, shape[kChannels], lowering);
+
+  // Where the result goes depends on who adds the residual.
+  problem.output = View::Dense(-1, node.type().dtype(), shape);
+  if (!problem.bias.constant) {
+    MoveBiasToSide(problem, lowering);
+  } else if (lowering.RepacksOften(node) && !SplitsInputChannels(node, lowering)) {
+    ShareFilter(problem, lowering);
+  }
+  const bool side_was_free = !problem.residual;
+  if (add) TryResidual(node, *add, problem, lowering);
+  const bool fused = side_was_free && problem.residual;
+
+  const BuildPart build = [&](ConvProblem part) {
+    std::optional<Layer> layer;
+    for (ConvProblem& phase : Phases(node, std::move(part), lowering)) {
+      Layer next = BuildBestLayer(std::move(phase), lowering);
+      if (layer) {
+        layer->Join(std::move(next));
+      } else {
+        layer = std::move(next);
+      }
+    }
+    return *std::move(layer);
+  };
+  if (!AddInChannelBlocks(node, problem, lowering, build)) {
+    problem.output =
+        lowering.Write(fused ? add->result() : node.result(), shape, Layout::kChannels);
+    AOTC_RETURN_IF_ERROR(AddInParts(node, std::move(problem), lowering, build));
+  }
+  return add && !fused ? lowering.LowerNode(*add) : absl::OkStatus();
+}
+
+absl::Status LowerConvolution(const Node& node, Lowering& lowering) {
+  return LowerSumOfProducts(node, nullptr, lowering);
+}
+
+absl::Status LowerBatchMatMul(const Node& node, Lowering& lowering) {
+  const Shape& shape = node.type().shape;
+  const Shape batch(shape.begin(), shape.end() - 2);
+  const int64_t channels = shape.back(), depth = node.input().shape().back();
+  ConvProblem problem = {.stage = node.As<BatchMatMul>()->output};
+  problem.matrices = node.input(1).type().elements() / std::max<int64_t>(channels * depth, 1);
+  problem.filter = Array::Of(node.input(1), {problem.matrices, channels, 1, 1, depth}, lowering);
+  View& filter = problem.filter.view;
+  problem.matrix_stride = filter.strides[0];
+  filter.shape.erase(filter.shape.begin());
+  filter.strides.erase(filter.strides.begin());
+  AOTC_RETURN_IF_ERROR(SetNumerics(node, problem, lowering));
+
+  const View input = lowering.Read(node.input(), Layout::kChannels);
+  const View output = lowering.Write(node.result(), Layout::kChannels);
+  const View indices =
+      View::Dense(-1, DType::kU8, {node.input(1).shape().begin(), node.input(1).shape().end() - 2});
+  std::vector<View> leading = {LeadingAxes(input, batch), LeadingAxes(indices, batch),
+                               LeadingAxes(output, batch)};
+  MergeAxes(leading);
+  problem.input = AsImages(input, leading[0]);
+  problem.output = AsImages(output, leading[2]);
+  problem.matrices_per_image = leading[1].strides[0];
+  for (int axis = 1; axis < leading[0].rank(); ++axis) {
+    problem.matrix_loops.push_back({leading[0].shape[axis], leading[0].strides[axis],
+                                    leading[1].strides[axis], leading[2].strides[axis]});
+  }
+  lowering.Append(BuildBestLayer(std::move(problem), lowering));
+  return absl::OkStatus();
+}
+
+ConvProblem SumsProblem(Value input, Value filter, int64_t rows, Lowering& lowering) {
+  const int64_t channels = filter.shape()[0], depth = filter.shape()[1];
+  return {.input = View::Dense(-1, DType::kI8, {1, rows, 1, depth}),
+          .output = View::Dense(-1, DType::kI32, {1, rows, 1, channels}),
+          .input_zero_point = input.type().element.zero_point(),
+          .filter = Array::Of(filter, {channels, 1, 1, depth}, lowering),
+          .filter_zero_point = filter.type().element.zero_point(),
+          .epilogue = Epilogue::kSums,
+          .bias = Array::Zeros(DType::kI32, channels)};
+}
+
+absl::Status LowerDenseSums(const Node& node, Lowering& lowering) {
+  ConvProblem problem = SumsProblem(node.input(), node.input(1), node.type().shape[0], lowering);
+  problem.input = lowering.Read(node.input(), problem.input.shape, Layout::kChannels);
+  problem.output = lowering.Write(node.result(), problem.output.shape, Layout::kChannels);
+  lowering.Append(BuildBestLayer(std::move(problem), lowering));
+  return absl::OkStatus();
+}
+
+}  // namespace aotc::codegen

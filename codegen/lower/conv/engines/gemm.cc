@@ -1,0 +1,173 @@
+// The tiles of runtime/kernels/conv/gemm.h and narrow_gemm.h.
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "codegen/lower/conv/block_kernel.h"
+#include "codegen/lower/conv/engines/engines.h"
+#include "codegen/lower/conv/engines/gemm_tile.h"
+#include "codegen/lower/conv/epilogue.h"
+#include "codegen/lower/conv/selection.h"
+
+namespace aotc::codegen {
+namespace {
+
+constexpr int64_t kSpareCorrectionBytes = 32;  // They are worked out eight at a time.
+
+int64_t PanelWidth(const GemmTile& tile, const SimdShape& simd) {
+  return tile.vectors * simd.lanes / std::max<int64_t>(tile.fold, 1);
+}
+
+Literal ProductsType(const ConvProblem& problem, const GemmTile& tile, const Lowering& lowering) {
+  Literal type = Runtime("FloatProducts");
+  if (problem.products() == Products::kInt8) {
+    type = Runtime(problem.filter_zero_point != 0 ? "OffsetInt8Products" : "Int8Products");
+  } else if (problem.products() == Products::kInt16) {
+    type = Runtime(problem.long_sums ? "LongInt16Products" : "Int16Products");
+  }
+  if (tile.fold > 0) type = Runtime("Folded", {type, {"lanes", tile.fold}});
+  const Runs runs = RunsOf(problem, lowering.target().simd, tile.fold);
+  const bool reads_past_runs =
+      !problem.integer() && runs.depth % runs.step != 0 && !lowering.options().fast_math;
+  return reads_past_runs || MaySpreadNan(problem, lowering) ? Runtime("WithFiller", {type}) : type;
+}
+
+BlockKernel KernelOf(const ConvProblem& problem, const GemmTile& tile, const Lowering& lowering) {
+  const SimdShape& simd = lowering.target().simd;
+  const bool int8 = problem.products() == Products::kInt8;
+  const bool stages = AlwaysStages(problem, simd);
+  std::vector<Field> arguments = {ProductsType(problem, tile, lowering),
+                                  EpilogueType(problem),
+                                  {"pixels", tile.pixels},
+                                  {"vectors", tile.vectors}};
+  if (HasShortRuns(problem, tile, lowering)) {
+    const Runs runs = RunsOf(problem, simd, tile.fold);
+    const int64_t pixel =
+        stages || problem.window.padded() ? problem.depth() : problem.input.strides[kWidth];
+    arguments.emplace_back(
+        Runtime("ShortRuns", {{"runs", runs.count},
+                              {"depth", runs.depth},
+                              {"pixel_step", pixel * problem.window.cols.stride}}));
+  }
+  return {.type = Runtime(tile.fold > 0 ? "NarrowTile" : "GemmTile", std::move(arguments)),
+          .header =
+              tile.fold > 0 ? "runtime/kernels/conv/narrow_gemm.h" : "runtime/kernels/conv/gemm.h",
+          .tile_pixels = tile.pixels,
+          .merged_cols = CanMergeCols(problem, stages),
+          .vertical = tile.vertical,
+          .skips_padding = tile.skips_padding,
+          .always_stages = stages,
+          .staged_element_bytes = int8 && simd.dot_depth == 2 ? 2 : problem.input.element_bytes(),
+          .staging_offset = int8 && simd.dot_unsigned ? 128 : 0,
+          .table_bytes = problem.filter_zero_point != 0 ? kSpareCorrectionBytes : 0,
+          .pixel_bytes = problem.filter_zero_point != 0 ? 4 : 0};
+}
+
+// A narrow tile wants each bias in the first of its lanes, and the scales for all of its results.
+std::string WithNarrowHeaders(std::string_view panels, const ConvProblem& problem,
+                              const GemmTile& tile, const SimdShape& simd) {
+  const int64_t width = problem.channels();
+  const int64_t scales =
+      problem.integer() ? RoundUp(tile.pixels * width, int64_t{4} * simd.lanes) : 0;
+  const size_t panel_bytes = panels.size() / problem.groups;
+  std::string bytes;
+  for (; !panels.empty(); panels.remove_prefix(panel_bytes)) {
+    for (int64_t i = 0; i < width; ++i)
+      bytes.append(panels.substr(4 * i, 4)).append(4 * (tile.fold - 1), '\0');
+    for (int64_t i = 0; i < scales; ++i) bytes.append(panels.substr(4 * (width + i % width), 4));
+    bytes.append(panels.substr(0, panel_bytes).substr(4 * width * (problem.integer() ? 2 : 1)));
+  }
+  return bytes;
+}
+
+// `count` neighbouring output pixels as one with more channels, which fills the vectors when
+// channels are few. The filter is not joined yet.
+std::optional<ConvProblem> JoinPixels(ConvProblem problem, int64_t count) {
+  WindowAxis& cols = problem.window.cols;
+  if (problem.groups > 1 || cols.dilation > 1 || !JoinOutputPixels(problem, count))
+    return std::nullopt;
+  problem.has_filler = true;
+  if (!problem.window.pointwise() || !JoinViewPixels(problem.input, count)) {
+    cols.size += (count - 1) * cols.stride;
+    cols.stride *= count;
+  }
+  problem.filter.view.shape = {problem.channels(), problem.window.rows.size, cols.size,
+                               problem.depth()};
+  return problem;
+}
+
+View PackTile(const ConvProblem& narrow, ConvProblem& problem, const GemmTile& tile,
+              const PanelFormat& format, int32_t staging_offset, Lowering& lowering) {
+  if (const int64_t count = problem.channels() / narrow.channels(); count > 1) {
+    const WindowAxis& cols = narrow.window.cols;
+    const Shape shape = std::exchange(problem.filter, narrow.filter).view.shape;
+    JoinFilters(problem, count, cols.size + (count - 1) * cols.stride,
+                [&](int64_t pixel, int64_t col) {
+                  const int64_t own = col - pixel * cols.stride;
+                  return own < cols.size ? own : -1;
+                });
+    problem.filter.view = *problem.filter.view.Reshaped(shape);
+  }
+  lowering.instantiated().insert(CodeKey(problem, tile));
+  const Panels panels = Panels::Of(problem, staging_offset);
+  if (tile.fold == 0) return Pack(panels, format, lowering);
+  return lowering.Weights(WithNarrowHeaders(PackConstant(panels, format, lowering), problem, tile,
+                                            lowering.target().simd));
+}
+
+// `joined` is the problem with any pixels joined.
+void ListTiles(const ConvProblem& problem, ConvProblem joined, bool may_be_narrow,
+               Lowering& lowering, Variants& variants) {
+  const SimdShape& simd = lowering.target().simd;
+  const auto wide = std::make_shared<ConvProblem>(std::move(joined));
+  const int64_t count = wide->channels() / problem.channels();
+  std::vector<GemmTile> tiles = OrdinaryTiles(*wide, lowering);
+  for (const GemmTile& tile :
+       may_be_narrow ? NarrowTiles(*wide, lowering) : std::vector<GemmTile>())
+    tiles.push_back(tile);
+  // A tuning file may come from a version whose estimates preferred another height.
+  const bool all = !TunedChoice(problem, lowering).empty() || lowering.options().scratch_limit;
+  for (const GemmTile& tile : tiles) {
+    if (!tile.quickest && !all) continue;
+    const Runs runs = RunsOf(*wide, simd, tile.fold);
+    const PanelFormat format = {
+        .width = PanelWidth(tile, simd), .step = runs.step, .run = runs.depth, .fill = runs.step};
+    const BlockKernel kernel = KernelOf(*wide, tile, lowering);
+    Variant& variant = variants.emplace_back(BlockVariant(
+        absl::StrCat("gemm_", Name(problem.input.dtype), "_", tile.pixels, "x", format.width,
+                     tile.fold > 0 ? absl::StrCat("c", tile.fold) : "",
+                     tile.vertical ? "_vertical" : "",
+                     count > 1 ? absl::StrCat("_join", count) : "", ResidualSuffix(problem)),
+        *wide, kernel, tile.cycles, PackedBytes(*wide, format),
+        [&problem, wide, tile, format, offset = kernel.staging_offset, &lowering] {
+          return PackTile(problem, *wide, tile, format, offset, lowering);
+        },
+        lowering));
+    variant.listed = tile.quickest;
+    if (count > 1) variant.cost.cycles *= 1.1;  // Joining grows the weights.
+  }
+}
+
+}  // namespace
+
+void ListGemm(const ConvProblem& problem, Lowering& lowering, Variants& variants) {
+  if (problem.products() == Products::kInt16 &&
+      (problem.filter_zero_point != 0 || (problem.long_sums && problem.input_zero_point != 0))) {
+    return;
+  }
+  const bool may_rearrange = problem.constant() && (problem.epilogue == Epilogue::kFloat ||
+                                                    problem.epilogue == Epilogue::kInt8);
+  ListTiles(problem, problem, may_rearrange, lowering, variants);
+  const int64_t most_channels =
+      may_rearrange && lowering.may_grow() ? 4 * lowering.target().simd.lanes : 0;
+  for (int64_t count = 2; count * problem.channels() <= most_channels; ++count) {
+    if (std::optional<ConvProblem> wide = JoinPixels(problem, count)) {
+      ListTiles(problem, *std::move(wide), true, lowering, variants);
+    }
+  }
+}
+
+}  // namespace aotc::codegen

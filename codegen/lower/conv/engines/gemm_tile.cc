@@ -1,0 +1,167 @@
+#include "codegen/lower/conv/engines/gemm_tile.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "codegen/lower/conv/engines/tile_cost.h"
+
+namespace aotc::codegen {
+namespace {
+
+constexpr int64_t kMostPixels = 8;  // Each needs an address register.
+constexpr int64_t kMostVectors = 7;
+constexpr int64_t kMostShortSteps = 32;
+constexpr int64_t kVectorsInNarrow = 4;  // An ordinary int8 tile narrows one row at a time.
+
+int64_t DotDepth(const ConvProblem& problem, const SimdShape& simd) {
+  if (problem.products() == Products::kInt16) return simd.wide_dot_depth;
+  return problem.integer() ? simd.dot_depth : 1;
+}
+
+double TileCycles(const ConvProblem& problem, const GemmTile& tile, const Target& target) {
+  const SimdShape& simd = target.simd;
+  const Runs runs = RunsOf(problem, simd, tile.fold);
+  const auto pixels = static_cast<double>(tile.pixels);
+  const auto vectors = static_cast<double>(tile.vectors);
+  // Weights are then widened as they are loaded, and a sum waits only for an addition.
+  const bool widens = problem.integer() && DotDepth(problem, simd) == 2;
+  const double more_instructions =
+      problem.products() == Products::kInt8 ? simd.dot_instructions - 1 : 0;
+  const double step = StepCycles({.multiplies = (pixels + (widens ? 0.5 : 0)) * vectors,
+                                  .loads = pixels + 2 * vectors,
+                                  .other_instructions = more_instructions * pixels * vectors,
+                                  .latency = widens ? 2.0 : 0},
+                                 *target.core);
+  const double per_result = EpilogueCycles(problem, simd);
+  const bool narrows = problem.epilogue == Epilogue::kInt8;
+  double finish = vectors * per_result + (narrows ? 2 : 0);
+  if (tile.fold > 0) {
+    const double results = vectors / static_cast<double>(tile.fold);
+    finish = (vectors - results) * 1.2 + results * (per_result + (narrows ? 0.5 : 0));
+  }
+  return static_cast<double>(runs.steps()) * step +
+         OverheadCycles(2 * static_cast<double>(runs.count) + pixels * finish + 12, *target.core);
+}
+
+// The share of the products that fall in rows of padding, if those may be left out. They may where
+// the padding is staged as zeros.
+double SkippableShare(const ConvProblem& problem, const GemmTile& tile, const SimdShape& simd) {
+  const WindowAxis& rows = problem.window.rows;
+  const int32_t staged_padding =
+      problem.input_zero_point +
+      (problem.products() == Products::kInt8 && simd.dot_unsigned ? 128 : 0);
+  if (tile.vertical || rows.dilation > 1 || staged_padding != 0 || problem.ranges ||
+      std::max(rows.padding.before, rows.padding.after) >= rows.size ||
+      RunsOf(problem, simd, tile.fold).steps() <= kMostShortSteps) {
+    return 0;
+  }
+  const int64_t height = problem.output.shape[kHeight];
+  int64_t skipped = 0;
+  for (int64_t y = 0; y < height; ++y) {
+    const int64_t inside = rows.InputRange({y, y + 1}).Within(problem.input.shape[kHeight]).size();
+    if (inside == 0) return 0;
+    skipped += rows.size - inside;
+  }
+  return static_cast<double>(skipped) / static_cast<double>(height * rows.size);
+}
+
+// Adds every tile of this width that fits in the registers.
+void AddTilesOfWidth(const ConvProblem& problem, GemmTile tile, Lowering& lowering,
+                     std::vector<GemmTile>& tiles) {
+  const SimdShape& simd = lowering.target().simd;
+  // A product that is added by a second instruction needs a register in between.
+  const bool fused = problem.integer() ? DotDepth(problem, simd) == 4 : simd.lanes > 4;
+  const int64_t spare_registers = fused ? 1 : 2;
+  // With one lane, integers share their registers with the addresses.
+  const int64_t registers = simd.lanes == 1 && problem.integer() ? 10 : simd.registers;
+  const Shape& shape = problem.output.shape;
+  const int64_t line =
+      IsFlat(problem) ? shape[kHeight] * shape[kWidth] : shape[tile.vertical ? kHeight : kWidth];
+  const int64_t lines = problem.pixels() * problem.groups / line;
+  const int64_t panels = tile.fold > 0 ? 1 : CeilDiv(problem.channels(), tile.vectors * simd.lanes);
+  const bool wraps = !IsFlat(problem) && !tile.vertical &&
+                     problem.output.strides[kHeight] == line * problem.output.strides[kWidth];
+  const double skippable = SkippableShare(problem, tile, simd);
+  const auto first = std::ssize(tiles);
+  for (tile.pixels = 1; tile.pixels <= kMostPixels; ++tile.pixels) {
+    if ((tile.pixels + 1) * tile.vectors + spare_registers > registers) break;
+    // Tiles run on from row to row, but a stripe or a block may hold only a few rows.
+    const int64_t joined = wraps && line >= tile.pixels ? std::min<int64_t>(shape[kHeight], 4) : 1;
+    tile.cycles = static_cast<double>(lines * CeilDiv(joined * line, tile.pixels) * panels) /
+                  static_cast<double>(joined) * TileCycles(problem, tile, lowering.target());
+    // A line with fewer taps cannot share a tile with the next.
+    tile.skips_padding = skippable > 0 && (joined == 1 || line % tile.pixels == 0);
+    if (tile.skips_padding) tile.cycles *= 1 - skippable;
+    tile.cycles *= NewCodePenalty(CodeKey(problem, tile), lowering);
+    tiles.push_back(tile);
+  }
+  const auto best = std::min_element(tiles.begin() + first, tiles.end(), IsQuicker);
+  if (best != tiles.end()) best->quickest = true;
+}
+
+}  // namespace
+
+bool AlwaysStages(const ConvProblem& problem, const SimdShape& simd) {
+  // A run's last step may read past it.
+  return problem.products() == Products::kInt8 || problem.depth() % DotDepth(problem, simd) != 0;
+}
+
+Runs RunsOf(const ConvProblem& problem, const SimdShape& simd, int64_t fold) {
+  const int64_t merged =
+      CanMergeCols(problem, AlwaysStages(problem, simd)) ? problem.window.cols.size : 1;
+  return {problem.window.taps() / merged, problem.depth() * merged,
+          DotDepth(problem, simd) * std::max<int64_t>(fold, 1)};
+}
+
+std::string CodeKey(const ConvProblem& problem, const GemmTile& tile) {
+  return absl::StrCat(tile.pixels, "x", tile.vectors, "c", tile.fold, Name(problem.input.dtype),
+                      static_cast<int>(problem.epilogue), problem.residual ? "+" : "",
+                      problem.filter_zero_point != 0 ? "z" : "");
+}
+
+bool HasShortRuns(const ConvProblem& problem, const GemmTile& tile, const Lowering& lowering) {
+  const Runs runs = RunsOf(problem, lowering.target().simd, tile.fold);
+  const Shape& shape = problem.output.shape;
+  const int64_t line = shape[kWidth] * (IsFlat(problem) ? shape[kHeight] : 1);
+  return lowering.may_specialize() && problem.epilogue != Epilogue::kSums && !problem.long_sums &&
+         !tile.vertical && runs.count == problem.window.rows.size &&
+         runs.steps() <= kMostShortSteps && line >= 3 * tile.pixels;
+}
+
+std::vector<GemmTile> OrdinaryTiles(const ConvProblem& problem, Lowering& lowering) {
+  const int64_t most =
+      std::min(problem.epilogue == Epilogue::kInt8 ? kVectorsInNarrow : kMostVectors,
+               CeilDiv(problem.channels(), lowering.target().simd.lanes));
+  std::vector<GemmTile> tiles;
+  for (int64_t vectors = 1; vectors <= most; ++vectors) {
+    AddTilesOfWidth(problem, {.vectors = vectors}, lowering, tiles);
+    if (!IsFlat(problem) && problem.output.shape[kWidth] < 4) {
+      AddTilesOfWidth(problem, {.vectors = vectors, .vertical = true}, lowering, tiles);
+    }
+  }
+  return tiles;
+}
+
+std::vector<GemmTile> NarrowTiles(const ConvProblem& problem, Lowering& lowering) {
+  const SimdShape& simd = lowering.target().simd;
+  const int64_t channels = problem.channels();
+  if (!lowering.target().Has(kAvx2) || !lowering.may_grow() || problem.filter_zero_point != 0 ||
+      problem.output.strides[kWidth] != channels ||
+      (problem.residual && problem.residual->view.strides[kWidth] != channels)) {
+    return {};
+  }
+  // Only a staged input can be read past the end of a run.
+  const bool staged = AlwaysStages(problem, simd) || problem.window.padded();
+  const int64_t depth = staged ? simd.lanes : RunsOf(problem, simd).depth;
+  std::vector<GemmTile> tiles;
+  for (int64_t fold = 1; fold <= simd.lanes && depth % fold == 0; fold *= 2) {
+    const int64_t vectors = channels * fold / simd.lanes;
+    const bool differs = fold > 1 || (problem.integer() && vectors != kVectorsInNarrow);
+    if (differs && channels * fold % simd.lanes == 0 && vectors <= kMostVectors) {
+      AddTilesOfWidth(problem, {.vectors = vectors, .fold = fold}, lowering, tiles);
+    }
+  }
+  return tiles;
+}
+
+}  // namespace aotc::codegen

@@ -1,0 +1,44 @@
+// Estimates for loops over a tile of accumulators, from the core's rates.
+#ifndef AOTC_CODEGEN_LOWER_CONV_ENGINES_TILE_COST_H_
+#define AOTC_CODEGEN_LOWER_CONV_ENGINES_TILE_COST_H_
+
+#include <cstdint>
+#include <string>
+
+#include "codegen/lower/conv/problem.h"
+
+namespace aotc::codegen {
+
+// One turn of an inner loop.
+struct Step {
+  double multiplies;
+  double loads;
+  double other_instructions = 0;
+  double latency = 0;  // Of a sum's chain, if not the core's for a multiplication.
+};
+double StepCycles(const Step& step, const Core& core);
+
+// Setting a tile up and finishing it are counted in cycles of a core that issues four instructions
+// in each. This gives another core's.
+double OverheadCycles(double on_wide_core, const Core& core);
+
+// On that wide core: to finish one vector of sums.
+double EpilogueCycles(const ConvProblem& problem, const SimdShape& simd);
+
+struct Tile {
+  int64_t pixels;
+  int64_t channels;
+  int64_t step;  // The terms of a run are filled to a multiple of this.
+  bool wraps;    // Tiles run on from line to line.
+};
+// Given the instructions for each product and for each result, those of partly empty tiles
+// included.
+double TiledInstructions(const ConvProblem& problem, const Tile& tile, double per_product,
+                         double per_result);
+
+// What to multiply an estimate by, if no earlier layer has this kernel.
+double NewCodePenalty(const std::string& kernel, Lowering& lowering);
+
+}  // namespace aotc::codegen
+
+#endif  // AOTC_CODEGEN_LOWER_CONV_ENGINES_TILE_COST_H_

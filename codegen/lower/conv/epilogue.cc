@@ -1,0 +1,125 @@
+#include "codegen/lower/conv/epilogue.h"
+
+#include <utility>
+#include <vector>
+
+#include "codegen/lower/arguments.h"
+
+namespace aotc::codegen {
+namespace {
+
+const View* SideImage(const ConvProblem& problem) {
+  if (problem.residual) return &problem.residual->view;
+  return problem.ranges ? &*problem.ranges : nullptr;
+}
+
+bool IsFixedPoint(const ConvProblem& problem) { return problem.bias.view.dtype == DType::kI64; }
+
+std::vector<Array> GeneralRows(const ConvProblem& problem) {
+  if (!IsFixedPoint(problem)) return {problem.bias, *problem.scales};
+  View low = problem.bias.view;
+  low.dtype = DType::kI32;
+  low.strides[0] *= 2;
+  View high = low;
+  high.offset += 4;
+  return {problem.bias.Viewed(low), problem.bias.Viewed(high), *problem.scales};
+}
+
+}  // namespace
+
+Literal EpilogueType(const ConvProblem& problem) {
+  const Field residual = {"residual", problem.residual.has_value()};
+  switch (problem.epilogue) {
+    case Epilogue::kFloat:
+      return Runtime("FloatEpilogue", {residual});
+    case Epilogue::kInt8:
+      return Runtime("Int8Epilogue", {residual});
+    case Epilogue::kSums:
+      return Runtime("SumsEpilogue");
+    case Epilogue::kDynamicRange:
+      return Runtime("DynamicRangeEpilogue");
+    case Epilogue::kGeneral:
+      break;
+  }
+  return Runtime("GeneralEpilogue",
+                 {CType(problem.output.dtype), {"fixed_point", IsFixedPoint(problem)}});
+}
+
+std::string_view EpilogueHeader(const ConvProblem& problem) {
+  return problem.ranges ? "runtime/kernels/conv/dynamic_range.h"
+                        : "runtime/kernels/conv/epilogue.h";
+}
+
+Literal EpilogueParams(const ConvProblem& problem, int32_t staging_offset) {
+  const std::optional<Residual>& residual = problem.residual;
+  switch (problem.epilogue) {
+    case Epilogue::kFloat:
+      return Fields({{"limits", FloatLimitsLiteral(residual ? residual->stage : problem.stage)}});
+    case Epilogue::kInt8: {
+      Literal addition;
+      if (residual) {
+        AddMultipliers sum = residual->sum;
+        sum.bias += sum.a_multiplier * problem.output_element.zero_point();
+        addition = Int8SumLiteral(sum, residual->stage, residual->element);
+      }
+      return Fields({{"limits", LimitsLiteral(problem)}, {"residual", addition}});
+    }
+    case Epilogue::kSums:
+      return {};
+    case Epilogue::kDynamicRange:
+      return Fields({{"limits", LimitsLiteral(problem)}, {"staging_offset", staging_offset}});
+    case Epilogue::kGeneral:
+      break;
+  }
+  return Fields({{"rounding", RoundingLiteral(problem.stage, problem.output_element)},
+                 {"side_stride", problem.bias.view.elements()}});
+}
+
+Literal LimitsLiteral(const ConvProblem& problem) {
+  return problem.epilogue == Epilogue::kInt8
+             ? Int8LimitsLiteral(problem.stage, problem.output_element)
+             : FloatLimitsLiteral(problem.stage);
+}
+
+Operand SideOperand(const ConvProblem& problem, const IndexMap& rows, Lowering& lowering) {
+  if (problem.epilogue == Epilogue::kGeneral) {
+    // The last vector is read whole.
+    const Array stack = StackRows(GeneralRows(problem), lowering.target().simd.lanes, lowering);
+    return Operand::Read(stack.InMemory(lowering));
+  }
+  if (!SideImage(problem)) return {};
+  Operand operand = Operand::Read(*SideImage(problem), kHeight, rows);
+  operand.elementwise = problem.residual.has_value();
+  return operand;
+}
+
+int64_t SideGroupStep(const ConvProblem& problem) {
+  if (problem.epilogue == Epilogue::kGeneral) return 4 * problem.channels();
+  return problem.residual ? problem.channels() * problem.output.element_bytes() : 0;
+}
+
+Literal GeometryLiteral(const ConvProblem& problem) {
+  const View& input = problem.input;
+  const View& output = problem.output;
+  const Window2D& window = problem.window;
+  const View* side = SideImage(problem);
+  return Fields({{"rows", AxisLiteral(window.rows, input.shape[kHeight], output.shape[kHeight])},
+                 {"cols", AxisLiteral(window.cols, input.shape[kWidth], output.shape[kWidth])},
+                 {"depth", problem.depth()},
+                 {"channels", problem.channels()},
+                 {"input", StridesLiteral(input)},
+                 {"output", StridesLiteral(output)},
+                 {"side", side ? StridesLiteral(*side, side->element_bytes()) : Literal()}});
+}
+
+void MoveBiasToSide(ConvProblem& problem, Lowering& lowering) {
+  if (problem.epilogue == Epilogue::kInt8) problem.epilogue = Epilogue::kGeneral;
+  if (problem.epilogue != Epilogue::kFloat) return;
+  const int64_t channels = problem.bias.view.elements();
+  const View bias =
+      *StackRows({problem.bias}, 0, lowering).InMemory(lowering).Reshaped({1, 1, 1, channels});
+  problem.residual = {bias.BroadcastTo(problem.output.shape), std::exchange(problem.stage, {})};
+  problem.bias = Array::Zeros(DType::kF32, channels);
+}
+
+}  // namespace aotc::codegen

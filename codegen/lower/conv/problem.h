@@ -1,0 +1,107 @@
+// A sum of products as the engines see it. Convolutions of every kind, dense layers, matrix
+// products and each phase of a transposed convolution are all put in this form.
+#ifndef AOTC_CODEGEN_LOWER_CONV_PROBLEM_H_
+#define AOTC_CODEGEN_LOWER_CONV_PROBLEM_H_
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "codegen/lower/conv/array.h"
+#include "compiler/ops/quantized_math.h"
+
+namespace aotc::codegen {
+
+enum class Products {
+  kFloat,
+  kHalf,
+  kInt8,
+  kInt16,  // With an int8 filter.
+  kOther,
+};
+
+// Each is a type in runtime/kernels/conv/epilogue.h or dynamic_range.h.
+enum class Epilogue { kFloat, kInt8, kSums, kDynamicRange, kGeneral };
+
+// An addition that the epilogue does.
+struct Residual {
+  View view;
+  OutputStage stage;
+  ElementType element;      // Of the sum.
+  AddMultipliers sum = {};  // int8 only; a is the convolution.
+};
+
+// A further loop round a matrix product, with its steps in elements and in matrices.
+struct MatrixLoop {
+  int64_t count;
+  int64_t input_step;
+  int64_t matrix_step;
+  int64_t output_step;
+};
+
+struct ConvProblem {
+  bool depthwise = false;
+  View input;  // Images with adjacent channels.
+  View output;
+  Window2D window;
+  int64_t groups = 1;
+  int32_t input_zero_point = 0;
+
+  Array filter;  // [all channels, rows, cols, depth], where a depthwise filter's depth is 1.
+  int32_t filter_zero_point = 0;
+  // Some weights are zeros that stand for inputs outside the window of their output.
+  bool has_filler = false;
+  bool long_sums = false;  // They may need more than 32 bits.
+
+  Epilogue epilogue = Epilogue::kFloat;
+  Array bias;
+  std::optional<Array> scales;  // Floats, or with an int64 bias, rt::GeneralEpilogue's fixed point.
+  OutputStage stage;
+  ElementType output_element;
+  std::optional<Residual> residual;
+  std::optional<View> ranges;  // For dynamic range: each output pixel's rt::ItemRange.
+
+  // A matrix product may have several filters, of which `filter` is the first.
+  int64_t matrices = 1;
+  int64_t matrix_stride = 0;
+  int64_t matrices_per_image = 0;
+  std::vector<MatrixLoop> matrix_loops;
+
+  Products products() const;
+  bool integer() const { return IsInteger(input.dtype); }
+  bool constant() const { return filter.constant && bias.constant && matrices == 1; }
+  int64_t depth() const { return input.shape[kChannels] / groups; }
+  int64_t channels() const { return output.shape[kChannels] / groups; }
+  int64_t terms() const { return window.taps() * filter.view.shape.back(); }  // In one sum.
+  int64_t image_pixels() const { return output.shape[kHeight] * output.shape[kWidth]; }
+  int64_t pixels() const;
+
+  // Replaces the output, and the views that have a value for each of its pixels.
+  void MapOutputPixels(const std::function<View(const View&)>& map);
+};
+
+// Whether all pixels of an image form one evenly spaced line, in every operand.
+bool IsFlat(const ConvProblem& problem);
+// Whether a row of taps is one run of memory.
+bool CanMergeCols(const ConvProblem& problem, bool staged);
+// Whether tiles of this many pixels should run down the columns, because rows are short.
+bool TilesVertically(const ConvProblem& problem, int64_t tile_pixels);
+// Whether a kernel must take care not to multiply its filler by a NaN or an infinity.
+bool MaySpreadNan(const ConvProblem& problem, const Lowering& lowering);
+
+// The largest sum of the magnitudes of one channel's integer weights, less their zero point.
+int64_t LargestWeightSum(const ConvProblem& problem);
+
+// Views `count` neighbouring pixels as one with more channels, if they are adjacent.
+bool JoinViewPixels(View& image, int64_t count);
+// Does that to the output and the residual, or to neither.
+bool JoinOutputPixels(ConvProblem& problem, int64_t count);
+// Gives a constant filter of `cols` columns to joined pixels. tap(pixel, col) is the column of the
+// old filter that goes there, or -1 for filler.
+void JoinFilters(ConvProblem& problem, int64_t count, int64_t cols,
+                 const std::function<int64_t(int64_t, int64_t)>& tap);
+
+}  // namespace aotc::codegen
+
+#endif  // AOTC_CODEGEN_LOWER_CONV_PROBLEM_H_
