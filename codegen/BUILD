@@ -34,7 +34,11 @@ cc_library(
 
 cc_library(
     name = "codegen",
-    srcs = ["codegen.cc"],
+    srcs = [
+        "codegen.cc",
+        "plan.cc",
+        "plan.h",
+    ],
     hdrs = ["codegen.h"],
     deps = [
         ":generated_model",
@@ -42,8 +46,10 @@ cc_library(
         ":symbols",
         "//codegen/emit",
         "//codegen/lower",
+        "//codegen/program",
         "//codegen/schedule",
         "//compiler/ir",
+        "//compiler/ops",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/status:statusor",
     ],
@@ -67,6 +73,21 @@ cc_test(
     srcs = ["tuning_test.cc"],
     deps = [
         ":tuning",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "golden_test",
+    size = "small",
+    srcs = ["golden_test.cc"],
+    copts = ["-O0"],
+    data = glob(["testdata/*.txt"]),
+    deps = [
+        ":codegen",
+        "//compiler/ir",
+        "//compiler/ops",
+        "@abseil-cpp//absl/strings",
         "@googletest//:gtest_main",
     ],
 )

@@ -10,10 +10,8 @@
 #include "codegen/emit/api.h"
 #include "codegen/emit/source.h"
 #include "codegen/emit/text.h"
-#include "codegen/lower/conv/split.h"
-#include "codegen/lower/lowering.h"
-#include "codegen/schedule/batches.h"
-#include "codegen/schedule/order.h"
+#include "codegen/plan.h"
+#include "codegen/program/text.h"
 #include "codegen/schedule/schedule.h"
 #include "codegen/symbols.h"
 #include "compiler/ir/boundary.h"
@@ -23,9 +21,6 @@
 
 namespace aotc::codegen {
 namespace {
-
-constexpr int64_t kMostArenaBytes = kMaxTensorBytes;
-constexpr int kMostHalvings = 8;  // Of the arena, for a limit on scratch.
 
 // Fusions count as the nodes in them.
 class LiveBytes {
@@ -71,87 +66,6 @@ class LiveBytes {
   int64_t peak_ = 0;
 };
 
-struct Plan {
-  Program program;
-  Schedule schedule;
-  int64_t reordered_layers = 0;
-
-  int64_t ram_bytes() const { return schedule.arena_bytes + program.state_bytes; }
-  bool Fits(std::optional<int64_t> limit) const { return !limit || ram_bytes() <= *limit; }
-};
-
-// Chooses kernels by `kernels`, and their schedule by `options`.
-absl::StatusOr<Plan> MakePlan(const Graph& graph, const CodegenOptions& kernels,
-                              const CodegenOptions& options, int64_t peak_live_bytes) {
-  Plan plan;
-  AOTC_ASSIGN_OR_RETURN(plan.program, Lowering(graph, kernels).Run());
-  AOTC_RETURN_IF_ERROR(ForceRowSplits(options, plan.program));
-  StackImages(plan.program);
-  if (options.reorder_layers) plan.reordered_layers = ReorderLayers(plan.program);
-  plan.schedule = MakeSchedule(plan.program, options, peak_live_bytes);
-  return plan;
-}
-
-// Plain kernels have the least code, but pad a narrow layer's weights to a whole vector. Where that
-// costs more than the quick kernels' code could, those are the smaller.
-void PreferLessFlash(const Graph& graph, const CodegenOptions& options, int64_t peak_live_bytes,
-                     Plan& plain) {
-  constexpr int64_t kMostCodeForLayer = 3 << 10;
-  const auto multiplies = [](const Layer& layer) { return layer.macs > 0; };
-  CodegenOptions kernels = options;
-  kernels.goal = Goal::kSpeed;
-  absl::StatusOr<Plan> quick = MakePlan(graph, kernels, options, peak_live_bytes);
-  if (!quick.ok() || !quick->Fits(options.ram_limit)) return;
-  const int64_t code = kMostCodeForLayer * std::ranges::count_if(quick->program.layers, multiplies);
-  if (std::ssize(quick->program.weights) + code < std::ssize(plain.program.weights)) {
-    plain = *std::move(quick);
-  }
-}
-
-// No one choice of kernels is the smallest for every model, so when RAM is short each is tried. The
-// list is the same for every limit and goal, so a limit is met whenever Goal::kRam would meet it.
-absl::StatusOr<Plan> BestPlan(const Graph& graph, const CodegenOptions& options,
-                              int64_t peak_live_bytes) {
-  const std::pair<Goal, std::optional<int64_t>> kernel_choices[] = {
-      {Goal::kRam, std::nullopt}, {Goal::kSpeed, kMostArenaBytes}, {Goal::kSpeed, std::nullopt}};
-  CodegenOptions kernels = options;
-  if (options.goal == Goal::kRam) kernels.ram_limit.reset();
-  AOTC_ASSIGN_OR_RETURN(Plan best, MakePlan(graph, kernels, options, peak_live_bytes));
-  if (options.goal == Goal::kSize) PreferLessFlash(graph, options, peak_live_bytes, best);
-  for (const auto& [goal, limit] : kernel_choices) {
-    if (options.goal == Goal::kRam) {
-      if (goal == Goal::kRam) continue;
-    } else if (best.Fits(options.ram_limit)) {
-      break;
-    }
-    kernels.goal = goal;
-    kernels.ram_limit = limit;
-    absl::StatusOr<Plan> plan = MakePlan(graph, kernels, options, peak_live_bytes);
-    if (plan.ok() && plan->ram_bytes() < best.ram_bytes()) best = *std::move(plan);
-  }
-  const int64_t wanted =
-      options.goal == Goal::kRam ? 0 : options.ram_limit.value_or(best.ram_bytes());
-  if (best.ram_bytes() <= wanted) return best;
-
-  // Kernels that need less scratch are slower, so this looks for the highest limit on it that does
-  // as well as none at all.
-  const auto within = [&](int64_t scratch) {
-    kernels.goal = Goal::kRam;
-    kernels.scratch_limit = scratch;
-    return MakePlan(graph, kernels, options, peak_live_bytes);
-  };
-  AOTC_ASSIGN_OR_RETURN(Plan frugal, within(0));
-  if (frugal.ram_bytes() >= best.ram_bytes()) return best;
-  const int64_t enough = std::max(frugal.ram_bytes(), wanted);
-  for (int too_few = 0, halvings = kMostHalvings; halvings - too_few > 1;) {
-    const int middle = (too_few + halvings) / 2;
-    AOTC_ASSIGN_OR_RETURN(Plan plan, within(best.schedule.arena_bytes >> middle));
-    (plan.ram_bytes() <= enough ? halvings : too_few) = middle;
-    if (plan.ram_bytes() <= enough) frugal = std::move(plan);
-  }
-  return frugal;
-}
-
 void DescribePorts(const Graph& graph, GeneratedModel& model) {
   Identifiers identifiers;
   for (const Node* node : graph.inputs()) {
@@ -182,6 +96,7 @@ void DescribeLayers(const Program& program, GeneratedModel& model) {
     // The parts of a transposed convolution are timed as one.
     if (layer.calls.size() == 1) report.tuning_key = layer.tuning_key;
     report.candidates = layer.candidates;
+    report.on_xnnpack = !layer.external_kernels.empty();
     model.layers.push_back(std::move(report));
     for (const ExternalKernel& kernel : layer.external_kernels)
       sources[kernel.source].insert(kernel.symbol);
@@ -220,13 +135,13 @@ void DescribeSplitting(const Program& program, const Schedule& schedule, Generat
     for (int layer = task.first_layer; layer <= task.last_layer; ++layer) {
       model.layers[layer].parts = std::ssize(task.parts);
     }
-    report.chains += task.slides.empty() ? 0 : 1;
-    for (const Slide& slide : task.slides) report.moved_bytes += slide.bytes.size();
-    for (const std::vector<Piece>& part : task.parts) {
-      for (const Piece& piece : part) {
-        if (piece.layer == Piece::kSlide) continue;
+    report.chains += task.line_moves.empty() ? 0 : 1;
+    for (const LineMove& line_move : task.line_moves) report.moved_bytes += line_move.bytes.size();
+    for (const std::vector<WorkItem>& part : task.parts) {
+      for (const WorkItem& item : part) {
+        if (item.layer == WorkItem::kLineMove) continue;
         ++report.kernel_calls;
-        rows[piece.layer] += piece.range.size();
+        rows[item.layer] += item.range.size();
       }
     }
   }
@@ -264,6 +179,7 @@ absl::StatusOr<GeneratedModel> GenerateCode(const Graph& graph, const CodegenOpt
   DescribeLayers(program, model);
   DescribeArena(program, schedule, model);
   DescribeSplitting(program, schedule, model);
+  if (options.print_program) model.program_text = ToText(program);
   model.header = EmitHeader(model, options);
   model.weights = std::move(program.weights);
   SealWeights(model.weights);

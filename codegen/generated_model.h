@@ -28,7 +28,8 @@ struct LayerReport {
   int64_t weight_bytes = 0;
   std::string tuning_key = {};               // Empty if there is no choice of kernel.
   std::vector<std::string> candidates = {};  // By their estimated time.
-  int64_t parts = 1;                         // How many threads have work while it runs.
+  bool on_xnnpack = false;
+  int64_t parts = 1;  // How many threads have work while it runs.
 };
 
 struct BufferReport {
@@ -49,7 +50,7 @@ struct XnnpackSource {
 struct SplittingReport {
   int64_t chains = 0;  // Tasks with line buffers.
   int64_t kernel_calls = 0;
-  int64_t moved_bytes = 0;    // By slides.
+  int64_t moved_bytes = 0;    // By line moves.
   int64_t repeated_macs = 0;  // In rows that two threads both compute.
   // An estimate: the time over that of the quickest schedule with any amount of RAM, less one.
   double extra_work = 0;
@@ -59,6 +60,7 @@ struct GeneratedModel {
   std::string header;   // NAME.h; includes "runtime/aotc.h".
   std::string source;   // NAME.cc; includes "NAME.h" and headers under "runtime/".
   std::string weights;  // What the C symbol NAME_weights must hold, aligned to 64 bytes.
+  std::string program_text;
   std::vector<XnnpackSource> xnnpack_sources;
   std::vector<std::string> custom_functions;  // For the user to define.
 

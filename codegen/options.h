@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,7 +40,9 @@ struct CodegenOptions {
   bool fast_math = false;       // Float kernels need not check their operands' range.
   // Kernels that need more scratch than this are passed over, unless all do.
   std::optional<int64_t> scratch_limit = std::nullopt;
+  std::set<std::string> scratch_limited_layers = {};  // Empty for all.
   Tuning tuning = {};
+  bool print_program = false;  // Fill in GeneratedModel::program_text.
 
   std::vector<int64_t> ThreadRatios() const {
     return split_ratio.empty() ? std::vector<int64_t>(threads, 1) : split_ratio;

@@ -23,7 +23,7 @@ cc_library(
 cc_library(
     name = "pack_filter",
     hdrs = [
-        "base.h",
+        "core/base.h",
         "kernels/conv/pack_filter.h",
     ],
     visibility = ["//codegen/lower:__pkg__"],
@@ -37,8 +37,13 @@ cc_library(
         ["**/*.h"],
         exclude = left_out + [
             "kernels/arch/**",
-            "simd/*.h",
-            "prologue.h",
+            "simd/arm_dsp.h",
+            "simd/neon.h",
+            "simd/one_lane.h",
+            "simd/scalar.h",
+            "simd/vector_types.h",
+            "simd/x86.h",
+            "core/prologue.h",
         ],
     )],
     local_defines = ["AOTC_SIMD_" + backend],
@@ -49,7 +54,7 @@ cc_library(
         "SCALAR",
         [],
         [
-            "lookup.h",
+            "kernels/elementwise/lookup.h",
             "kernels/conv/narrow_gemm.h",
             "pthreadpool_threads.h",
             "kernels/conv/sparse.h",

@@ -16,5 +16,6 @@ cc_library(
         "//codegen/schedule",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/types:span",
     ],
 )

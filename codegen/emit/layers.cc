@@ -1,6 +1,7 @@
 #include "codegen/emit/layers.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 #include <vector>
@@ -8,6 +9,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
+#include "absl/types/span.h"
+#include "codegen/emit/memory_map.h"
 #include "codegen/emit/text.h"
 #include "codegen/program/literals.h"
 #include "codegen/symbols.h"
@@ -16,72 +19,53 @@ namespace aotc::codegen {
 namespace {
 
 constexpr double kCyclesPerStep = 100000;
-constexpr int64_t kMostStepsInPiece = 4095;
+constexpr int64_t kMostStepsInItem = 4095;
+// A C++ compiler takes more than linear time over one function.
+constexpr size_t kActionsInSwitch = 64;
 constexpr size_t kMostKnownParams = 256;  // Each costs the C++ compiler time.
+
+// Of rt::LineMove, which counts in units of 4 bytes. All its values but -1 are multiples of that.
+bool FitsNarrowField(int64_t bytes) { return std::in_range<int16_t>(bytes / 4); }
 
 class LayerWriter : LineWriter {
  public:
   LayerWriter(const std::string& name, const Program& program, const Schedule& schedule,
               bool nested)
-      : name_(name), program_(program), schedule_(schedule), nested_(nested) {}
+      : name_(name),
+        program_(program),
+        schedule_(schedule),
+        nested_(nested),
+        memory_(program, schedule, nested ? "m.ports[0]" : WeightsSymbol(name)) {}
 
   std::string Write() && {
+    text_ = memory_.Declarations();
     for (size_t i = 0; i < program_.routines.size(); ++i) WriteRoutine(i);
     for (const Task& task : schedule_.tasks) {
       for (int layer = task.first_layer; layer <= task.last_layer; ++layer) WriteLayer(task, layer);
+      if (!task.line_moves.empty()) WriteLineMoves(task);
     }
     WriteDispatch();
-    WritePieces();
+    WriteWorkItems();
     return std::move(text_);
   }
 
  private:
+  std::string LayerName(int index) const {
+    return NumberedIdentifier("Layer", index, program_.layers[index].name);
+  }
+
+  static std::string MovesName(const Task& task) {
+    return absl::StrCat("MoveLines", task.first_layer);
+  }
+
   void WriteRoutine(size_t index) {
     const Routine& routine = program_.routines[index];
     Line("namespace ", Routine::Namespace(index), " {\n");
     text_ += LayerWriter(name_, *routine.program, *routine.schedule, true).Write();
-    Line("void Run(const Memory& m) { rt::RunPieces<Dispatch>(m, kPieces, 0, kPieceCount); }\n");
+    Line(
+        "void Run(const Memory& m) { rt::RunWorkItems<Dispatch>(m, kWorkItems, 0, kItemCount); "
+        "}\n");
     Line("}  // namespace ", Routine::Namespace(index), "\n");
-  }
-
-  static std::string ScratchOf(const Task& task) {
-    std::string address = absl::StrCat("m.arena + ", task.scratch_offset);
-    if (task.parts.size() > 1) absl::StrAppend(&address, " + m.part * ", task.scratch_bytes);
-    return address;
-  }
-
-  // `steps` is an expression to add to the offset, or empty.
-  std::string Pointer(const Task& task, const Operand& operand, const std::string& steps) const {
-    if (operand.kind == Operand::Kind::kNull) return "nullptr";
-    if (operand.kind == Operand::Kind::kMemory) return "m";
-    if (operand.kind == Operand::Kind::kScratch) {
-      return absl::StrCat("At<void>(", ScratchOf(task), ", ", task.kernel_scratch_offset, ")");
-    }
-    const View& view = operand.view;
-    const std::string type =
-        absl::StrCat(operand.kind == Operand::Kind::kRead ? "const " : "",
-                     operand.pointee.empty() ? CType(view.dtype) : operand.pointee);
-    const auto at = [&](std::string_view base, int64_t offset) {
-      return absl::StrCat("At<", type, ">(", base, ", ", offset + view.offset, steps, ")");
-    };
-    const Buffer& buffer = program_.buffers[view.buffer];
-    switch (buffer.storage) {
-      case Storage::kInput:
-      case Storage::kOutput:
-        return at(absl::StrCat("m.ports[", buffer.position, "]"), 0);
-      case Storage::kState:
-        return at("m.state", buffer.position);
-      case Storage::kWeights:
-        return at(nested_ ? "m.ports[0]" : WeightsSymbol(name_), buffer.position);
-      case Storage::kArena:
-        break;
-    }
-    for (size_t i = 0; i < task.line_buffers.size(); ++i) {
-      if (task.line_buffers[i] != view.buffer) continue;
-      return absl::StrCat("rt::InLineBuffer<", type, ">(", ScratchOf(task), ", ",
-                          task.origins_offset + 4 * i, ", ", view.offset, steps, ")");
-    }
-    return at("m.arena", schedule_.placements[view.buffer].offset);
   }
 
   // Returns the call's first argument. Layers with equal parameters share one copy of the kernel.
@@ -129,104 +113,114 @@ class LayerWriter : LineWriter {
     Line(indent, call.function.WrappedText(indent.size(), indent.size() + 4), "(");
     Line(indent, "    ", params, ",");
     for (size_t i = 0; i < steps.size(); ++i) {
-      Line(indent, "    ", Pointer(task, call.operands[i], steps[i]), ",");
+      Line(indent, "    ", memory_.Argument(task, call.operands[i], steps[i]), ",");
     }
     Line(indent, "    ", range, ");");
   }
 
   void WriteLayer(const Task& task, int index) {
     const Layer& layer = program_.layers[index];
-    Line("// \"", CommentText(layer.name), "\": ", layer.op, " to ", CommentText(layer.result));
+    Line("// \"", CommentText(layer.name), "\": ", layer.op, " to ", CommentText(layer.result),
+         ", by ", CommentText(layer.kernel));
     std::vector<std::string> params;
     params.reserve(layer.calls.size());
     for (const Call& call : layer.calls) params.push_back(WriteParams(task, call));
-    Line("AOTC_INLINE void ", LayerIdentifier(index, layer.name),
-         "(const Memory& m, int begin, int end) {");
+    Line("AOTC_INLINE void ", LayerName(index), "(const Memory& m, int begin, int end) {");
     if (!nested_) Line("  const rt::LayerScope scope(", index, ");");
     for (size_t i = 0; i < layer.calls.size(); ++i) {
       WriteCall(task, layer, layer.calls[i], params[i]);
     }
     Line("}\n");
+    actions_.push_back(LayerName(index));
   }
 
-  void WriteSlides(const Task& task) {
-    std::vector<Literal> slides;
-    for (const Slide& slide : task.slides) {
-      const int64_t origin = slide.line_buffer == Slide::kNone
+  void WriteLineMoves(const Task& task) {
+    std::vector<std::array<int64_t, 5>> records;
+    bool narrow = true;
+    for (const LineMove& move : task.line_moves) {
+      const int64_t origin = move.line_buffer == LineMove::kNone
                                  ? -1
-                                 : task.origins_offset + 4 * int64_t{slide.line_buffer};
-      slides.emplace_back(
-          Braces({slide.from, slide.to, slide.bytes.size(), origin, slide.to - slide.bytes.begin}));
+                                 : task.origins_offset + 4 * int64_t{move.line_buffer};
+      records.push_back(
+          {move.from, move.to, move.bytes.size(), origin, move.to - move.bytes.begin});
+      narrow &= std::ranges::all_of(records.back(), FitsNarrowField);
     }
     Line("// {from, to, bytes, origin_at, origin}");
-    text_ += Wrapped(absl::StrCat("constexpr rt::Slide kSlides", task.first_layer,
-                                  "[] = ", Braces(slides).Text(), ";"),
-                     4);
-    Line("");
+    Line("constexpr rt::LineMove<", narrow ? "int16_t" : "int32_t", "> kLineMoves",
+         task.first_layer, "[] = {");
+    for (const auto& record : records)
+      WriteRecord(std::vector<Literal>(record.begin(), record.end()));
+    Line("};");
+    Line("AOTC_INLINE void ", MovesName(task), "(const Memory& m, int begin, int end) {");
+    Line("  rt::RunLineMoves(", MemoryMap::LineBuffers(task), ", kLineMoves", task.first_layer,
+         ", begin, end);\n}\n");
+    actions_.push_back(MovesName(task));
   }
 
-  // Layers are the first actions, and then come the slides of each task that has any.
-  void WriteDispatch() {
-    for (const Task& task : schedule_.tasks) {
-      if (!task.slides.empty()) WriteSlides(task);
-    }
-    Line(program_.layers.empty()
-             ? "void Dispatch(const Memory&, int action, int, int) {"
-             : "AOTC_NOINLINE void Dispatch(const Memory& m, int action, int begin, int end) {");
-    Line("  switch (action) {");
-    int action = 0;
-    for (const Layer& layer : program_.layers) {
-      Line("    case ", action, ": return ", LayerIdentifier(action, layer.name),
-           "(m, begin, end);");
-      ++action;
-    }
-    for (const Task& task : schedule_.tasks) {
-      if (task.slides.empty()) continue;
-      Line("    case ", action++, ": return rt::RunSlides(", ScratchOf(task), ", kSlides",
-           task.first_layer, ", begin, end);");
-    }
+  void WriteRecord(const std::vector<Literal>& fields) { Line("    ", Braces(fields).Text(), ","); }
+
+  void WriteSwitch(std::string_view function, std::string_view subject,
+                   const std::vector<std::string>& cases) {
+    Line("AOTC_NOINLINE void ", function, "(const Memory& m, int action, int begin, int end) {");
+    Line("  switch (", subject, ") {");
+    for (const std::string& one : cases) Line("    case ", one, ";");
     Line("    default: return;\n  }\n}\n");
   }
 
-  int64_t Steps(const Piece& piece) const {
-    if (piece.layer == Piece::kSlide) return 1;
-    const Layer& layer = program_.layers[piece.layer];
-    const double share =
-        static_cast<double>(piece.range.size()) / static_cast<double>(layer.rows());
-    return std::clamp<int64_t>(std::llround(std::ceil(layer.cycles * share / kCyclesPerStep)), 1,
-                               std::min(piece.range.size(), kMostStepsInPiece));
+  void WriteDispatch() {
+    if (actions_.empty()) return Line("void Dispatch(const Memory&, int, int, int) {}\n");
+    Line("enum Action : int {");
+    for (const std::string& action : actions_) Line("  k", action, ",");
+    Line("};\n");
+    std::vector<std::string> groups;
+    for (size_t first = 0; first < actions_.size(); first += kActionsInSwitch) {
+      std::vector<std::string> cases;
+      for (const std::string& action : absl::MakeSpan(actions_).subspan(first, kActionsInSwitch)) {
+        cases.push_back(absl::Substitute("k$0: return $0(m, begin, end)", action));
+      }
+      if (cases.size() == actions_.size()) return WriteSwitch("Dispatch", "action", cases);
+      WriteSwitch(absl::StrCat("Dispatch", groups.size()), "action", cases);
+      groups.push_back(
+          absl::Substitute("$0: return Dispatch$0(m, action, begin, end)", groups.size()));
+    }
+    WriteSwitch("Dispatch", absl::StrCat("action / ", kActionsInSwitch), groups);
   }
 
-  void WritePieces() {
-    Line("// {action, steps, begin, end}\nconstexpr rt::Piece kPieces[] = {");
-    auto slide_action = static_cast<int>(program_.layers.size());
+  int64_t Steps(const WorkItem& item) const {
+    if (item.layer == WorkItem::kLineMove) return 1;
+    const Layer& layer = program_.layers[item.layer];
+    const double fraction =
+        static_cast<double>(item.range.size()) / static_cast<double>(layer.rows());
+    return std::clamp<int64_t>(std::llround(std::ceil(layer.cycles * fraction / kCyclesPerStep)), 1,
+                               std::min(item.range.size(), kMostStepsInItem));
+  }
+
+  void WriteWorkItems() {
+    Line("// What a run does, in order: {action, steps, begin, end}");
+    Line("constexpr rt::WorkItem kWorkItems[] = {");
     for (const Task& task : schedule_.tasks) {
-      if (!task.slides.empty()) {
+      if (!task.line_moves.empty()) {
         Line("    // Layers ", task.first_layer, " to ", task.last_layer, ", in stripes.");
       }
-      for (const std::vector<Piece>& part : task.parts) {
-        std::string line = "   ";
-        for (const Piece& piece : part) {
-          const int action = piece.layer == Piece::kSlide ? slide_action : piece.layer;
-          const std::string entry =
-              Braces({action, Steps(piece), piece.range.begin, piece.range.end}).Text();
-          if (line.size() + entry.size() + 2 > 100) Line(std::exchange(line, "   "));
-          absl::StrAppend(&line, " ", entry, ",");
-          ++pieces_;
+      for (size_t part = 0; part < task.parts.size(); ++part) {
+        if (task.parts.size() > 1) Line("    // Thread ", part, ".");
+        for (const WorkItem& item : task.parts[part]) {
+          const std::string action =
+              item.layer == WorkItem::kLineMove ? MovesName(task) : LayerName(item.layer);
+          WriteRecord({"k" + action, Steps(item), item.range.begin, item.range.end});
         }
-        Line(line);
       }
-      if (!task.slides.empty()) ++slide_action;
     }
-    if (pieces_ == 0) Line("    {0, 1, 0, 0},  // There is nothing to do.");
-    Line("};\nconstexpr int kPieceCount = sizeof kPieces / sizeof kPieces[0];\n");
+    if (actions_.empty()) Line("    {0, 1, 0, 0},  // There is nothing to do.");
+    Line("};\nconstexpr int kItemCount = sizeof kWorkItems / sizeof kWorkItems[0];\n");
   }
 
   const std::string& name_;
   const Program& program_;
   const Schedule& schedule_;
   bool nested_;
-  int64_t pieces_ = 0;
+  MemoryMap memory_;
+  std::vector<std::string> actions_;                 // The functions that work items name.
   absl::flat_hash_map<std::string, size_t> params_;  // By their type and value.
 };
 

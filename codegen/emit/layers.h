@@ -1,4 +1,4 @@
-// Writes the functions of a program's layers, and the table of pieces that runs them.
+// Writes the functions of a program's layers, and the table of work items that runs them.
 #ifndef AOTC_CODEGEN_EMIT_LAYERS_H_
 #define AOTC_CODEGEN_EMIT_LAYERS_H_
 
@@ -9,7 +9,7 @@
 
 namespace aotc::codegen {
 
-// Defines Dispatch, kPieces and kPieceCount. `name` is the model's.
+// Defines Dispatch, kWorkItems and kItemCount. `name` is the model's.
 std::string EmitLayers(const std::string& name, const Program& program, const Schedule& schedule);
 
 }  // namespace aotc::codegen

@@ -9,6 +9,7 @@
 #include "absl/strings/substitute.h"
 #include "codegen/emit/api.h"
 #include "codegen/emit/layers.h"
+#include "codegen/emit/memory_map.h"
 #include "codegen/emit/text.h"
 #include "codegen/program/literals.h"
 #include "codegen/symbols.h"
@@ -37,7 +38,7 @@ class SourceWriter : LineWriter {
 
   void WritePreamble() {
     const Target& target = *options_.target;
-    std::set<std::string_view> headers = {"runtime/schedule.h", "runtime/simd.h"};
+    std::set<std::string_view> headers = {"runtime/core/schedule.h", "runtime/simd/simd.h"};
     std::map<std::string, std::string_view> kernels;
     for (const Layer& layer : program_.layers) {
       headers.insert(layer.headers.begin(), layer.headers.end());
@@ -45,26 +46,30 @@ class SourceWriter : LineWriter {
         kernels[kernel.symbol] = kernel.signature;
     }
     for (const Task& task : schedule_.tasks) {
-      if (!task.slides.empty()) headers.insert("runtime/slide.h");
+      if (!task.line_moves.empty()) headers.insert("runtime/core/line_moves.h");
     }
-    if (!program_.routines.empty()) headers.insert("runtime/slide.h");
+    if (!program_.routines.empty()) headers.insert("runtime/core/line_moves.h");
     Line("// Model \"", options_.name, "\" for ", target.name, ". Written by aotc; do not edit.");
     Line("#if __cplusplus < 201703L");
     Line("#error \"This model needs C++17 or later. Compile it with -std=c++17.\"");
-    Line("#elif !(", target.guard, ")");
+    Line("#elif !(", target.isa.guard, ")");
     Line("#error \"This model was compiled for ", target.name, ". Build it for that CPU",
-         target.flags.empty() ? "" : " with ", target.flags,
+         target.toolchain.flags.empty() ? "" : " with ", target.toolchain.flags,
          ", or run aotc with another --target.\"");
     Line("#else\n");
-    Line("#include \"runtime/prologue.h\"\n");
+    Line("#include \"runtime/core/prologue.h\"\n");
     Line("#include \"", options_.name, ".h\"\n");
-    Line("#define ", target.simd.backend);
+    Line("#define ", target.isa.simd.backend);
     Line("#define AOTC_SIMD_NAMESPACE ", SharedCodePrefix(target));
     for (const std::string_view header : headers) Line("#include \"", header, "\"");
+    Line("\n// Parameters name their fields, which C++17 compilers accept as an extension.");
+    Line("#if defined(__clang__)\n#pragma clang diagnostic ignored \"-Wc99-designator\"");
+    Line("#elif __GNUC__ >= 12\n#pragma GCC diagnostic ignored \"-Wc++20-extensions\"");
+    Line("#else\n#pragma GCC diagnostic ignored \"-Wpedantic\"\n#endif");
     Line("\nnamespace rt = aotc::rt;\n");
-    Line("static_assert(rt::kLanes == ", target.simd.lanes,
-         " && rt::kDotDepth == ", target.simd.dot_depth,
-         " && rt::kDotUnsigned == ", Literal(target.simd.dot_unsigned).Text(),
+    Line("static_assert(rt::kLanes == ", target.isa.simd.lanes,
+         " && rt::kDotDepth == ", target.isa.simd.dot_depth,
+         " && rt::kDotUnsigned == ", Literal(target.isa.simd.dot_unsigned).Text(),
          ",\n              \"the weights were packed for another runtime\");\n");
     if (!kernels.empty()) {
       text_ += KernelNameMacro(options_);
@@ -74,7 +79,8 @@ class SourceWriter : LineWriter {
     Line("extern \"C\" {");
     Line("extern const unsigned char ", WeightsSymbol(options_.name), "[];");
     Line("extern const unsigned char ", Seal(), "[];");
-    for (const auto& [symbol, signature] : kernels) Line(Runtime(signature).Text(), " ", symbol, ";");
+    for (const auto& [symbol, signature] : kernels)
+      Line(Runtime(signature).Text(), " ", symbol, ";");
     Line("}\n\nnamespace {\n");
     Line("using rt::At;\nusing rt::Memory;\n");
   }
@@ -91,15 +97,16 @@ class SourceWriter : LineWriter {
       } else {
         phases.emplace_back(Braces({starts.size() - 1, task.parts.size()}));
       }
-      for (const std::vector<Piece>& part : task.parts) starts.emplace_back(start += part.size());
+      for (const std::vector<WorkItem>& part : task.parts)
+        starts.emplace_back(start += part.size());
     }
     phase_count_ = phases.size();
     if (phases.empty()) phases.emplace_back("{}");
     text_ +=
         Wrapped(absl::StrCat("constexpr int32_t kPartStarts[] = ", Braces(starts).Text(), ";"), 4);
-    text_ +=
-        Wrapped(absl::StrCat("constexpr rt::Phase kPhases[] = ", Braces(phases).Text(), ";"), 4);
-    Line("");
+    Line("// {first, parts}\nconstexpr rt::Phase kPhases[] = {");
+    for (const Literal& phase : phases) Line("    ", phase.Text(), ",");
+    Line("};\n");
   }
 
   void WriteEntry(std::string_view function, std::string_view last_parameter,
@@ -132,12 +139,12 @@ class SourceWriter : LineWriter {
   }
 
   void WriteApi() {
-    WriteEntry("run", "", "rt::RunPieces<Dispatch>(m, kPieces, 0, kPieceCount)");
+    WriteEntry("run", "", "rt::RunWorkItems<Dispatch>(m, kWorkItems, 0, kItemCount)");
     WriteEntry("step", "uint32_t* cursor",
-               "rt::RunStep<Dispatch>(m, kPieces, kPieceCount, cursor)");
+               "rt::RunStep<Dispatch>(m, kWorkItems, kItemCount, cursor)");
     if (options_.threads > 1) {
       WriteEntry("run_parallel", "const aotc_threads* threads",
-                 absl::StrCat("rt::RunPhases<Dispatch>(m, kPieces, kPartStarts, kPhases, ",
+                 absl::StrCat("rt::RunPhases<Dispatch>(m, kWorkItems, kPartStarts, kPhases, ",
                               phase_count_, ", threads)"));
     }
     if (model_.state_bytes > 0) WriteReset();
@@ -149,10 +156,11 @@ class SourceWriter : LineWriter {
     Line("  __builtin_memset(state, 0, ", MacroPrefix(options_), "STATE_BYTES);");
     for (const Variable& variable : program_.variables) {
       const Buffer& buffer = program_.buffers[variable.buffer];
-      const std::string to = absl::StrCat("At<void>(state, ", buffer.position, "), ");
+      const std::string to =
+          absl::StrCat("At<void>(state, ", MemoryMap::NameOf(program_, variable.buffer), "), ");
       if (variable.initial >= 0) {
         Line("  __builtin_memcpy(", to, WeightsSymbol(options_.name), " + ",
-             program_.buffers[variable.initial].position, ", ", buffer.bytes, ");");
+             MemoryMap::NameOf(program_, variable.initial), ", ", buffer.bytes, ");");
       } else if (variable.fill != 0) {
         Line("  __builtin_memset(", to, int{variable.fill}, ", ", buffer.bytes, ");");
       }

@@ -1,4 +1,4 @@
-// Writes NAME.cc: a function for each layer, a table of the pieces to run, and the C API.
+// Writes NAME.cc: a function for each layer, a table of the work items to run, and the C API.
 #ifndef AOTC_CODEGEN_EMIT_SOURCE_H_
 #define AOTC_CODEGEN_EMIT_SOURCE_H_
 

@@ -13,7 +13,8 @@ namespace {
 
 constexpr size_t kLineWidth = 100;
 constexpr size_t kLongestComment = 160;
-constexpr size_t kLongestIdentifier = 48;
+constexpr size_t kLongestParameter = 48;
+constexpr size_t kLongestSuffix = 28;
 
 // Keywords of C and C++, lower-case macros of their libraries, and the API's own parameters.
 constexpr std::string_view kReserved =
@@ -28,14 +29,13 @@ constexpr std::string_view kReserved =
     "unsigned using virtual void volatile while xor xor_eq ";
 
 // The last words of a name that fit in an identifier; the end tells layers apart.
-std::vector<std::string> Words(std::string_view name) {
+std::vector<std::string> Words(std::string_view name, size_t longest) {
   std::string spaced(name.substr(0, name.find(';')));
   for (char& c : spaced) c = absl::ascii_isalnum(c) ? c : ' ';
   std::vector<std::string> words = absl::StrSplit(spaced, ' ', absl::SkipEmpty());
   size_t length = 0;
   auto first = words.end();
-  while (first != words.begin() && (length += (first - 1)->size() + 1) <= kLongestIdentifier)
-    --first;
+  while (first != words.begin() && (length += (first - 1)->size() + 1) <= longest) --first;
   return {first, words.end()};
 }
 
@@ -51,7 +51,7 @@ std::string CommentText(std::string_view text) {
 }
 
 std::string Identifiers::Parameter(std::string_view name, std::string_view fallback) {
-  std::string base = absl::AsciiStrToLower(absl::StrJoin(Words(name), "_"));
+  std::string base = absl::AsciiStrToLower(absl::StrJoin(Words(name, kLongestParameter), "_"));
   if (base.empty()) return Unique(std::string(fallback));
   if (absl::ascii_isdigit(base[0]) || absl::StartsWith(base, "aotc") ||
       absl::EndsWith(base, "_t") || absl::StrContains(kReserved, absl::StrCat(" ", base, " "))) {
@@ -60,9 +60,12 @@ std::string Identifiers::Parameter(std::string_view name, std::string_view fallb
   return Unique(base);
 }
 
-std::string LayerIdentifier(int index, std::string_view name) {
-  std::string identifier = absl::StrCat("Layer", index);
-  for (std::string& word : Words(name)) {
+std::string NumberedIdentifier(std::string_view kind, int64_t number, std::string_view name) {
+  std::string identifier = absl::StrCat(kind, number);
+  std::vector<std::string> words = Words(name, kLongestSuffix);
+  // Digits would read as part of the number.
+  while (!words.empty() && absl::ascii_isdigit(words[0][0])) words.erase(words.begin());
+  for (std::string& word : words) {
     word[0] = absl::ascii_toupper(word[0]);
     absl::StrAppend(&identifier, absl::ascii_isdigit(word[0]) ? "_" : "", word);
   }
@@ -82,9 +85,7 @@ std::string Wrapped(std::string_view line, int indent) {
   std::string text;
   size_t width = kLineWidth;
   while (line.size() > width) {
-    // Between fields where there are any, so that each stays in one piece.
-    size_t comma = line.rfind(", /*", width - 1);
-    if (comma == std::string_view::npos) comma = line.rfind(", ", width - 1);
+    size_t comma = line.rfind(", ", width - 1);
     if (comma == std::string_view::npos) comma = line.find(", ");
     if (comma == std::string_view::npos) break;
     absl::StrAppend(&text, line.substr(0, comma + 1), "\n", std::string(indent, ' '));

@@ -2,6 +2,7 @@
 #ifndef AOTC_CODEGEN_EMIT_TEXT_H_
 #define AOTC_CODEGEN_EMIT_TEXT_H_
 
+#include <cstdint>
 #include <map>
 #include <set>
 #include <string>
@@ -27,8 +28,8 @@ class Identifiers {
   std::map<std::string, int> repeats_;  // By base: the suffixes up to this are taken.
 };
 
-// Layer3Block2Expand, from the end of a long name.
-std::string LayerIdentifier(int index, std::string_view name);
+// For "Layer", 3 and a long name: Layer3Block2Expand. The number makes it unique.
+std::string NumberedIdentifier(std::string_view kind, int64_t number, std::string_view name);
 
 // Breaks a long line of code after commas. Continuation lines get `indent` spaces.
 std::string Wrapped(std::string_view line, int indent);

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "codegen/lower/conv/convolution.h"
-#include "codegen/lower/formula.h"
+#include "codegen/lower/elementwise/formula.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ops/binary_coded.h"
 #include "compiler/ops/control_flow.h"

@@ -3,36 +3,36 @@
 #define AOTC_CODEGEN_LOWER_OPS_H_
 
 #include "absl/status/status.h"
-#include "codegen/lower/lowering.h"
+#include "codegen/lower/core/lowering.h"
 #include "compiler/ir/graph.h"
 
 namespace aotc::codegen {
 
 using LowerFunction = absl::Status(const Node& node, Lowering& lowering);
 
-// control_flow.cc
+// sequence/control_flow.cc
 LowerFunction LowerLoop, LowerIf, LowerExternalCall;
 // conv/convolution.cc
 LowerFunction LowerConvolution, LowerBatchMatMul, LowerDenseSums;
-// elementwise.cc
+// elementwise/elementwise.cc
 LowerFunction LowerElementwise, LowerLookup;
-// indexing.cc
+// movement/indexing.cc
 LowerFunction LowerGather, LowerScatter, LowerDynamicUpdateSlice, LowerArgMax, LowerTopK,
     LowerDetection;
-// integer_lstm.cc
+// sequence/integer_lstm.cc
 LowerFunction LowerIntegerLstm, LowerInt16LstmCell;
-// movement.cc
+// movement/movement.cc
 LowerFunction LowerReshape, LowerTranspose, LowerSlice, LowerBroadcast, LowerBitcast, LowerConcat,
     LowerPad, LowerOutput;
-// narrow_weights.cc
+// low_bit.cc
 LowerFunction LowerCodedDense, LowerCodedGather, LowerBlockwiseDense, LowerInt4Packing;
-// reduction.cc
+// reduction/reduction.cc
 LowerFunction LowerMaxPool, LowerAveragePool, LowerReduce;
-// sequence.cc
+// sequence/sequence.cc
 LowerFunction LowerCumSum, LowerRealFft;
-// softmax.cc
+// reduction/softmax.cc
 LowerFunction LowerSoftmax;
-// resize.cc
+// movement/resize.cc
 LowerFunction LowerResize;
 
 // Null if the op has no lowering.

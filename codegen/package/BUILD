@@ -71,6 +71,7 @@ cc_library(
         "//codegen:options",
         "//codegen:symbols",
         "//compiler/ir",
+        "//compiler/ops",
         "@abseil-cpp//absl/log:check",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/strings",
@@ -85,8 +86,8 @@ cc_test(
     copts = ["-O0"],
     deps = [
         ":package",
-        "//codegen/xnnpack:kernel_table",
         "//codegen:symbols",
+        "//codegen/xnnpack:kernel_table",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest_main",
     ],

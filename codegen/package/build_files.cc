@@ -157,7 +157,7 @@ std::string StarlarkItems(const std::vector<std::string>& items) {
 
 BuildRecipe RecipeFor(const Files& folder) {
   BuildRecipe recipe = {
-      // runtime/prologue.h says why. In the other order, clang warns after -ffast-math.
+      // runtime/core/prologue.h says why. In the other order, clang warns after -ffast-math.
       .flags = {"-ffp-contract=off", "-fno-fast-math", "-fno-math-errno"},
       .cxx_flags = {"-std=c++17", "-fno-exceptions", "-fno-rtti"},
   };

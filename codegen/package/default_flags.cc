@@ -28,8 +28,8 @@ std::vector<std::string> Replacements(std::string_view flag) {
 
 std::vector<DefaultFlag> DefaultFlags(const Target& target) {
   std::vector<DefaultFlag> defaults;
-  for (const std::string_view flag :
-       absl::StrSplit(absl::StrCat(target.flags, " ", kForEveryTarget), ' ', absl::SkipEmpty())) {
+  for (const std::string_view flag : absl::StrSplit(
+           absl::StrCat(target.toolchain.flags, " ", kForEveryTarget), ' ', absl::SkipEmpty())) {
     defaults.push_back({std::string(flag), Replacements(flag)});
   }
   return defaults;

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "absl/strings/match.h"
-#include "codegen/xnnpack/kernel_table.h"
 #include "codegen/symbols.h"
+#include "codegen/xnnpack/kernel_table.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 

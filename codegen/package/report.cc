@@ -5,6 +5,7 @@
 #include "absl/strings/str_replace.h"
 #include "codegen/package/bundle.h"
 #include "compiler/ir/boundary.h"
+#include "compiler/ops/fusion.h"
 #include "nlohmann/json.hpp"
 
 namespace aotc {
@@ -31,8 +32,13 @@ Json Describe(const Port& port) {
 }
 
 Json Describe(const LayerReport& layer) {
-  Json json = {{"name", layer.name},     {"op", layer.op},     {"kernel", layer.kernel},
-               {"result", layer.result}, {"macs", layer.macs}, {"weight_bytes", layer.weight_bytes},
+  Json json = {{"name", layer.name},
+               {"op", layer.op},
+               {"kernel", layer.kernel},
+               {"xnnpack", layer.on_xnnpack},
+               {"result", layer.result},
+               {"macs", layer.macs},
+               {"weight_bytes", layer.weight_bytes},
                {"parts", layer.parts}};
   if (!layer.tuning_key.empty()) {
     json["tuning_key"] = layer.tuning_key;
@@ -76,7 +82,7 @@ Json Describe(const Graph& graph) {
     }
     places[&node] = nodes.size();
     nodes.push_back({{"name", node.name()},
-                     {"op", node.op().name()},
+                     {"op", MainNode(node).op().name()},
                      {"result", node.types().empty() ? "" : ToString(node.type())},
                      {"inputs", inputs}});
   }

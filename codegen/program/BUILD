@@ -11,6 +11,7 @@ cc_library(
     deps = [
         "//compiler/ir",
         "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
     ],
 )
 

@@ -90,7 +90,7 @@ struct Call {
 // An XNNPACK microkernel that a layer names.
 struct ExternalKernel {
   std::string symbol;
-  std::string_view signature;  // A function type in runtime/xnnpack_abi.h.
+  std::string_view signature;  // A function type in runtime/xnnpack/abi.h.
   std::string source;
 };
 

@@ -10,7 +10,7 @@
 
 #include "codegen/schedule/cost_model.h"
 #include "codegen/schedule/line_buffers.h"
-#include "codegen/schedule/output_stages.h"
+#include "codegen/schedule/reformats.h"
 #include "codegen/schedule/stripes.h"
 
 namespace aotc::codegen {
@@ -80,7 +80,7 @@ class Estimator {
         options_(options),
         cost_(*options.target),
         ratios_(options.ThreadRatios()),
-        feeds_stage_(FindOutputStages(table.program())),
+        feeds_reformat_(FindReformats(table.program())),
         live_(layers_.size() + 1) {
     for (int buffer = 0; buffer < std::ssize(table.program().buffers); ++buffer) {
       const BufferUse& use = table.use(buffer);
@@ -89,7 +89,7 @@ class Estimator {
       live_[use.last + 1] -= table.Bytes(buffer);
     }
     std::partial_sum(live_.begin(), live_.end(), live_.begin());
-    for (const Layer& layer : layers_) piece_cycles_.push_back(cost_.Piece(layer));
+    for (const Layer& layer : layers_) item_cycles_.push_back(cost_.WorkItem(layer));
   }
 
   std::vector<TaskChoice> EndingAt(int last) {
@@ -111,7 +111,7 @@ class Estimator {
   // Whether `first` can be interleaved with the layers after it, up to `last`.
   bool CanJoin(int first, int last) const {
     if (layers_[first].forced_split || layers_[last].forced_split) return false;
-    if (feeds_stage_[first] && !options_.fold_output_layout) return false;
+    if (feeds_reformat_[first] && !options_.fold_output_layout) return false;
     for (const Access& access : table_.layer(first).accesses) {
       const BufferUse& use = table_.use(access.buffer);
       if (use.rewritten && AnyWithin(use.writers, first + 1, last)) return false;
@@ -188,11 +188,11 @@ class Estimator {
     for (int layer = span.first; layer <= span.last; ++layer) all += layers_[layer].cycles;
     span.parts = 0;
     span.parallel_fraction = 0;
-    for (const Share share : Shares(ratios)) {
+    for (const Fraction fraction : Fractions(ratios)) {
       double cycles = 0;
       bool works = false;
       for (int layer = span.first;
-           const Range steps : Demand(table_, span.first, span.last, share)) {
+           const Range steps : Demand(table_, span.first, span.last, fraction)) {
         const LayerAccess& access = table_.layer(layer);
         works |= steps.size() > 0;
         cycles += layers_[layer++].cycles * static_cast<double>(access.Rows(steps).size()) /
@@ -201,16 +201,16 @@ class Estimator {
       span.parts += works ? 1 : 0;
       // The ratios are those of the cores' speeds, and the first core runs what is not shared.
       const double speed =
-          static_cast<double>(share.to - share.from) / static_cast<double>(ratios[0]);
+          static_cast<double>(fraction.to - fraction.from) / static_cast<double>(ratios[0]);
       span.parallel_fraction = std::max(span.parallel_fraction, cycles / speed / all);
     }
   }
 
-  Work WorkOf(int index, int64_t pieces, int64_t most_steps) const {
+  Work WorkOf(int index, int64_t items, int64_t most_steps) const {
     const Layer& layer = layers_[index];
     const LayerAccess& access = table_.layer(index);
-    double cycles = layer.cycles + static_cast<double>(pieces) * piece_cycles_[index];
-    if (feeds_stage_[index] && options_.fold_output_layout && !IsFolded(access.steps, pieces)) {
+    double cycles = layer.cycles + static_cast<double>(items) * item_cycles_[index];
+    if (feeds_reformat_[index] && options_.fold_output_layout && !IsFolded(access.steps, items)) {
       cycles += UnfoldedPenalty(index);
     }
     return {cycles, layer.LeastScratch(),
@@ -230,7 +230,8 @@ class Estimator {
       least = std::max(least, work.least_scratch);
       useful = std::max(useful, work.useful_scratch);
     }
-    if (base.packing != Packing::kWhole && feeds_stage_[span.last] && options_.fold_output_layout) {
+    if (base.packing != Packing::kWhole && feeds_reformat_[span.last] &&
+        options_.fold_output_layout) {
       base.cycles += UnfoldedPenalty(span.last);
     }
     for (int64_t scratch = least;;
@@ -247,7 +248,7 @@ class Estimator {
       const bool worth_sharing =
           choice.cycles > kFewestSharedCycles || layers_[span.last].forced_split;
       if (span.parts > 1 && choice.packing != Packing::kOverlapped && worth_sharing) {
-        choice.sharing = Sharing::kRows;
+        choice.parallelism = Parallelism::kRows;
         choice.bytes += (span.parts - 1) * own_bytes;
         choice.cycles = choice.cycles * span.parallel_fraction + cost_.Barrier(span.outer_bytes);
         choices_.push_back(choice);
@@ -268,7 +269,7 @@ class Estimator {
   }
 
   void AddSideBySide(int first, int last) {
-    TaskChoice choice = {.first = first, .last = last, .sharing = Sharing::kLayers};
+    TaskChoice choice = {.first = first, .last = last, .parallelism = Parallelism::kLayers};
     std::vector<double> thread_cycles(ratios_.size());
     std::set<int> buffers;
     int64_t least = 0;
@@ -313,10 +314,10 @@ class Estimator {
 
     const std::vector<Stripe> stripes = OrderStripes(table_, last - length + 1, last, stripe_bytes);
     std::map<int, Occupancy> occupancies = FindOccupancies(table_, stripes);
-    std::vector<int64_t> pieces(length);  // From `last` back.
+    std::vector<int64_t> items(length);  // From `last` back.
     std::vector<int64_t> most_steps(length);
     for (const Stripe& stripe : stripes) {
-      ++pieces[last - stripe.layer];
+      ++items[last - stripe.layer];
       most_steps[last - stripe.layer] =
           std::max(most_steps[last - stripe.layer], stripe.steps.size());
     }
@@ -324,17 +325,17 @@ class Estimator {
     std::vector<int64_t> load(stripes.size());
     std::vector<Work> works;
     int64_t lines = 0, apart_bytes = 0, reread_bytes = 0;
-    double slide_cycles = 0;
+    double line_move_cycles = 0;
     for (int i = 0; i < length; ++i) {
       const Span& span = spans[i];
-      works.push_back(WorkOf(span.first, pieces[i], most_steps[i]));
-      reread_bytes += std::max<int64_t>(pieces[i] - 1, 0) * table_.layer(span.first).weight_bytes;
+      works.push_back(WorkOf(span.first, items[i], most_steps[i]));
+      reread_bytes += std::max<int64_t>(items[i] - 1, 0) * table_.layer(span.first).weight_bytes;
       for (const int buffer : span.born) {
         const Occupancy& line = occupancies[buffer];
         line.AddTo(load);
         ++lines;
         apart_bytes += line.Peak();
-        slide_cycles += cost_.Slides(line.SlidesAlone());
+        line_move_cycles += cost_.LineMoves(line.LineMovesAlone());
       }
       const auto add = [&](Packing packing, int64_t pool, int64_t saved, double copy_cycles) {
         const int64_t near = pool + span.weight_bytes;
@@ -349,12 +350,13 @@ class Estimator {
              .bytes = span.whole_bytes - saved},
             span, pool + origins, works);
       };
-      if (i > 0) add(Packing::kApart, apart_bytes, 0, slide_cycles);
+      if (i > 0) add(Packing::kApart, apart_bytes, 0, line_move_cycles);
       // A halo is then moved out of the way as well as back.
-      if (lines > 1) add(Packing::kShared, Highest(load), 0, 2 * slide_cycles);
+      if (lines > 1) add(Packing::kShared, Highest(load), 0, 2 * line_move_cycles);
       const auto [pool, saved] = Overlap(span, occupancies, load);
       if (saved > 0) {
-        add(Packing::kOverlapped, pool, saved, 2 * slide_cycles + cost_.Slides({3, saved * 2 / 3}));
+        add(Packing::kOverlapped, pool, saved,
+            2 * line_move_cycles + cost_.LineMoves({3, saved * 2 / 3}));
       }
     }
   }
@@ -384,9 +386,9 @@ class Estimator {
   const CodegenOptions& options_;
   CostModel cost_;
   std::vector<int64_t> ratios_;
-  std::vector<bool> feeds_stage_;
+  std::vector<bool> feeds_reformat_;
   std::vector<int64_t> live_;  // By layer: the arena buffers that exist while it runs.
-  std::vector<double> piece_cycles_;
+  std::vector<double> item_cycles_;
   std::vector<TaskChoice> choices_;
 };
 

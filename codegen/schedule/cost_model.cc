@@ -5,8 +5,8 @@
 namespace aotc::codegen {
 namespace {
 
-constexpr double kPieceCycles = 150;
-constexpr double kSlideCycles = 25;
+constexpr double kItemCycles = 150;
+constexpr double kLineMoveCycles = 25;
 constexpr double kBarrierCycles = 4500;
 constexpr double kCyclesPerSharedByte = 0.005;
 constexpr double kCrampedSlowdown = 0.4;
@@ -15,10 +15,10 @@ constexpr double kCrampedSlowdown = 0.4;
 
 CostModel::CostModel(const Target& target)
     : core_(*target.core),
-      copied_bytes_per_cycle_(target.simd.lanes > 1 ? 2.0 * target.simd.lanes : 1.5),
-      idle_pixels_(target.simd.lanes > 1 ? 2.5 : 0.3) {}
+      copied_bytes_per_cycle_(target.isa.simd.lanes > 1 ? 2.0 * target.isa.simd.lanes : 1.5),
+      idle_pixels_(target.isa.simd.lanes > 1 ? 2.5 : 0.3) {}
 
-double CostModel::Piece(const Layer& layer) const {
+double CostModel::WorkItem(const Layer& layer) const {
   int64_t pixels = 0;
   layer.ForEachAccess({}, [&](const Operand& operand, Range) {
     const View& view = operand.view;
@@ -27,7 +27,7 @@ double CostModel::Piece(const Layer& layer) const {
     }
   });
   const bool tiled = layer.macs > 0 && pixels > 0;
-  return kPieceCycles + (tiled ? layer.cycles * idle_pixels_ / static_cast<double>(pixels) : 0);
+  return kItemCycles + (tiled ? layer.cycles * idle_pixels_ / static_cast<double>(pixels) : 0);
 }
 
 double CostModel::Reuse(int64_t bytes, int64_t distance) const {
@@ -41,8 +41,8 @@ double CostModel::Reuse(int64_t bytes, int64_t distance) const {
   return static_cast<double>(bytes) * cycles_per_byte;
 }
 
-double CostModel::Slides(Occupancy::Traffic traffic) const {
-  return static_cast<double>(traffic.slides) * kSlideCycles +
+double CostModel::LineMoves(Occupancy::Traffic traffic) const {
+  return static_cast<double>(traffic.line_moves) * kLineMoveCycles +
          static_cast<double>(traffic.bytes) / copied_bytes_per_cycle_;
 }
 

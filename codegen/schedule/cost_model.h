@@ -16,10 +16,10 @@ class CostModel {
   explicit CostModel(const Target& target);
 
   // One call of a layer: finding its operands, and a last tile that is partly empty.
-  double Piece(const Layer& layer) const;
+  double WorkItem(const Layer& layer) const;
   // Touching bytes again after `distance` others have passed through the caches.
   double Reuse(int64_t bytes, int64_t distance) const;
-  double Slides(Occupancy::Traffic traffic) const;
+  double LineMoves(Occupancy::Traffic traffic) const;
   // Starting threads and waiting for them, when they touch this many bytes between them.
   double Barrier(int64_t touched_bytes) const;
   // The fraction by which a layer slows down with less scratch than it can use.

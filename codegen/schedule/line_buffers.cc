@@ -22,16 +22,16 @@ class Pool {
   }
 
   // Makes room for a line buffer to hold `wanted`, which includes what it holds now.
-  void Grow(int line, Range wanted, std::vector<Slide>& slides) {
+  void Grow(int line, Range wanted, std::vector<LineMove>& line_moves) {
     Slot& slot = slots_[line];
     if (slot.live.size() == 0) slot.live = {wanted.begin, wanted.begin};
     if (apart_) {
       if (!slot.origin || *slot.origin + wanted.end > slot.home + slot.peak) {
-        Move(line, slot.home, slides);
+        Move(line, slot.home, line_moves);
       }
     } else {
-      if (lines_[line].leaves() && !slot.origin) Move(line, 0, slides);
-      Fit(line, wanted.size(), slides);
+      if (lines_[line].leaves() && !slot.origin) Move(line, 0, line_moves);
+      Fit(line, wanted.size(), line_moves);
     }
     slot.live = wanted;
   }
@@ -49,14 +49,14 @@ class Pool {
     int64_t high() const { return *origin + live.end; }
   };
 
-  void Move(int line, int64_t to, std::vector<Slide>& slides) {
+  void Move(int line, int64_t to, std::vector<LineMove>& line_moves) {
     Slot& slot = slots_[line];
     if (slot.origin && slot.low() == to) return;
-    slides.push_back({line, slot.live.size() > 0 ? slot.low() : to, to, slot.live});
+    line_moves.push_back({line, slot.live.size() > 0 ? slot.low() : to, to, slot.live});
     slot.origin = to - slot.live.begin;
   }
 
-  void Fit(int line, int64_t bytes, std::vector<Slide>& slides) {
+  void Fit(int line, int64_t bytes, std::vector<LineMove>& line_moves) {
     const Slot& slot = slots_[line];
     std::vector<int> others;
     for (int i = 0; i < std::ssize(slots_); ++i) {
@@ -74,7 +74,7 @@ class Pool {
       const Range room = {std::max(gap.begin, gap.end - slot.peak), gap.end};
       if (room.size() >= best.size()) best = room;
     }
-    if (best.size() >= bytes && !lines_[line].leaves()) return Move(line, best.begin, slides);
+    if (best.size() >= bytes && !lines_[line].leaves()) return Move(line, best.begin, line_moves);
 
     // Those below it go down and those above it go up, which leaves all the free bytes in between.
     const bool placed = slot.live.size() > 0 || lines_[line].leaves();
@@ -84,15 +84,15 @@ class Pool {
     const auto above = std::partition_point(others.begin(), others.end(),
                                             [&](int i) { return slots_[i].low() < divide; });
     for (auto it = others.end(); it != above; --it) {
-      Move(it[-1], high -= slots_[it[-1]].live.size(), slides);
+      Move(it[-1], high -= slots_[it[-1]].live.size(), line_moves);
     }
     const int64_t end_of_lower = above == others.begin() ? 0 : slots_[above[-1]].high();
-    if (end_of_lower + bytes <= high) return Move(line, end_of_lower, slides);
+    if (end_of_lower + bytes <= high) return Move(line, end_of_lower, line_moves);
     for (auto it = others.begin(); it != above; ++it) {
-      Move(*it, low, slides);
+      Move(*it, low, line_moves);
       low += slots_[*it].live.size();
     }
-    Move(line, low, slides);
+    Move(line, low, line_moves);
   }
 
   const std::vector<Occupancy>& lines_;
@@ -154,14 +154,14 @@ void Occupancy::AddTo(std::vector<int64_t>& load) const {
   }
 }
 
-Occupancy::Traffic Occupancy::SlidesAlone() const {
+Occupancy::Traffic Occupancy::LineMovesAlone() const {
   Traffic traffic;
   const int64_t peak = Peak();
   int64_t limit = 0;
   for (size_t i = 0; i < touches_.size(); ++i) {
     if (touches_[i].live.end <= limit) continue;
     limit = touches_[i].live.begin + peak;
-    ++traffic.slides;
+    ++traffic.line_moves;
     traffic.bytes += After(i).size();
   }
   return traffic;
@@ -180,8 +180,8 @@ std::map<int, Occupancy> FindOccupancies(const AccessTable& table,
   return all;
 }
 
-std::vector<std::vector<Slide>> PlanSlides(const std::vector<Occupancy>& lines, size_t times,
-                                           int64_t pool_bytes) {
+std::vector<std::vector<LineMove>> PlanLineMoves(const std::vector<Occupancy>& lines, size_t times,
+                                                 int64_t pool_bytes) {
   std::vector<std::vector<std::pair<int, size_t>>> touches(times);
   for (int line = 0; line < std::ssize(lines); ++line) {
     for (size_t i = 0; const Occupancy::Touch& touch : lines[line].touches()) {
@@ -189,14 +189,14 @@ std::vector<std::vector<Slide>> PlanSlides(const std::vector<Occupancy>& lines, 
     }
   }
   Pool pool(lines, pool_bytes);
-  std::vector<std::vector<Slide>> slides(times);
+  std::vector<std::vector<LineMove>> line_moves(times);
   for (size_t time = 0; time < times; ++time) {
     for (const auto& [line, i] : touches[time]) {
-      pool.Grow(line, lines[line].touches()[i].live, slides[time]);
+      pool.Grow(line, lines[line].touches()[i].live, line_moves[time]);
     }
     for (const auto& [line, i] : touches[time]) pool.Shrink(line, lines[line].After(i + 1));
   }
-  return slides;
+  return line_moves;
 }
 
 }  // namespace aotc::codegen

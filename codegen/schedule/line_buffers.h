@@ -38,11 +38,11 @@ class Occupancy {
   void AddTo(std::vector<int64_t>& load) const;
 
   struct Traffic {
-    int64_t slides = 0;
+    int64_t line_moves = 0;
     int64_t bytes = 0;
   };
   // What it takes to keep it in a place of its own, as large as its peak.
-  Traffic SlidesAlone() const;
+  Traffic LineMovesAlone() const;
 
  private:
   std::vector<Touch> touches_;
@@ -54,10 +54,10 @@ class Occupancy {
 std::map<int, Occupancy> FindOccupancies(const AccessTable& table,
                                          const std::vector<Stripe>& stripes);
 
-// The slides ahead of each of `times` stripes. `pool_bytes` must be at least the highest load.
+// The line moves ahead of each of `times` stripes. `pool_bytes` must be at least the highest load.
 // A buffer that enters starts at the top of the pool, and one that leaves ends at the bottom.
-std::vector<std::vector<Slide>> PlanSlides(const std::vector<Occupancy>& lines, size_t times,
-                                           int64_t pool_bytes);
+std::vector<std::vector<LineMove>> PlanLineMoves(const std::vector<Occupancy>& lines, size_t times,
+                                                 int64_t pool_bytes);
 
 }  // namespace aotc::codegen
 

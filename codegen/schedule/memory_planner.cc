@@ -134,8 +134,8 @@ class Planner {
     const auto place = [&](int buffer) {
       return schedule_.placements[buffer].offset - scratch.offset;
     };
-    if (task.entering >= 0) task.slides.front().from += place(task.entering);
-    if (task.leaving >= 0) task.slides.back().to = place(task.leaving);
+    if (task.entering >= 0) task.line_moves.front().from += place(task.entering);
+    if (task.leaving >= 0) task.line_moves.back().to = place(task.leaving);
   }
 
   const AccessTable& table_;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "codegen/schedule/access.h"
-#include "codegen/schedule/output_stages.h"
+#include "codegen/schedule/reformats.h"
 
 namespace aotc::codegen {
 namespace {
@@ -19,19 +19,19 @@ struct Unit {
   std::vector<int> buffers = {};  // In the arena.
   std::vector<int> before = {};
   std::vector<int> after = {};
-  bool is_stage = false;
+  bool is_reformat = false;
 };
 
 class Orderer {
  public:
   explicit Orderer(const Program& program) : program_(program), uses_(FindUses(program)) {
-    std::vector<bool> is_stage(program.layers.size());
-    for (const int reader : StageReaders(program)) {
-      if (reader >= 0) is_stage[reader] = true;
+    std::vector<bool> is_reformat(program.layers.size());
+    for (const int reader : ReformatReaders(program)) {
+      if (reader >= 0) is_reformat[reader] = true;
     }
     for (int64_t first = 0; first < std::ssize(program.layers);) {
       const int64_t end = first + program.layers[first].parts;
-      units_.push_back({.layers = {first, end}, .is_stage = is_stage[first]});
+      units_.push_back({.layers = {first, end}, .is_reformat = is_reformat[first]});
       first = end;
     }
     real_units_ = static_cast<int>(units_.size());
@@ -78,7 +78,7 @@ class Orderer {
         if (!exists[buffer]) growth += buffers[buffer].bytes;
         if (users_left[buffer] == 1) growth -= buffers[buffer].bytes;
       }
-      return growth <= 0 || unit.is_stage;
+      return growth <= 0 || unit.is_reformat;
     }
 
     void Do(int index, std::vector<int>& ready) {

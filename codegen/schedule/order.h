@@ -7,7 +7,7 @@
 namespace aotc::codegen {
 
 // Of a few orders, takes the one with the fewest bytes live at once. In each, a layer that frees as
-// much as it takes, or is a convolution's output stage, runs as soon as it can. Returns how many
+// much as it takes, or is a convolution's reformat, runs as soon as it can. Returns how many
 // layers now follow a later one.
 int64_t ReorderLayers(Program& program);
 

@@ -104,31 +104,32 @@ class Machine {
     }
     for (const int buffer : task.line_buffers) origins_[buffer] = -kMaxTensorBytes;
     const int64_t scratch = task.scratch_offset + part_ * task.scratch_bytes;
-    for (const Piece& piece : task.parts[part_]) {
-      if (piece.layer != Piece::kSlide) {
-        const Layer& layer = program_.layers[piece.layer];
+    for (const WorkItem& item : task.parts[part_]) {
+      if (item.layer != WorkItem::kLineMove) {
+        const Layer& layer = program_.layers[item.layer];
         Require(task.scratch_bytes - task.kernel_scratch_offset >= layer.LeastScratch(),
                 "a kernel lacks scratch");
         Spoil(scratch + task.kernel_scratch_offset, scratch + task.scratch_bytes);
-        Run(layer, piece.range);
+        Run(layer, item.range);
         continue;
       }
-      for (int64_t i = piece.range.begin; i < piece.range.end; ++i) {
-        RunSlide(task, task.slides[i], scratch);
+      for (int64_t i = item.range.begin; i < item.range.end; ++i) {
+        RunLineMove(task, task.line_moves[i], scratch);
       }
     }
   }
 
-  void RunSlide(const Task& task, const Slide& slide, int64_t scratch) {
+  void RunLineMove(const Task& task, const LineMove& line_move, int64_t scratch) {
     std::vector<uint32_t> moved;
-    for (int64_t i = 0; i < slide.bytes.size(); ++i) {
-      moved.push_back(Touch(scratch + slide.from + i, true, false).tag);
+    for (int64_t i = 0; i < line_move.bytes.size(); ++i) {
+      moved.push_back(Touch(scratch + line_move.from + i, true, false).tag);
     }
-    for (int64_t i = scratch + slide.to; const uint32_t tag : moved) {
+    for (int64_t i = scratch + line_move.to; const uint32_t tag : moved) {
       Touch(i++, true, true).tag = tag;
     }
-    if (slide.line_buffer == Slide::kNone) return;
-    origins_[task.line_buffers[slide.line_buffer]] = scratch + slide.to - slide.bytes.begin;
+    if (line_move.line_buffer == LineMove::kNone) return;
+    origins_[task.line_buffers[line_move.line_buffer]] =
+        scratch + line_move.to - line_move.bytes.begin;
     // Whatever else is where the origins are kept is lost.
     Spoil(scratch + task.origins_offset, scratch + task.kernel_scratch_offset);
   }

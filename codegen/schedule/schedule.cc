@@ -10,8 +10,8 @@
 #include "codegen/schedule/access.h"
 #include "codegen/schedule/choices.h"
 #include "codegen/schedule/memory_planner.h"
-#include "codegen/schedule/output_stages.h"
 #include "codegen/schedule/partition.h"
+#include "codegen/schedule/reformats.h"
 #include "compiler/ir/names.h"
 
 namespace aotc::codegen {
@@ -21,8 +21,6 @@ constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 constexpr int kAttempts = 10;
 constexpr int64_t kMostGrowthForCores =
     4;  // Of the arena, to keep cores out of one another's lines.
-// With no limit, time is traded for memory at this power: 1% more time must save 10% of the RAM.
-constexpr double kWorthOfMemory = 0.1;
 constexpr double kWorthOfMemoryWithThreads = 0.01;  // Whoever asks for them wants speed.
 
 // The RAM that a model needs besides its arena.
@@ -60,7 +58,8 @@ class Scheduler {
   // Fragmentation may leave a plan over the limit; it is then tried lower.
   std::optional<Schedule> FastestWithin(int64_t limit, const Aim& aim) const {
     const bool trades = aim.goal == Goal::kSpeed && !aim.limit;
-    const double worth = options_.threads > 1 ? kWorthOfMemoryWithThreads : kWorthOfMemory;
+    const double worth =
+        options_.threads > 1 ? kWorthOfMemoryWithThreads : options_.target->core->worth_of_ram;
     std::optional<Partition> partition =
         trades ? partitioner_.BestValue(limit, BytesOutsideArena(table_.program()), worth)
                : partitioner_.Fastest(limit);
@@ -106,6 +105,7 @@ class Scheduler {
     tasks.reserve(partition.tasks.size());
     for (const TaskChoice& choice : partition.tasks) {
       tasks.push_back(BuildTask(table_, choice, options_.ThreadRatios()));
+      tasks.back().live_bytes = choice.bytes;
     }
     Schedule schedule = PlanMemory(table_, tasks);
     const auto is_shared = [](const Task& task) { return task.parts.size() > 1; };

@@ -1,4 +1,4 @@
-// When each piece of each layer runs, and where every buffer lives.
+// When each work item of each layer runs, and where every buffer lives.
 #ifndef AOTC_CODEGEN_SCHEDULE_SCHEDULE_H_
 #define AOTC_CODEGEN_SCHEDULE_SCHEDULE_H_
 
@@ -12,7 +12,7 @@
 namespace aotc::codegen {
 
 // Moves the live bytes of a line buffer. With no bytes, it only says where the next ones go.
-struct Slide {
+struct LineMove {
   static constexpr int kNone = -1;
 
   int line_buffer;  // Or kNone, if the bytes leave the pool.
@@ -21,11 +21,11 @@ struct Slide {
   Range bytes;  // Of the tensor.
 };
 
-struct Piece {
-  static constexpr int kSlide = -1;
+struct WorkItem {
+  static constexpr int kLineMove = -1;
 
-  int layer;    // Or kSlide.
-  Range range;  // Rows of the layer, or indices of the task's slides.
+  int layer;    // Or kLineMove.
+  Range range;  // Rows of the layer, or indices of the task's line moves.
 };
 
 // Consecutive layers that run interleaved, stripe by stripe. Often just one.
@@ -34,18 +34,19 @@ struct Piece {
 // them, and then the scratch that the kernels share.
 struct Task {
   int first_layer = 0;
-  int last_layer = 0;                     // Inclusive.
-  std::vector<std::vector<Piece>> parts;  // One for each thread that has work.
-  std::vector<int> line_buffers;          // The buffer that each holds rows of.
-  std::vector<Slide> slides;
+  int last_layer = 0;                        // Inclusive.
+  std::vector<std::vector<WorkItem>> parts;  // One for each thread that has work.
+  std::vector<int> line_buffers;             // The buffer that each holds rows of.
+  std::vector<LineMove> line_moves;
   // Whole buffers that pass through the pool, so that the result takes the input's place; or -1.
-  // The first slide fetches the one, and the last delivers the other.
+  // The first line move fetches the one, and the last delivers the other.
   int entering = -1;
   int leaving = -1;
   int64_t origins_offset = 0;
   int64_t kernel_scratch_offset = 0;
   int64_t scratch_bytes = 0;  // For one part, all told. The planner may raise it.
   int64_t useful_scratch = 0;
+  int64_t live_bytes = 0;      // Of the arena while it runs, before the planner adds scratch.
   int64_t scratch_offset = 0;  // From the planner.
 };
 
@@ -63,7 +64,7 @@ struct Schedule {
   // Estimates, for this schedule and for the quickest that any amount of memory allows.
   double cycles = 0;
   double fewest_cycles = 0;
-  int64_t folded_outputs = 0;  // Convolutions that run in stripes with their output stages.
+  int64_t folded_outputs = 0;  // Convolutions that run in stripes with their reformats.
   std::string bottleneck;      // If this is the smallest schedule: the layers that set its size.
 };
 

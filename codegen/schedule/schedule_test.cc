@@ -31,7 +31,7 @@ testing::AssertionResult Replays(const Program& program, const Schedule& schedul
 
 // Also the tasks that no cost model would pick.
 TEST(Schedule, AnyChoiceOfTasksKeepsEveryRead) {
-  std::map<std::pair<Packing, Sharing>, int> seen;
+  std::map<std::pair<Packing, Parallelism>, int> seen;
   for (uint32_t seed = 0; seed < 1500; ++seed) {
     std::mt19937 random(seed);
     Program program = RandomProgram(seed);
@@ -46,7 +46,7 @@ TEST(Schedule, AnyChoiceOfTasksKeepsEveryRead) {
       std::vector<Task> tasks;
       for (size_t end = choices.size(); end > 0; end = tasks[0].first_layer) {
         const TaskChoice& choice = choices[end - 1][random() % choices[end - 1].size()];
-        ++seen[{choice.packing, choice.sharing}];
+        ++seen[{choice.packing, choice.parallelism}];
         tasks.insert(tasks.begin(), BuildTask(table, choice, options.split_ratio));
       }
       const Reuse reuse = round == 0 ? Reuse::kSameCore : Reuse::kAny;
@@ -80,12 +80,13 @@ TEST(Schedule, MeetsEveryLimitDownToTheSmallestAndThenSaysSo) {
   }
 }
 
-TEST(Replay, NoticesALostSlideAndABufferInTheWrongPlace) {
+TEST(Replay, NoticesALostLineMoveAndABufferInTheWrongPlace) {
   const Program program = WindowChain(3, 32, 64);
   const Replay expected = ReplayWhole(program);
   Schedule striped = MakeSchedule(program, On("scalar", Goal::kRam), kAnyPeak);
   ASSERT_TRUE(Replays(program, striped, expected));
-  for (Slide& slide : striped.tasks[0].slides) slide.bytes.end = slide.bytes.begin;
+  for (LineMove& line_move : striped.tasks[0].line_moves)
+    line_move.bytes.end = line_move.bytes.begin;
   EXPECT_FALSE(Replays(program, striped, expected));
 
   Schedule whole = MakeSchedule(program, On("scalar", Goal::kSize), kAnyPeak);

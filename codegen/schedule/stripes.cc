@@ -38,12 +38,13 @@ void ForEachProducer(const AccessTable& table, int first, int reader, Range step
 
 class Interleaver {
  public:
-  Interleaver(const AccessTable& table, int first, int last, int64_t stripe_bytes, Share share)
+  Interleaver(const AccessTable& table, int first, int last, int64_t stripe_bytes,
+              Fraction fraction)
       : table_(table),
         first_(first),
         last_(last),
         stripe_bytes_(stripe_bytes),
-        todo_(Demand(table, first, last, share)) {}
+        todo_(Demand(table, first, last, fraction)) {}
 
   std::vector<Stripe> Run() && {
     // Roots keep pace with one another, so that what they share can be dropped early. Among equals
@@ -93,22 +94,22 @@ class Interleaver {
 
 }  // namespace
 
-std::vector<Share> Shares(const std::vector<int64_t>& ratios) {
+std::vector<Fraction> Fractions(const std::vector<int64_t>& ratios) {
   const int64_t total = std::accumulate(ratios.begin(), ratios.end(), int64_t{0});
-  std::vector<Share> shares;
+  std::vector<Fraction> fractions;
   for (int64_t from = 0; const int64_t ratio : ratios) {
-    shares.push_back({from, from + ratio, total});
+    fractions.push_back({from, from + ratio, total});
     from += ratio;
   }
-  return shares;
+  return fractions;
 }
 
-std::vector<Range> Demand(const AccessTable& table, int first, int last, Share share) {
+std::vector<Range> Demand(const AccessTable& table, int first, int last, Fraction fraction) {
   std::vector<Range> demand(last - first + 1);
   for (int layer = last; layer >= first; --layer) {
     Range& own = demand[layer - first];
     const int64_t steps = table.layer(layer).steps;
-    if (IsRoot(table, layer, first, last)) own = share.Of(steps);
+    if (IsRoot(table, layer, first, last)) own = fraction.Of(steps);
     if (table.program().layers[layer].in_order) own.begin = 0;
     ForEachProducer(table, first, layer, own, [&](int writer, Range needed) {
       Range& all = demand[writer - first];
@@ -125,8 +126,8 @@ int64_t StripeSteps(const LayerAccess& layer, int64_t stripe_bytes) {
 }
 
 std::vector<Stripe> OrderStripes(const AccessTable& table, int first, int last,
-                                 int64_t stripe_bytes, Share share) {
-  return Interleaver(table, first, last, stripe_bytes, share).Run();
+                                 int64_t stripe_bytes, Fraction fraction) {
+  return Interleaver(table, first, last, stripe_bytes, fraction).Run();
 }
 
 }  // namespace aotc::codegen

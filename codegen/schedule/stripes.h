@@ -15,7 +15,7 @@ struct Stripe {
 };
 
 // One thread's part of a task: [from, to) of `total`.
-struct Share {
+struct Fraction {
   int64_t from = 0;
   int64_t to = 1;
   int64_t total = 1;
@@ -25,11 +25,11 @@ struct Share {
   }
 };
 
-std::vector<Share> Shares(const std::vector<int64_t>& ratios);
+std::vector<Fraction> Fractions(const std::vector<int64_t>& ratios);
 
 // The steps of each of layers [first, last] that it takes to compute a share of the results that
 // outlive them. Neighbouring shares both compute the rows between them, so neither has to wait.
-std::vector<Range> Demand(const AccessTable& table, int first, int last, Share share);
+std::vector<Range> Demand(const AccessTable& table, int first, int last, Fraction fraction);
 
 // The most steps of a layer in one stripe, if a stripe should touch about `stripe_bytes`.
 int64_t StripeSteps(const LayerAccess& layer, int64_t stripe_bytes);
@@ -37,7 +37,7 @@ int64_t StripeSteps(const LayerAccess& layer, int64_t stripe_bytes);
 // Orders that demand. A layer pulls from its producers just the rows that it needs, so leaving out
 // the first layers does not change the order of the rest.
 std::vector<Stripe> OrderStripes(const AccessTable& table, int first, int last,
-                                 int64_t stripe_bytes, Share share = {});
+                                 int64_t stripe_bytes, Fraction fraction = {});
 
 }  // namespace aotc::codegen
 

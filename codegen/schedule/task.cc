@@ -16,7 +16,7 @@ using Stripes = std::vector<Stripe>;
 std::vector<Stripes> OrderParts(const AccessTable& table, const TaskChoice& choice,
                                 const std::vector<int64_t>& ratios) {
   std::vector<Stripes> parts;
-  if (choice.sharing == Sharing::kLayers) {
+  if (choice.parallelism == Parallelism::kLayers) {
     for (int layer = choice.first; layer <= choice.last; ++layer) {
       parts.push_back({{layer, {0, table.layer(layer).steps}}});
     }
@@ -25,9 +25,10 @@ std::vector<Stripes> OrderParts(const AccessTable& table, const TaskChoice& choi
   const std::vector<int64_t>& forced = table.program().layers[choice.first].row_ratios;
   const int64_t stripe_bytes =
       choice.packing == Packing::kWhole ? 2 * kMaxTensorBytes : choice.stripe_bytes;
-  for (const Share share :
-       choice.sharing == Sharing::kNone ? Shares({1}) : Shares(forced.empty() ? ratios : forced)) {
-    parts.push_back(OrderStripes(table, choice.first, choice.last, stripe_bytes, share));
+  for (const Fraction fraction : choice.parallelism == Parallelism::kNone
+                                     ? Fractions({1})
+                                     : Fractions(forced.empty() ? ratios : forced)) {
+    parts.push_back(OrderStripes(table, choice.first, choice.last, stripe_bytes, fraction));
     if (parts.back().empty()) parts.pop_back();
   }
   return parts;
@@ -75,36 +76,38 @@ int64_t PoolBytes(const std::vector<Occupancy>& lines, size_t times, Packing pac
 
 void AddPart(const AccessTable& table, const Stripes& stripes, const std::vector<Occupancy>& lines,
              Task& task) {
-  std::vector<std::vector<Slide>> slides = PlanSlides(lines, stripes.size(), task.origins_offset);
-  slides.emplace_back();
+  std::vector<std::vector<LineMove>> line_moves =
+      PlanLineMoves(lines, stripes.size(), task.origins_offset);
+  line_moves.emplace_back();
   // The planner fills in where the whole buffers are.
   for (int line = 0; line < std::ssize(lines); ++line) {
     if (task.line_buffers[line] == task.entering) {
       const Range live = lines[line].After(0);
-      slides[0].insert(slides[0].begin(),
-                       {line, live.begin, task.origins_offset - live.size(), live});
+      line_moves[0].insert(line_moves[0].begin(),
+                           {line, live.begin, task.origins_offset - live.size(), live});
     } else if (task.line_buffers[line] == task.leaving) {
-      slides.back().push_back(
-          {Slide::kNone, 0, 0, lines[line].After(lines[line].touches().size())});
+      line_moves.back().push_back(
+          {LineMove::kNone, 0, 0, lines[line].After(lines[line].touches().size())});
     }
   }
-  std::vector<Piece>& pieces = task.parts.emplace_back();
-  for (size_t time = 0; time < slides.size(); ++time) {
-    const int64_t before = std::ssize(task.slides);
-    task.slides.insert(task.slides.end(), slides[time].begin(), slides[time].end());
-    if (!slides[time].empty()) pieces.push_back({Piece::kSlide, {before, std::ssize(task.slides)}});
+  std::vector<WorkItem>& items = task.parts.emplace_back();
+  for (size_t time = 0; time < line_moves.size(); ++time) {
+    const int64_t before = std::ssize(task.line_moves);
+    task.line_moves.insert(task.line_moves.end(), line_moves[time].begin(), line_moves[time].end());
+    if (!line_moves[time].empty())
+      items.push_back({WorkItem::kLineMove, {before, std::ssize(task.line_moves)}});
     if (time == stripes.size()) break;
     const auto& [layer, steps] = stripes[time];
-    pieces.push_back({layer, table.layer(layer).Rows(steps)});
+    items.push_back({layer, table.layer(layer).Rows(steps)});
   }
 }
 
 void SizeScratch(const AccessTable& table, int64_t kernel_scratch, Task& task) {
   std::map<int, int64_t> most_rows;
-  for (const std::vector<Piece>& part : task.parts) {
-    for (const Piece& piece : part) {
-      if (piece.layer == Piece::kSlide) continue;
-      most_rows[piece.layer] = std::max(most_rows[piece.layer], piece.range.size());
+  for (const std::vector<WorkItem>& part : task.parts) {
+    for (const WorkItem& item : part) {
+      if (item.layer == WorkItem::kLineMove) continue;
+      most_rows[item.layer] = std::max(most_rows[item.layer], item.range.size());
     }
   }
   int64_t least = 0;

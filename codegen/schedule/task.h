@@ -1,4 +1,4 @@
-// The ways to run a range of layers, and the pieces that each comes to.
+// The ways to run a range of layers, and the work items that each comes to.
 #ifndef AOTC_CODEGEN_SCHEDULE_TASK_H_
 #define AOTC_CODEGEN_SCHEDULE_TASK_H_
 
@@ -18,7 +18,7 @@ enum class Packing : uint8_t {
   kOverlapped,  // The dying input and the result are in that pool too.
 };
 
-enum class Sharing : uint8_t {
+enum class Parallelism : uint8_t {
   kNone,
   // Threads take ranges of rows. No layer may be in_order, and none may read what another leaves
   // for later tasks.
@@ -30,7 +30,7 @@ struct TaskChoice {
   int first = 0;
   int last = 0;
   Packing packing = Packing::kWhole;
-  Sharing sharing = Sharing::kNone;
+  Parallelism parallelism = Parallelism::kNone;
   int64_t stripe_bytes = 0;
   int64_t kernel_scratch = 0;  // Raised to the least that the kernels need.
   // Estimates.

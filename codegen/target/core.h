@@ -24,6 +24,8 @@ struct Core {
   Cache l2 = {};
   double cold_bytes_per_cycle = 0;  // For weights that no cache holds; 0 if they cost no more.
 
+  // With no limit, time is traded for RAM at this power. At 0.1, 1% more time must save 10%.
+  double worth_of_ram = 0.1;
   bool scarce_flash = false;    // More code or weights are then no fair price for speed.
   bool code_per_shape = false;  // It gains from a copy of a kernel for each layer's shape.
 };
@@ -48,7 +50,8 @@ inline constexpr Core kOutOfOrderArm = {.issue = 2,
                                         .multiply_latency = 4,
                                         .l1 = {32 << 10, 0.002},
                                         .l2 = {256 << 10, 0.03},
-                                        .cold_bytes_per_cycle = 10};
+                                        .cold_bytes_per_cycle = 10,
+                                        .worth_of_ram = 0.13};
 
 // These issue two instructions in a cycle, but only in an order that compilers seldom find.
 inline constexpr Core kCortexA53 = {.issue = 1.33,
@@ -58,7 +61,8 @@ inline constexpr Core kCortexA53 = {.issue = 1.33,
                                     .multiply_latency = 4,
                                     .l1 = kOutOfOrderArm.l1,
                                     .l2 = kOutOfOrderArm.l2,
-                                    .cold_bytes_per_cycle = 10};
+                                    .cold_bytes_per_cycle = 10,
+                                    .worth_of_ram = kOutOfOrderArm.worth_of_ram};
 inline constexpr Core kCortexA55 = kCortexA53;
 
 // One instruction in a cycle, from memory with no wait states.

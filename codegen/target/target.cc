@@ -9,104 +9,92 @@
 namespace aotc {
 namespace {
 
-constexpr Features kX86Avx2 = kSse2 | kAvx2;
-constexpr Features kArm64 = kNeon | kAarch64;
-constexpr Features kDspMicrocontroller = kArmDsp | kMicrocontroller;
-
-// Without the instruction, Dot keeps some registers for itself.
-constexpr SimdShape kNeon32 = {"AOTC_SIMD_NEON", 4, 13, 4, false, 5};
-constexpr SimdShape kNeon64 = {"AOTC_SIMD_NEON", 4, 26, 4, false, 5};
-constexpr SimdShape kNeonWithDot = {"AOTC_SIMD_NEON_DOT", 4, 32, 4, false};
-constexpr SimdShape kDsp = {"AOTC_SIMD_ARM_DSP", 1, 16, 1, false};
-constexpr char kDspGuard[] =
-    "defined(__arm__) && defined(__ARM_FEATURE_SIMD32) && defined(__ARM_FP)";
+constexpr std::string_view kX86Gnu = "x86_64-linux-gnu";
+constexpr std::string_view kAarch64Gnu = "aarch64-linux-gnu";
+constexpr std::string_view kArmEabi = "arm-none-eabi";
 
 // Within a family the faster target comes later.
 constexpr Target kTargets[] = {
-    {"scalar",
-     "portable C++ for any little-endian CPU",
-     0,
-     {"AOTC_SIMD_SCALAR", 1, 16, 1, false},
-     &kUnknownCore,
-     "",
-     "1",
-     "",
-     ""},
-    {"x86-64",
-     "any x86-64 CPU (SSE2)",
-     kSse2,
-     {"AOTC_SIMD_SSE2", 4, 16, 2, false, 2, 2},
-     &kBigX86,
-     "",
-     "defined(__x86_64__)",
-     "x86_64-linux-gnu",
-     "qemu-x86_64"},
+    {"scalar", "portable C++ for any little-endian CPU", kPortable, &kUnknownCore, {}, {}},
+    {"x86-64", "any x86-64 CPU (SSE2)", kX86Sse2, &kBigX86, {"qemu-x86_64"}, {kX86Gnu}},
     {"x86-64-avx2",
      "Haswell, Zen and later",
      kX86Avx2,
-     {"AOTC_SIMD_AVX2", 8, 16, 2, false, 2, 2},
      &kBigX86,
-     "-mavx2 -mfma",
-     "defined(__AVX2__) && defined(__FMA__)",
-     "x86_64-linux-gnu",
-     "qemu-x86_64 -cpu max"},
+     {"qemu-x86_64 -cpu max"},
+     {kX86Gnu, "-mavx2 -mfma"}},
     {"x86-64-avxvnni",
      "Alder Lake, Zen 5 and later",
-     kX86Avx2 | kAvxVnni,
-     {"AOTC_SIMD_AVX_VNNI", 8, 16, 4, true, 1, 2},
+     kX86AvxVnni,
      &kBigX86,
-     "-mavx2 -mfma -mavxvnni",
-     "defined(__AVXVNNI__) && defined(__FMA__)",
-     "x86_64-linux-gnu",
-     ""},
+     {},
+     {kX86Gnu, "-mavx2 -mfma -mavxvnni"}},
     {"x86-64-avx512",
      "Skylake-SP and later",
-     kX86Avx2 | kAvx512,
-     {"AOTC_SIMD_AVX512", 16, 32, 2, false, 2, 2},
+     kX86Avx512,
      &kBigX86,
-     "-mavx2 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl",
-     "defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)",
-     "x86_64-linux-gnu",
-     ""},
+     {},
+     {kX86Gnu, "-mavx2 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl"}},
     {"x86-64-avx512vnni",
      "Cascade Lake, Zen 4 and later",
-     kX86Avx2 | kAvx512 | kAvx512Vnni,
-     {"AOTC_SIMD_AVX512_VNNI", 16, 32, 4, true, 1, 2},
+     kX86Avx512Vnni,
      &kBigX86,
-     "-mavx2 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni",
-     "defined(__AVX512VNNI__) && defined(__AVX512BW__) && defined(__AVX512DQ__) && "
-     "defined(__AVX512VL__) && defined(__FMA__)",
-     "x86_64-linux-gnu",
-     ""},
-    {"cortex-a53", "AArch64, scheduled for the in-order Cortex-A53", kArm64, kNeon64, &kCortexA53,
-     "-mcpu=cortex-a53", "defined(__aarch64__)", "aarch64-linux-gnu",
-     "qemu-aarch64 -cpu cortex-a53"},
-    {"aarch64", "any AArch64 CPU", kArm64, kNeon64, &kOutOfOrderArm, "-march=armv8-a",
-     "defined(__aarch64__)", "aarch64-linux-gnu", "qemu-aarch64 -cpu cortex-a53"},
-    {"cortex-a55", "AArch64 with dot product, scheduled for the Cortex-A55", kArm64 | kNeonDot,
-     kNeonWithDot, &kCortexA55, "-march=armv8.2-a+dotprod -mtune=cortex-a55",
-     "defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)", "aarch64-linux-gnu",
-     "qemu-aarch64 -cpu cortex-a76"},
-    {"aarch64-dotprod", "ARMv8.2 with dot product", kArm64 | kNeonDot, kNeonWithDot,
-     &kOutOfOrderArm, "-march=armv8.2-a+dotprod",
-     "defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)", "aarch64-linux-gnu",
-     "qemu-aarch64 -cpu cortex-a76"},
-    {"aarch64-i8mm", "ARMv8.2 with int8 matrix multiply", kArm64 | kNeonDot | kNeonI8mm,
-     kNeonWithDot, &kOutOfOrderArm, "-march=armv8.2-a+dotprod+i8mm",
-     "defined(__aarch64__) && defined(__ARM_FEATURE_MATMUL_INT8)", "aarch64-linux-gnu",
-     "qemu-aarch64 -cpu max"},
-    {"armv7-neon", "32-bit Cortex-A with NEON", kNeon | kAarch32, kNeon32, &kOutOfOrderArm,
-     "-marm -march=armv7-a -mfpu=neon", "defined(__arm__) && defined(__ARM_NEON)",
-     "arm-linux-gnueabihf", "qemu-arm -cpu cortex-a7"},
-    {"cortex-m4", "Cortex-M4F", kDspMicrocontroller, kDsp, &kCortexM,
-     "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -munaligned-access", kDspGuard, "arm-none-eabi",
-     "qemu-system-arm -M mps2-an386"},
-    {"cortex-m7", "Cortex-M7 with an FPU", kDspMicrocontroller, kDsp, &kCortexM,
-     "-mcpu=cortex-m7 -mthumb -mfloat-abi=hard -mfpu=fpv5-sp-d16 -munaligned-access", kDspGuard, "arm-none-eabi",
-     "qemu-system-arm -M mps2-an500"},
-    {"cortex-m33", "Cortex-M33 with DSP and FPU", kDspMicrocontroller, kDsp, &kCortexM,
-     "-mcpu=cortex-m33 -mthumb -mfloat-abi=hard -mfpu=fpv5-sp-d16 -munaligned-access", kDspGuard, "arm-none-eabi",
-     "qemu-system-arm -M mps2-an505"},
+     {},
+     {kX86Gnu, "-mavx2 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni"}},
+    {"cortex-a53",
+     "AArch64, scheduled for the in-order Cortex-A53",
+     kArmV8,
+     &kCortexA53,
+     {"qemu-aarch64 -cpu cortex-a53"},
+     {kAarch64Gnu, "-mcpu=cortex-a53"}},
+    {"aarch64",
+     "any AArch64 CPU",
+     kArmV8,
+     &kOutOfOrderArm,
+     {"qemu-aarch64 -cpu cortex-a53"},
+     {kAarch64Gnu, "-march=armv8-a"}},
+    {"cortex-a55",
+     "AArch64 with dot product, scheduled for the Cortex-A55",
+     kArmV8Dot,
+     &kCortexA55,
+     {"qemu-aarch64 -cpu cortex-a76"},
+     {kAarch64Gnu, "-march=armv8.2-a+dotprod -mtune=cortex-a55"}},
+    {"aarch64-dotprod",
+     "ARMv8.2 with dot product",
+     kArmV8Dot,
+     &kOutOfOrderArm,
+     {"qemu-aarch64 -cpu cortex-a76"},
+     {kAarch64Gnu, "-march=armv8.2-a+dotprod"}},
+    {"aarch64-i8mm",
+     "ARMv8.2 with int8 matrix multiply",
+     kArmV8I8mm,
+     &kOutOfOrderArm,
+     {"qemu-aarch64 -cpu max"},
+     {kAarch64Gnu, "-march=armv8.2-a+dotprod+i8mm"}},
+    {"armv7-neon",
+     "32-bit Cortex-A with NEON",
+     kArmV7,
+     &kOutOfOrderArm,
+     {"qemu-arm -cpu cortex-a7"},
+     {"arm-linux-gnueabihf", "-marm -march=armv7-a -mfpu=neon"}},
+    {"cortex-m4",
+     "Cortex-M4F",
+     kThumbDsp,
+     &kCortexM,
+     {"qemu-system-arm -M mps2-an386", "0x0", "0x21000000"},
+     {kArmEabi, "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -munaligned-access"}},
+    {"cortex-m7",
+     "Cortex-M7 with an FPU",
+     kThumbDsp,
+     &kCortexM,
+     {"qemu-system-arm -M mps2-an500", "0x0", "0x60000000"},
+     {kArmEabi, "-mcpu=cortex-m7 -mthumb -mfloat-abi=hard -mfpu=fpv5-sp-d16 -munaligned-access"}},
+    {"cortex-m33",
+     "Cortex-M33 with DSP and FPU",
+     kThumbDsp,
+     &kCortexM,
+     {"qemu-system-arm -M mps2-an505", "0x10000000", "0x80000000"},
+     {kArmEabi, "-mcpu=cortex-m33 -mthumb -mfloat-abi=hard -mfpu=fpv5-sp-d16 -munaligned-access"}},
 };
 
 // fp16 is optional in ARMv8.2, so the compiler must be told of it.
@@ -114,9 +102,9 @@ constexpr Target WithFp16(std::string_view name, std::string_view flags, std::st
   const Target* plain = kTargets;
   while (plain->name != name) ++plain;
   Target target = *plain;
-  target.features |= kFp16;
-  target.flags = flags;
-  target.guard = guard;
+  target.isa.features |= kFp16;
+  target.toolchain.flags = flags;
+  target.isa.guard = guard;
   return target;
 }
 
@@ -147,7 +135,7 @@ Features HostFeatures() {
     if (__builtin_cpu_supports("avx512vnni")) features |= kAvx512Vnni;
   }
 #elif defined(__aarch64__) && defined(__linux__)
-  features |= kArm64;
+  features |= kArmV8.features;
   if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) features |= kNeonDot;
   if (getauxval(AT_HWCAP) & HWCAP_ASIMDHP) features |= kFp16;
   if (getauxval(AT_HWCAP2) & HWCAP2_I8MM) features |= kNeonI8mm;
@@ -174,6 +162,6 @@ const Target* WithFp16Arithmetic(const Target& target) {
   return nullptr;
 }
 
-bool RunsOnHost(const Target& target) { return (target.features & ~HostFeatures()) == 0; }
+bool RunsOnHost(const Target& target) { return (target.isa.features & ~HostFeatures()) == 0; }
 
 }  // namespace aotc

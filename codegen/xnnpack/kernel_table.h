@@ -32,12 +32,12 @@ struct XnnpackKernel {
   int nr = 0;
   int kr = 1;
   int sr = 1;
-  std::string_view params = "XnnScalarParams";  // For int8: a type in runtime/xnnpack_abi.h.
+  std::string_view params = "XnnScalarParams";  // For int8: a type in runtime/xnnpack/abi.h.
   bool unsigned_input = false;                  // It offsets activations by 128.
 
   std::string SourcePath() const;
   std::string Symbol() const;
-  std::string_view Signature() const;  // A function type in runtime/xnnpack_abi.h.
+  std::string_view Signature() const;  // A function type in runtime/xnnpack/abi.h.
   // If so, a weight of -128 could overflow.
   bool AddsProductsInInt16() const;
 };

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "codegen/codegen.h"
-#include "compiler/driver/console.h"
-#include "compiler/driver/program.h"
+#include "compiler/driver/execute/program.h"
+#include "compiler/driver/io/console.h"
 #include "compiler/ir/status.h"
 
 namespace aotc {

@@ -9,11 +9,11 @@
 #include "CLI/CLI.hpp"
 #include "absl/strings/match.h"
 #include "codegen/version.h"
-#include "compiler/driver/commands.h"
-#include "compiler/driver/console.h"
-#include "compiler/driver/file_io.h"
+#include "compiler/driver/commands/commands.h"
 #include "compiler/driver/flag_values.h"
-#include "compiler/driver/process.h"
+#include "compiler/driver/io/console.h"
+#include "compiler/driver/io/file_io.h"
+#include "compiler/driver/io/process.h"
 #include "compiler/ir/names.h"
 
 namespace aotc {

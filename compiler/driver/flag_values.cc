@@ -11,7 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "codegen/tuning.h"
-#include "compiler/driver/file_io.h"
+#include "compiler/driver/io/file_io.h"
 #include "compiler/driver/target_advice.h"
 #include "compiler/ir/names.h"
 

@@ -11,7 +11,7 @@
 #include "absl/strings/cord.h"
 #include "codegen/options.h"
 #include "codegen/package/package.h"
-#include "compiler/driver/destination.h"
+#include "compiler/driver/io/destination.h"
 #include "compiler/import/import.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/pipeline.h"

@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "compiler/driver/console.h"
+#include "compiler/driver/io/console.h"
 #include "compiler/ir/names.h"
 
 namespace aotc {

@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "compiler/ops/binary_coded.h"
-#include "compiler/ops/checks.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/values.h"
 #include "compiler/ops/convolution.h"
 #include "compiler/ops/detection.h"
 #include "compiler/ops/elementwise.h"
@@ -18,7 +19,6 @@
 #include "compiler/ops/resize.h"
 #include "compiler/ops/scatter.h"
 #include "compiler/ops/sequence.h"
-#include "compiler/ops/values.h"
 
 namespace aotc {
 namespace {
@@ -91,7 +91,7 @@ class Unclamper : public FieldVisitor {
     if (name == "min") std::swap(*std::get<float*>(field), limits.min);
     if (name == "max") std::swap(*std::get<float*>(field), limits.max);
   }
-  OutputStage limits;
+  ResultSpec limits;
 };
 
 Tensor Magnitudes(Tensor tensor) {

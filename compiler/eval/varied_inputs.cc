@@ -5,10 +5,10 @@
 #include <optional>
 #include <random>
 
-#include "compiler/ops/checks.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/values.h"
 #include "compiler/ops/elementwise.h"
 #include "compiler/ops/movement.h"
-#include "compiler/ops/values.h"
 
 namespace aotc {
 namespace {

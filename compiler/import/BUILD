@@ -6,6 +6,7 @@ cc_library(
     hdrs = [
         "advice.h",
         "import.h",
+        "port_flags.h",
     ],
     visibility = [
         "//compiler/driver:__pkg__",

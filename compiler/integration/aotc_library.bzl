@@ -1,4 +1,4 @@
-"""Compiles a model into a C++ library for the target platform. See docs/command-line.md."""
+"""Compiles a model into a C++ library for the target platform. See docs/firmware.md."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_binary", "cc_common", "cc_test")
 load(":toolchain_flags.bzl", "CC_TOOLCHAIN", "cc_tools")

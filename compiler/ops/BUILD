@@ -3,14 +3,14 @@ load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 cc_library(
     name = "ops",
     srcs = glob(
-        ["*.cc"],
+        ["**/*.cc"],
         exclude = ["*_test.cc"],
     ),
-    hdrs = glob(["*.h"]),
+    hdrs = glob(["**/*.h"]),
     # Integer results are defined by separately rounded fp32 steps.
     copts = ["-ffp-contract=off"],
     visibility = [
-        "//codegen/lower:__pkg__",
+        "//codegen:__subpackages__",
         "//compiler:__subpackages__",
         "//tests:__subpackages__",
     ],
@@ -27,7 +27,7 @@ cc_library(
 cc_test(
     name = "ops_test",
     size = "small",
-    srcs = ["ops_test.cc"],
+    srcs = glob(["*_test.cc"]),
     deps = [
         ":ops",
         "//compiler/ir",

@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "compiler/ops/checks.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/values.h"
 #include "compiler/ops/convolution.h"
 #include "compiler/ops/movement.h"
-#include "compiler/ops/values.h"
 
 namespace aotc {
 

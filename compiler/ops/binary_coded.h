@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "compiler/ir/op.h"
-#include "compiler/ops/quantized_math.h"
+#include "compiler/ops/numerics/quantized_math.h"
 
 namespace aotc {
 
@@ -40,7 +40,7 @@ struct BinaryCode {
 struct CodedDense {
   static constexpr std::string_view kName = "coded_dense";
   BinaryCode code;
-  OutputStage output = {};
+  ResultSpec output = {};
 
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;

@@ -7,7 +7,7 @@
 #include "compiler/ir/boundary.h"
 #include "compiler/ir/graph.h"
 #include "compiler/ir/names.h"
-#include "compiler/ops/checks.h"
+#include "compiler/ops/common/checks.h"
 
 namespace aotc {
 namespace {

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <vector>
 
-#include "compiler/ops/checks.h"
-#include "compiler/ops/dynamic_range.h"
-#include "compiler/ops/int16_math.h"
-#include "compiler/ops/regions.h"
-#include "compiler/ops/values.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/regions.h"
+#include "compiler/ops/common/values.h"
+#include "compiler/ops/numerics/dynamic_range.h"
+#include "compiler/ops/numerics/int16_math.h"
 
 namespace aotc {
 namespace {
@@ -25,7 +25,7 @@ absl::Status CheckFilter(const TensorType& filter, int rank, int channel_axis) {
 }
 
 // Checks the table in the header, and that filter and bias agree on the channels.
-absl::StatusOr<ElementType> InferElement(InputTypes in, const OutputStage& output, int filter_rank,
+absl::StatusOr<ElementType> InferElement(InputTypes in, const ResultSpec& output, int filter_rank,
                                          int channel_axis) {
   AOTC_RETURN_IF_ERROR(CheckInputCount(in, 3));
   AOTC_RETURN_IF_ERROR(CheckInputs(in.first(1), 1));
@@ -52,7 +52,7 @@ absl::StatusOr<ElementType> InferElement(InputTypes in, const OutputStage& outpu
 }
 
 absl::StatusOr<ElementType> InferWindowed(InputTypes in, const Window2D& window,
-                                          const OutputStage& output, int channel_axis) {
+                                          const ResultSpec& output, int channel_axis) {
   AOTC_ASSIGN_OR_RETURN(ElementType element, InferElement(in, output, 4, channel_axis));
   if (in[0].rank() != 4) return Invalid("the input ", ToString(in[0].shape), " must have rank 4");
   if (in[1].shape[kHeight] != window.rows.size || in[1].shape[kWidth] != window.cols.size) {
@@ -148,7 +148,7 @@ class SumsOfProducts {
     }
   }
 
-  void Store(const OutputStage& output, Tensor& out) const {
+  void Store(const ResultSpec& output, Tensor& out) const {
     quantized_ ? StoreSteps(results_, output, out) : StoreReals(results_, output, out);
   }
 
@@ -211,7 +211,7 @@ TapsByOutput TransposedTaps(const WindowAxis& axis, int64_t inputs, int64_t outp
 // Calls accumulate(sums, input pixel, tap) for each tap of each output pixel.
 template <typename Accumulate>
 void Convolve(InputTensors in, const Window2D& window, decltype(ForwardTaps) make_taps,
-              const OutputStage& output, Tensor& out, Accumulate accumulate,
+              const ResultSpec& output, Tensor& out, Accumulate accumulate,
               bool symmetric = false) {
   const Shape& shape = in[0].shape();
   const TapsByOutput rows = make_taps(window.rows, shape[kHeight], out.shape()[kHeight]);
@@ -234,8 +234,7 @@ void Convolve(InputTensors in, const Window2D& window, decltype(ForwardTaps) mak
 }
 
 void ConvolveGroups(InputTensors in, const Window2D& window, decltype(ForwardTaps) make_taps,
-                    int64_t groups, const OutputStage& output, Tensor& out,
-                    bool symmetric = false) {
+                    int64_t groups, const ResultSpec& output, Tensor& out, bool symmetric = false) {
   const int64_t depth = in[1].shape()[kChannels], per_group = in[1].shape()[0] / groups;
   Convolve(
       in, window, make_taps, output, out,
@@ -341,6 +340,16 @@ absl::StatusOr<TensorType> TransposedConv2D::Infer(InputTypes in) const {
   AOTC_RETURN_IF_ERROR(Validate(result));
   AOTC_RETURN_IF_ERROR(CheckTransposedLimits(window, result.shape));
   return result;
+}
+
+Region TransposedConv2D::InputRegion(InputTypes in, int input, int axis) const {
+  if (axis == kBatch && input == 0) return IndexMap{};
+  if (input > 0 || axis == kChannels || (in[1].quantized() && !in[0].quantized()))
+    return std::nullopt;
+  // Each input adds to the results that a convolution's window would read for it.
+  const WindowAxis& along = axis == kHeight ? window.rows : window.cols;
+  const Range reach = along.InputRange({0, 1});
+  return IndexMap{.first = along.stride - reach.end, .last = -reach.begin, .divisor = along.stride};
 }
 
 void TransposedConv2D::Evaluate(InputTensors in, Tensor& out) const {

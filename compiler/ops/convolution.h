@@ -20,7 +20,7 @@
 
 #include "compiler/ir/op.h"
 #include "compiler/ir/window.h"
-#include "compiler/ops/quantized_math.h"
+#include "compiler/ops/numerics/quantized_math.h"
 
 namespace aotc {
 
@@ -29,7 +29,7 @@ struct Conv2D {
   static constexpr std::string_view kName = "conv2d";
   Window2D window;
   int64_t groups = 1;
-  OutputStage output = {};
+  ResultSpec output = {};
   bool symmetric = false;
 
   void Fields(FieldVisitor& visit);
@@ -43,7 +43,7 @@ struct Conv2D {
 struct DepthwiseConv2D {
   static constexpr std::string_view kName = "depthwise_conv2d";
   Window2D window;
-  OutputStage output = {};
+  ResultSpec output = {};
 
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
@@ -57,18 +57,19 @@ struct DepthwiseConv2D {
 struct TransposedConv2D {
   static constexpr std::string_view kName = "transposed_conv2d";
   Window2D window;
-  OutputStage output = {};
+  ResultSpec output = {};
 
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
   void Evaluate(InputTensors in, Tensor& out) const;
   int64_t Macs(InputTypes in, const TensorType& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
 // [..., depth] by a filter [channels, depth] gives [..., channels]. Each row is a batch item.
 struct Dense {
   static constexpr std::string_view kName = "dense";
-  OutputStage output = {};
+  ResultSpec output = {};
   bool symmetric = false;
 
   void Fields(FieldVisitor& visit);
@@ -82,7 +83,7 @@ struct Dense {
 // ranks are equal, and leading axes of extent 1 broadcast. Both are f32, or both are quantized.
 struct BatchMatMul {
   static constexpr std::string_view kName = "batch_matmul";
-  OutputStage output = {};
+  ResultSpec output = {};
 
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;

@@ -1,6 +1,6 @@
 #include "compiler/ops/dense_sums.h"
 
-#include "compiler/ops/checks.h"
+#include "compiler/ops/common/checks.h"
 
 namespace aotc {
 

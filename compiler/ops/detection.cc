@@ -5,8 +5,8 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/ops/checks.h"
-#include "compiler/ops/values.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/values.h"
 
 namespace aotc {
 namespace {

@@ -6,9 +6,9 @@
 #include <numbers>
 #include <vector>
 
-#include "compiler/ops/checks.h"
-#include "compiler/ops/regions.h"
-#include "compiler/ops/values.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/regions.h"
+#include "compiler/ops/common/values.h"
 
 namespace aotc {
 namespace {
@@ -227,14 +227,14 @@ int64_t ApplyInteger(BinaryKind kind, int64_t a, int64_t b) {
   }
 }
 
-void ClampIntegers(const OutputStage& output, Tensor& tensor) {
+void ClampIntegers(const ResultSpec& output, Tensor& tensor) {
   if (!output.clamps()) return;
   const StoredRange range = output.Limits(tensor.type().element);
   std::vector<int64_t> values = tensor.Integers();
   for (int64_t& value : values) {
     // StoredRange is narrower than i64, so a side without a limit must be left alone.
-    if (output.min != OutputStage{}.min) value = std::max<int64_t>(value, range.min);
-    if (output.max != OutputStage{}.max) value = std::min<int64_t>(value, range.max);
+    if (output.min != ResultSpec{}.min) value = std::max<int64_t>(value, range.min);
+    if (output.max != ResultSpec{}.max) value = std::min<int64_t>(value, range.max);
   }
   tensor.SetIntegers(values);
 }

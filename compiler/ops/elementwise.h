@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "compiler/ir/op.h"
-#include "compiler/ops/quantized_math.h"
+#include "compiler/ops/numerics/quantized_math.h"
 
 namespace aotc {
 
@@ -51,10 +51,10 @@ struct Unary {
   Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
-// ReLU and its relatives. With another output type, it is Convert and then OutputStage::Limits.
+// ReLU and its relatives. With another output type, it is Convert and then ResultSpec::Limits.
 struct Clamp {
   static constexpr std::string_view kName = "clamp";
-  OutputStage output = {};
+  ResultSpec output = {};
 
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;
@@ -93,7 +93,7 @@ std::string_view Name(BinaryKind kind);  // "squared_difference"
 struct Binary {
   static constexpr std::string_view kName = "binary";
   BinaryKind kind = BinaryKind::kAdd;
-  OutputStage output = {};
+  ResultSpec output = {};
 
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;

@@ -1,6 +1,6 @@
 #include "compiler/ops/fusion.h"
 
-#include "compiler/ops/checks.h"
+#include "compiler/ops/common/checks.h"
 #include "compiler/ops/control_flow.h"
 #include "compiler/ops/convolution.h"
 #include "compiler/ops/elementwise.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/ops/checks.h"
+#include "compiler/ops/common/checks.h"
 #include "compiler/ops/integer_lstm.h"
 
 namespace aotc {

@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "compiler/ops/checks.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/values.h"
 #include "compiler/ops/convolution.h"
-#include "compiler/ops/dynamic_range.h"
-#include "compiler/ops/values.h"
+#include "compiler/ops/numerics/dynamic_range.h"
 
 namespace aotc {
 

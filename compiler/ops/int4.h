@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "compiler/ir/op.h"
-#include "compiler/ops/quantized_math.h"
+#include "compiler/ops/numerics/quantized_math.h"
 
 namespace aotc {
 
@@ -36,7 +36,7 @@ struct UnpackInt4 {
 // a Dense with dynamic range, in which each block of a filter's row has its own scale.
 struct BlockwiseDense {
   static constexpr std::string_view kName = "blockwise_dense";
-  OutputStage output = {};
+  ResultSpec output = {};
 
   static bool TakesBlock(int64_t size) { return size >= 8 && size <= 1 << 16 && size % 8 == 0; }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/ops/checks.h"
-#include "compiler/ops/fixed_point.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/numerics/fixed_point.h"
 
 namespace aotc {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "compiler/ir/op.h"
-#include "compiler/ops/fixed_point.h"
+#include "compiler/ops/numerics/fixed_point.h"
 
 namespace aotc {
 

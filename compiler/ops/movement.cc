@@ -4,8 +4,8 @@
 #include <cstring>
 #include <numeric>
 
-#include "compiler/ops/checks.h"
-#include "compiler/ops/values.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/values.h"
 
 namespace aotc {
 namespace {

@@ -5,9 +5,9 @@
 #include "absl/strings/strip.h"
 #include "compiler/ir/text.h"
 #include "compiler/ops/all_ops.h"
-#include "compiler/ops/builder.h"
-#include "compiler/ops/folding.h"
-#include "compiler/ops/quantized_math.h"
+#include "compiler/ops/common/builder.h"
+#include "compiler/ops/common/folding.h"
+#include "compiler/ops/numerics/quantized_math.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -150,7 +150,7 @@ TEST(ElementwiseTest, Select) {
 
 TEST(QuantizedMathTest, Constants) {
   const StoredRange range =
-      OutputStage{.min = -0.25, .max = 600}.Limits(ElementType::Quantized(DType::kI8, 0.5, 3));
+      ResultSpec{.min = -0.25, .max = 600}.Limits(ElementType::Quantized(DType::kI8, 0.5, 3));
   EXPECT_EQ(range.min, 2);
   EXPECT_EQ(range.max, 127);
   EXPECT_EQ(SoftmaxTable(1, 1, 255)[0], 1 << 23);

@@ -5,9 +5,9 @@
 #include <limits>
 #include <vector>
 
-#include "compiler/ops/checks.h"
-#include "compiler/ops/regions.h"
-#include "compiler/ops/values.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/regions.h"
+#include "compiler/ops/common/values.h"
 
 namespace aotc {
 namespace {

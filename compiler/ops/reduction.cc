@@ -6,10 +6,10 @@
 #include <functional>
 #include <limits>
 
-#include "compiler/ops/checks.h"
-#include "compiler/ops/fixed_point.h"
-#include "compiler/ops/int16_math.h"
-#include "compiler/ops/values.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/values.h"
+#include "compiler/ops/numerics/fixed_point.h"
+#include "compiler/ops/numerics/int16_math.h"
 
 namespace aotc {
 namespace {

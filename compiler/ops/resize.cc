@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/ops/checks.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/values.h"
 #include "compiler/ops/movement.h"
-#include "compiler/ops/values.h"
 
 namespace aotc {
 namespace {

@@ -1,7 +1,7 @@
 #include "compiler/ops/scatter.h"
 
-#include "compiler/ops/checks.h"
-#include "compiler/ops/values.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/values.h"
 
 namespace aotc {
 namespace {

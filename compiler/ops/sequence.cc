@@ -7,8 +7,8 @@
 #include <numbers>
 #include <numeric>
 
-#include "compiler/ops/checks.h"
-#include "compiler/ops/values.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/values.h"
 
 namespace aotc {
 namespace {

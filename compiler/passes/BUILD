@@ -3,14 +3,14 @@ load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 cc_library(
     name = "passes",
     srcs = glob(
-        ["*.cc"],
+        ["**/*.cc"],
         exclude = [
             "*_test.cc",
             "test_support.cc",
         ],
     ),
     hdrs = glob(
-        ["*.h"],
+        ["**/*.h"],
         exclude = ["test_support.h"],
     ),
     visibility = [

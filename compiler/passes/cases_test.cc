@@ -12,7 +12,7 @@
 #include "absl/strings/strip.h"
 #include "compiler/ir/text.h"
 #include "compiler/ops/elementwise.h"
-#include "compiler/passes/driver.h"
+#include "compiler/passes/framework/driver.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/test_support.h"
 
@@ -94,7 +94,9 @@ class RewriteCase : public testing::TestWithParam<Case> {};
 
 TEST_P(RewriteCase, GivesTheExpectedGraphAndValues) {
   const Case& test = GetParam();
-  PipelineOptions options;
+  // Fusions would hide what the other passes did.
+  PipelineOptions options = {
+      .disabled = {std::string(kFuseResidual.name), std::string(kFuseElementwise.name)}};
   Stage stage = {"test", Stage::kUntilStable, {}};
   bool keeps_values = true;
   for (const std::string& word : test.words) {
@@ -102,6 +104,9 @@ TEST_P(RewriteCase, GivesTheExpectedGraphAndValues) {
       options.minimize_ram = true;
     } else if (word == "fast-math") {
       options.fast_math = true;
+      keeps_values = false;
+    } else if (word == "fp16") {
+      options.fp16 = true;
       keeps_values = false;
     } else if (word == "once") {
       stage.repeat = Stage::kOnce;

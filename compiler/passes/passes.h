@@ -2,7 +2,7 @@
 #ifndef AOTC_COMPILER_PASSES_PASSES_H_
 #define AOTC_COMPILER_PASSES_PASSES_H_
 
-#include "compiler/passes/rewriter.h"
+#include "compiler/passes/framework/rewriter.h"
 
 namespace aotc {
 
@@ -23,7 +23,7 @@ extern const Pass kMoveTransposes, kSinkTransposes, kHoistTransposes, kHoistConv
 extern const Pass kRecognizeGates, kRecognizePrelu, kRecognizeSoftmax;
 // normalization.cc
 extern const Pass kSimplifyNormalization;
-// fuse.cc
+// absorb.cc
 extern const Pass kFuseClamp, kFoldPad, kRecognizeDilation;
 // affine.cc
 extern const Pass kFoldOutputAffine, kFoldInputAffine, kMakeGammaPositive, kMulAddToDepthwise;

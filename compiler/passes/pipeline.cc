@@ -7,7 +7,7 @@
 
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
-#include "compiler/passes/driver.h"
+#include "compiler/passes/framework/driver.h"
 #include "compiler/passes/passes.h"
 
 namespace aotc {

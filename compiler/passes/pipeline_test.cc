@@ -7,8 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "compiler/ops/movement.h"
-#include "compiler/passes/driver.h"
-#include "compiler/passes/match.h"
+#include "compiler/passes/framework/driver.h"
+#include "compiler/passes/framework/match.h"
 #include "compiler/passes/test_support.h"
 #include "gmock/gmock.h"
 
@@ -42,7 +42,8 @@ TEST(Pipeline, CountsWhatFiredAndDumpsStages) {
 }
 
 TEST(Pipeline, SwitchesPassesByName) {
-  EXPECT_THAT(*OptimizeText(kAddThenRelu, {.disabled = {"fuse-clamp"}}), IsEmpty());
+  EXPECT_THAT(*OptimizeText(kAddThenRelu, {.disabled = {"fuse-clamp"}}),
+              ElementsAre(Pair("fuse-elementwise", 1)));
   constexpr std::string_view kImage = "%x = input f32[1,3,4,5]\nreturn %x";
   EXPECT_THAT(*OptimizeText(kImage, {}), IsEmpty());
   EXPECT_THAT(*OptimizeText(kImage, {.enabled = {"nhwc-inputs", "nhwc-outputs"}}),

@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "compiler/ir/text.h"
+#include "compiler/ops/fusion.h"
 #include "compiler/ops/movement.h"
 #include "compiler/ops/pooling.h"
 #include "compiler/ops/reduction.h"
 #include "compiler/ops/resize.h"
-#include "compiler/passes/match.h"
-#include "compiler/passes/permutation.h"
+#include "compiler/passes/framework/match.h"
+#include "compiler/passes/framework/permutation.h"
 #include "compiler/passes/pipeline.h"
 #include "compiler/passes/test_support.h"
 
@@ -54,8 +55,8 @@ class GraphMaker {
     }
     return graph_.AddConstant(tensor);
   }
-  OutputStage Output() {
-    OutputStage output = {Element()};
+  ResultSpec Output() {
+    ResultSpec output = {Element()};
     if (Below(4) == 0) output.min = OneOf({0.0F, 0.0F, -1.0F});
     if (Below(8) == 0) output.max = 6;
     return output;
@@ -85,7 +86,7 @@ class GraphMaker {
   void GrowLayers(Value x) {
     const int64_t depth = x.shape().back();
     const Window2D window = Window();
-    const OutputStage output = Output();
+    const ResultSpec output = Output();
     const int64_t rows = window.rows.size;
     const int64_t cols = window.cols.size;
     const int64_t kind = Below(6);
@@ -205,6 +206,9 @@ class GraphMaker {
 
 // What the required passes promise the code generator.
 bool IsLegal(const Node& node) {
+  if (const Fusion* fusion = node.As<Fusion>()) {
+    return std::ranges::all_of(fusion->body->nodes(), IsLegal);
+  }
   const std::vector<Value>& inputs = node.inputs();
   if (inputs.empty() || node.types().empty()) return true;
   const auto is_constant = [](Value x) { return x.constant() != nullptr; };

@@ -9,6 +9,7 @@
 #include "compiler/eval/varied_inputs.h"
 #include "compiler/ir/text.h"
 #include "compiler/ops/all_ops.h"
+#include "compiler/ops/fusion.h"
 
 namespace aotc {
 Graph Parse(std::string_view text) {
@@ -47,8 +48,12 @@ testing::AssertionResult ComputeTheSame(const Graph& original, const Graph& rewr
 }
 
 int64_t CountOps(const Graph& graph, std::string_view op) {
-  return std::count_if(graph.nodes().begin(), graph.nodes().end(),
-                       [&](const Node& node) { return node.op().name() == op; });
+  int64_t count = 0;
+  for (const Node& node : graph.nodes()) {
+    const Fusion* fusion = node.As<Fusion>();
+    count += fusion ? CountOps(*fusion->body, op) : int64_t{node.op().name() == op};
+  }
+  return count;
 }
 
 }  // namespace aotc

@@ -16,6 +16,7 @@ Graph Parse(std::string_view text);
 // each f32 within the rounding error of its own terms.
 testing::AssertionResult ComputeTheSame(const Graph& original, const Graph& rewritten);
 
+// Those in fusions count too.
 int64_t CountOps(const Graph& graph, std::string_view op);
 
 }  // namespace aotc

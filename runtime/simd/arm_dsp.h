@@ -1,9 +1,9 @@
 // The SIMD layer for Cortex-M with the DSP extension and an FPU: one lane, or four bytes in a
-// register. runtime/simd.h says what each primitive means.
+// register. runtime/simd/simd.h says what each primitive means.
 #ifndef AOTC_RUNTIME_SIMD_ARM_DSP_H_
 #define AOTC_RUNTIME_SIMD_ARM_DSP_H_
 
-#include "runtime/base.h"
+#include "runtime/core/base.h"
 #include "runtime/simd/one_lane.h"
 
 namespace aotc::rt {

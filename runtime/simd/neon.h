@@ -1,5 +1,5 @@
-// The SIMD layer for NEON on AArch64 and ARMv7, with or without the dot product. runtime/simd.h
-// says what each primitive means.
+// The SIMD layer for NEON on AArch64 and ARMv7, with or without the dot product.
+// runtime/simd/simd.h says what each primitive means.
 #ifndef AOTC_RUNTIME_SIMD_NEON_H_
 #define AOTC_RUNTIME_SIMD_NEON_H_
 
@@ -7,7 +7,7 @@
 
 #define AOTC_SIMD_LANES 4
 
-#include "runtime/base.h"
+#include "runtime/core/base.h"
 #include "runtime/simd/vector_types.h"
 
 namespace aotc::rt {

@@ -2,7 +2,7 @@
 #ifndef AOTC_RUNTIME_SIMD_ONE_LANE_H_
 #define AOTC_RUNTIME_SIMD_ONE_LANE_H_
 
-#include "runtime/base.h"
+#include "runtime/core/base.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

@@ -1,8 +1,9 @@
-// The SIMD layer with one lane, in portable C++. runtime/simd.h says what each primitive means.
+// The SIMD layer with one lane, in portable C++. runtime/simd/simd.h says what each primitive
+// means.
 #ifndef AOTC_RUNTIME_SIMD_SCALAR_H_
 #define AOTC_RUNTIME_SIMD_SCALAR_H_
 
-#include "runtime/base.h"
+#include "runtime/core/base.h"
 #include "runtime/simd/one_lane.h"
 
 namespace aotc::rt {

@@ -1,5 +1,5 @@
-// The SIMD layer for SSE2, AVX2 and AVX-512, with or without VNNI. runtime/simd.h says what each
-// primitive means.
+// The SIMD layer for SSE2, AVX2 and AVX-512, with or without VNNI. runtime/simd/simd.h says what
+// each primitive means.
 #ifndef AOTC_RUNTIME_SIMD_X86_H_
 #define AOTC_RUNTIME_SIMD_X86_H_
 
@@ -27,7 +27,7 @@
 #define AOTC_X86(operation) _mm_##operation
 #endif
 
-#include "runtime/base.h"
+#include "runtime/core/base.h"
 #include "runtime/simd/vector_types.h"
 
 namespace aotc::rt {
@@ -240,7 +240,8 @@ AOTC_INLINE F32 BroadcastWords(const void* from) {
 #endif
 }
 
-// For runtime/binary_coded.h: the lanes of `table` that the low bits of the indices name.
+// For runtime/kernels/low_bit/binary_coded.h: the lanes of `table` that the low bits of the indices
+// name.
 AOTC_INLINE F32 Permute(F32 table, I32 indices) {
 #if AOTC_SIMD_LANES == 8
   return _mm256_permutevar8x32_ps(table, As<Raw>(indices));
@@ -295,15 +296,16 @@ AOTC_INLINE V AddPairs(V a, V b) {
 #endif
 }
 
-// Adds up each kFold neighbouring lanes of kCount vectors, and packs the sums at the front.
-template <int kFold, int kCount, typename Sum>
-AOTC_INLINE void FoldLanesInPlace(Sum* sums) {
-  if constexpr (kFold > 1) {
+// Adds up each kLanesPerChannel neighbouring lanes of kCount vectors, and packs the sums at the
+// front.
+template <int kLanesPerChannel, int kCount, typename Sum>
+AOTC_INLINE void SumLanesInPlace(Sum* sums) {
+  if constexpr (kLanesPerChannel > 1) {
     AOTC_UNROLL
     for (int i = 0; i < (kCount + 1) / 2; ++i) {
       sums[i] = AddPairs(sums[2 * i], sums[Lesser(2 * i + 1, kCount - 1)]);
     }
-    FoldLanesInPlace<kFold / 2, (kCount + 1) / 2>(sums);
+    SumLanesInPlace<kLanesPerChannel / 2, (kCount + 1) / 2>(sums);
   }
 }
 

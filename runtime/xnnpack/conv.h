@@ -4,7 +4,7 @@
 #define AOTC_RUNTIME_XNNPACK_CONV_H_
 
 #include "runtime/kernels/conv/conv.h"
-#include "runtime/xnnpack_abi.h"
+#include "runtime/xnnpack/abi.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

@@ -3,9 +3,9 @@
 #ifndef AOTC_RUNTIME_XNNPACK_DYNAMIC_RANGE_H_
 #define AOTC_RUNTIME_XNNPACK_DYNAMIC_RANGE_H_
 
-#include "runtime/copy.h"
 #include "runtime/kernels/conv/dynamic_range.h"
-#include "runtime/xnnpack_abi.h"
+#include "runtime/kernels/movement/copy.h"
+#include "runtime/xnnpack/abi.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

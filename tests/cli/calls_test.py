@@ -136,4 +136,6 @@ def test_dump_ir():
     dumps = sorted(Path("ir").iterdir())
     assert dumps[0].name == "00-import.ir"
     assert len(dumps) > 1
-    assert "conv2d" in dumps[-1].read_text()
+    assert "= conv2d %" in dumps[-2].read_text()
+    assert dumps[-1].name == "99-program.ir"
+    assert "call rt::Conv<" in dumps[-1].read_text()

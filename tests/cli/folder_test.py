@@ -39,8 +39,12 @@ def test_unchanged_files_are_not_touched():
 
 def test_own_stale_files_go_and_the_users_stay():
     aotc(DIGITS, "--name", "identity", "--kernels", "xnnpack", "-o", "out")
-    mine = {"notes.txt": b"notes", "runtime/mine.h": b"header", "runtime/pool.h": b"edited"}
-    assert Path("out/runtime/pool.h").exists()
+    mine = {
+        "notes.txt": b"notes",
+        "runtime/mine.h": b"header",
+        "runtime/kernels/reduce/pool.h": b"edited",
+    }
+    assert Path("out/runtime/kernels/reduce/pool.h").exists()
     for path, text in mine.items():
         Path("out", path).write_bytes(text)
     model = models.identity((4,))

@@ -46,14 +46,12 @@ XnnpackKernel XnnpackKernelOf(const GeneratedModel& model) {
 
 // The tile's width in vectors is a template argument in the source.
 XnnpackKernel OwnKernel(const GeneratedModel& model, const Target& target) {
-  const size_t tile = model.source.find("rt::Int8Tile<");
-  const size_t before = tile != std::string::npos
-                            ? model.source.find(' ', tile)
-                            : model.source.find('<', model.source.find("rt::DepthwiseInt8<"));
-  CHECK(before != std::string::npos);
-  return {.nr = (model.source[before + 1] - '0') * target.simd.lanes,
-          .kr = target.simd.dot_depth,
-          .unsigned_input = target.simd.dot_unsigned};
+  constexpr std::string_view kLabel = "/*vectors=*/";
+  const size_t label = model.source.find(kLabel);
+  CHECK(label != std::string::npos);
+  return {.nr = (model.source[label + kLabel.size()] - '0') * target.isa.simd.lanes,
+          .kr = target.isa.simd.dot_depth,
+          .unsigned_input = target.isa.simd.dot_unsigned};
 }
 
 // Each target with XNNPACK's kernels, and each x86 one with ours.
@@ -77,9 +75,14 @@ Compiled Compile(const Target& target, std::string_view op, std::string_view inp
                    "] random(2)\n%y = ", op, " type=i8(0.5,", kOutputZeroPoint, ")\nreturn %y");
   const absl::StatusOr<Graph> graph = ParseGraph(text, AllOps());
   CHECK_OK(graph);
-  const auto model =
-      GenerateCode(*graph, {.name = "m", .target = &target, .prefer_xnnpack = !ours});
+  CodegenOptions options = {.name = "m", .target = &target, .prefer_xnnpack = !ours};
+  auto model = GenerateCode(*graph, options);
   CHECK_OK(model);
+  if (const LayerReport& layer = model->layers[0]; ours && layer.on_xnnpack) {
+    options.tuning[layer.tuning_key] = layer.candidates.at(1);
+    model = GenerateCode(*graph, options);
+    CHECK_OK(model);
+  }
 
   Tensor input(model->inputs[0].type);
   for (int64_t i = 0; i < input.size(); ++i) input.mutable_bytes()[i] = static_cast<char>(i * 89);

@@ -1,9 +1,8 @@
 // Checks the runtime's copies of XNNPACK's parameter layouts against its headers, on each CPU.
-#include "runtime/xnnpack_abi.h"
-
 #include <string.h>
 
 #include "runtime/kernels/conv/dynamic_range.h"
+#include "runtime/xnnpack/abi.h"
 #include "tests/device/expect.h"
 #include "xnnpack/microparams-init.h"
 #include "xnnpack/microparams.h"

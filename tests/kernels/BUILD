@@ -28,3 +28,12 @@ aotc_py_library(
         [],
     ),
 ]]
+
+aotc_py_test(
+    name = "selection_test",
+    size = "small",
+    srcs = ["selection_test.py"],
+    data = ["//compiler:aotc"],
+    env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    deps = ["//tests/support"],
+)

@@ -104,7 +104,8 @@ def test_a_small_lstm_links_only_what_it_needs(tmp_path):
     library = Library(pack(c.model()), tmp_path / "model", ["--target", "scalar"])
     symbols = subprocess.check_output(["nm", "-C", library.path], text=True)
     assert "IntegerLstm" in symbols
-    for unwanted in ("Conv", "Depthwise", "xnn_", "printf", "alloc", "operator new"):
+    others = ("Int8Epilogue", "FloatEpilogue", "Winograd", "Depthwise", "xnn_")
+    for unwanted in (*others, "printf", "alloc", "operator new"):
         assert unwanted not in symbols
 
 

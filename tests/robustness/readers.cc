@@ -5,7 +5,7 @@
 #include "absl/log/check.h"
 #include "codegen/codegen.h"
 #include "codegen/tuning.h"
-#include "compiler/driver/npy.h"
+#include "compiler/driver/io/npy.h"
 #include "compiler/eval/evaluator.h"
 #include "compiler/import/graphdef/importer.h"
 #include "compiler/import/tflite/tflite_importer.h"

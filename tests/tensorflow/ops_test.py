@@ -362,7 +362,7 @@ def test_exact_gelu_becomes_one_op(tmp_path):
         Case("erf", [floats(3, 20)], lambda x: 0.5 * x * (1 + tf.math.erf(x / math.sqrt(2)))),
     ]
     assert mismatches(cases, tmp_path, ["--dump-ir", str(tmp_path / "ir")]) == []
-    assert max((tmp_path / "ir").iterdir()).read_text().count("kind=gelu") == 2
+    assert next((tmp_path / "ir").glob("*-fuse-loops.ir")).read_text().count("kind=gelu") == 2
 
 
 def test_error_functions_are_accurate_at_each_value(tmp_path):

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include "codegen/lower/copy.h"
+#include "codegen/lower/core/copy.h"
 
 namespace aotc::codegen {
 namespace {

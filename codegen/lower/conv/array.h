@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/lower/lowering.h"
+#include "codegen/lower/core/lowering.h"
 
 namespace aotc::codegen {
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <utility>
 
-#include "codegen/lower/arguments.h"
 #include "codegen/lower/conv/epilogue.h"
+#include "codegen/lower/core/arguments.h"
 
 namespace aotc::codegen {
 namespace {
@@ -14,6 +14,7 @@ namespace {
 // it matters more to read them few times.
 constexpr int64_t kSmallBlockBytes = 16 << 10;
 constexpr int64_t kLargeBlockBytes = 256 << 10;
+constexpr double kInstructionsToStage = 4;  // One vector.
 
 // Chooses how much of the output one block covers.
 class ConvBlocking final : public Blocking {
@@ -31,7 +32,7 @@ class ConvBlocking final : public Blocking {
         table_bytes_(kernel.table_bytes),
         own_pixel_bytes_(kernel.pixel_bytes),
         slack_bytes_(std::max(
-            int64_t{4} * target.simd.lanes * std::min<int64_t>(kernel.staged_element_bytes, 2),
+            int64_t{4} * target.isa.simd.lanes * std::min<int64_t>(kernel.staged_element_bytes, 2),
             kOverreadBytes)),
         alignment_(target.alignment()),
         block_bytes_(
@@ -172,6 +173,12 @@ Variant BlockVariant(std::string name, const ConvProblem& problem, BlockKernel k
                      double cycles, int64_t weight_bytes, std::function<View()> pack,
                      Lowering& lowering) {
   const int64_t scratch = ConvBlocking(problem, kernel, weight_bytes, lowering.target()).Least();
+  if (kernel.always_stages || problem.window.padded()) {
+    const Target& target = lowering.target();
+    const int64_t vectors = CeilDiv(problem.input.elements() * kernel.staged_element_bytes,
+                                    int64_t{4} * target.isa.simd.lanes);
+    cycles += static_cast<double>(vectors) * kInstructionsToStage / target.core->issue;
+  }
   return {std::move(name),
           {cycles, scratch, weight_bytes},
           [&problem, kernel = std::move(kernel), cycles, pack = std::move(pack), &lowering] {

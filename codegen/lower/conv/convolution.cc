@@ -10,7 +10,7 @@
 #include "codegen/lower/conv/selection.h"
 #include "codegen/lower/conv/split.h"
 #include "codegen/lower/conv/transposed.h"
-#include "codegen/lower/copy.h"
+#include "codegen/lower/core/copy.h"
 #include "codegen/lower/ops.h"
 #include "compiler/ir/status.h"
 #include "compiler/ops/convolution.h"
@@ -34,7 +34,7 @@ Description Describe(const Node& node, Lowering& lowering) {
   if (const auto* dense = node.As<Dense>()) {
     const int64_t rows = node.type().elements() / filter[0];
     problem.filter = Array::Of(node.input(1), {filter[0], 1, 1, filter[1]}, lowering);
-    problem.stage = dense->output;
+    problem.spec = dense->output;
     return {problem, {1, rows, 1, filter[1]}, {1, rows, 1, filter[0]}, dense->symmetric};
   }
   problem.filter = Array::Of(node.input(1), filter, lowering);
@@ -42,15 +42,15 @@ Description Describe(const Node& node, Lowering& lowering) {
     problem.depthwise = true;
     problem.filter.view = problem.filter.view.Transposed({3, 1, 2, 0});
     problem.window = depthwise->window;
-    problem.stage = depthwise->output;
+    problem.spec = depthwise->output;
   } else if (const auto* transposed = node.As<TransposedConv2D>()) {
     problem.window = transposed->window;
-    problem.stage = transposed->output;
+    problem.spec = transposed->output;
   } else {
     const Conv2D& conv = *node.As<Conv2D>();
     problem.window = conv.window;
     problem.groups = conv.groups;
-    problem.stage = conv.output;
+    problem.spec = conv.output;
     description.symmetric = conv.symmetric;
     // Images of a batch are then just more rows, unless each has a range of its own.
     const bool dynamic_range = node.input(1).type().quantized() && !node.type().quantized();
@@ -92,7 +92,7 @@ void TryResidual(const Node& node, const Node& add, ConvProblem& problem, Loweri
   Residual residual = {.view = per_image
                                    ? lowering.Read(other, Layout::kChannels).BroadcastTo(shape)
                                    : lowering.Read(other, shape, Layout::kChannels),
-                       .stage = add.As<Binary>()->output,
+                       .spec = add.As<Binary>()->output,
                        .element = add.type().element};
   if (problem.integer()) {
     residual.sum =
@@ -140,7 +140,8 @@ absl::Status LowerSumOfProducts(const Node& node, const Node* add, Lowering& low
   problem.output = View::Dense(-1, node.type().dtype(), shape);
   if (!problem.bias.constant) {
     MoveBiasToSide(problem, lowering);
-  } else if (lowering.RepacksOften(node) && !SplitsInputChannels(node, lowering)) {
+  } else if (lowering.RepacksOften(node) && !SplitsInputChannels(node, lowering) &&
+             problem.products() != Products::kHalf) {
     ShareFilter(problem, lowering);
   }
   const bool side_was_free = !problem.residual;
@@ -175,7 +176,7 @@ absl::Status LowerBatchMatMul(const Node& node, Lowering& lowering) {
   const Shape& shape = node.type().shape;
   const Shape batch(shape.begin(), shape.end() - 2);
   const int64_t channels = shape.back(), depth = node.input().shape().back();
-  ConvProblem problem = {.stage = node.As<BatchMatMul>()->output};
+  ConvProblem problem = {.spec = node.As<BatchMatMul>()->output};
   problem.matrices = node.input(1).type().elements() / std::max<int64_t>(channels * depth, 1);
   problem.filter = Array::Of(node.input(1), {problem.matrices, channels, 1, 1, depth}, lowering);
   View& filter = problem.filter.view;

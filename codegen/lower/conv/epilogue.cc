@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/lower/arguments.h"
+#include "codegen/lower/core/arguments.h"
 
 namespace aotc::codegen {
 namespace {
@@ -54,13 +54,13 @@ Literal EpilogueParams(const ConvProblem& problem, int32_t staging_offset) {
   const std::optional<Residual>& residual = problem.residual;
   switch (problem.epilogue) {
     case Epilogue::kFloat:
-      return Fields({{"limits", FloatLimitsLiteral(residual ? residual->stage : problem.stage)}});
+      return Fields({{"limits", FloatLimitsLiteral(residual ? residual->spec : problem.spec)}});
     case Epilogue::kInt8: {
       Literal addition;
       if (residual) {
         AddMultipliers sum = residual->sum;
         sum.bias += sum.a_multiplier * problem.output_element.zero_point();
-        addition = Int8SumLiteral(sum, residual->stage, residual->element);
+        addition = Int8SumLiteral(sum, residual->spec, residual->element);
       }
       return Fields({{"limits", LimitsLiteral(problem)}, {"residual", addition}});
     }
@@ -71,20 +71,20 @@ Literal EpilogueParams(const ConvProblem& problem, int32_t staging_offset) {
     case Epilogue::kGeneral:
       break;
   }
-  return Fields({{"rounding", RoundingLiteral(problem.stage, problem.output_element)},
+  return Fields({{"rounding", RoundingLiteral(problem.spec, problem.output_element)},
                  {"side_stride", problem.bias.view.elements()}});
 }
 
 Literal LimitsLiteral(const ConvProblem& problem) {
   return problem.epilogue == Epilogue::kInt8
-             ? Int8LimitsLiteral(problem.stage, problem.output_element)
-             : FloatLimitsLiteral(problem.stage);
+             ? Int8LimitsLiteral(problem.spec, problem.output_element)
+             : FloatLimitsLiteral(problem.spec);
 }
 
 Operand SideOperand(const ConvProblem& problem, const IndexMap& rows, Lowering& lowering) {
   if (problem.epilogue == Epilogue::kGeneral) {
     // The last vector is read whole.
-    const Array stack = StackRows(GeneralRows(problem), lowering.target().simd.lanes, lowering);
+    const Array stack = StackRows(GeneralRows(problem), lowering.target().isa.simd.lanes, lowering);
     return Operand::Read(stack.InMemory(lowering));
   }
   if (!SideImage(problem)) return {};
@@ -118,7 +118,7 @@ void MoveBiasToSide(ConvProblem& problem, Lowering& lowering) {
   const int64_t channels = problem.bias.view.elements();
   const View bias =
       *StackRows({problem.bias}, 0, lowering).InMemory(lowering).Reshaped({1, 1, 1, channels});
-  problem.residual = {bias.BroadcastTo(problem.output.shape), std::exchange(problem.stage, {})};
+  problem.residual = {bias.BroadcastTo(problem.output.shape), std::exchange(problem.spec, {})};
   problem.bias = Array::Zeros(DType::kF32, channels);
 }
 

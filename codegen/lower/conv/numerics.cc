@@ -5,10 +5,10 @@
 #include <numeric>
 #include <vector>
 
-#include "codegen/lower/arguments.h"
 #include "codegen/lower/conv/epilogue.h"
+#include "codegen/lower/core/arguments.h"
 #include "compiler/ir/status.h"
-#include "compiler/ops/int16_math.h"
+#include "compiler/ops/numerics/int16_math.h"
 
 namespace aotc::codegen {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "codegen/lower/conv/array.h"
-#include "compiler/ops/quantized_math.h"
+#include "compiler/ops/numerics/quantized_math.h"
 
 namespace aotc::codegen {
 
@@ -27,7 +27,7 @@ enum class Epilogue { kFloat, kInt8, kSums, kDynamicRange, kGeneral };
 // An addition that the epilogue does.
 struct Residual {
   View view;
-  OutputStage stage;
+  ResultSpec spec;
   ElementType element;      // Of the sum.
   AddMultipliers sum = {};  // int8 only; a is the convolution.
 };
@@ -57,7 +57,7 @@ struct ConvProblem {
   Epilogue epilogue = Epilogue::kFloat;
   Array bias;
   std::optional<Array> scales;  // Floats, or with an int64 bias, rt::GeneralEpilogue's fixed point.
-  OutputStage stage;
+  ResultSpec spec;
   ElementType output_element;
   std::optional<Residual> residual;
   std::optional<View> ranges;  // For dynamic range: each output pixel's rt::ItemRange.

@@ -1,11 +1,13 @@
 #include "codegen/lower/conv/selection.h"
 
 #include <algorithm>
+#include <limits>
 #include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
 
+#include "absl/log/check.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "codegen/lower/conv/engine.h"
@@ -16,6 +18,7 @@ namespace {
 constexpr double kXnnpackMargin = 1.05;  // A kernel of ours must be this much better.
 constexpr size_t kMostTuned = 8;
 constexpr double kHopelessRatio = 2;
+constexpr double kMostSlowdownForRam = 4;  // Of a kernel of ours that is chosen to save scratch.
 constexpr double kCodeBytesOfLayer = 256;  // Roughly, with its parameters.
 
 // Tuning files hold these, so the same problem must always get the same one.
@@ -81,7 +84,7 @@ struct Ranked {
       score *= (weight_bytes + kCodeBytesOfLayer) * (weight_bytes + kCodeBytesOfLayer);
     unwanted = options.prefer_xnnpack && !xnnpack;
     const int64_t scratch = cost.scratch + extra.scratch;
-    excess_scratch = scratch - std::min(scratch, options.scratch_limit.value_or(scratch));
+    excess_scratch = scratch - std::min(scratch, lowering.scratch_limit().value_or(scratch));
   }
 
   bool operator<(const Ranked& other) const {
@@ -100,6 +103,13 @@ std::vector<Ranked> RankVariants(const ConvProblem& problem, const Cost& extra,
     for (Variant& variant : variants) {
       ranking.emplace_back(Ranked{std::move(variant), &engine}).Rank(extra, lowering);
     }
+  }
+  CHECK(!ranking.empty()) << "no engine takes " << TuningKey(problem);
+  const double best = std::ranges::min_element(ranking, {}, &Ranked::score)->score;
+  for (Ranked& ranked : ranking) {
+    const bool too_slow = ranked.score > kMostSlowdownForRam * best &&
+                          !ranked.engine->traits.contains(Trait::kXnnpack);
+    if (too_slow) ranked.excess_scratch = std::numeric_limits<int64_t>::max();
   }
   std::stable_sort(ranking.begin(), ranking.end());
   return ranking;
@@ -124,7 +134,7 @@ bool ShouldFuseResidual(ConvProblem problem, Lowering& lowering) {
   const Target& target = lowering.target();
   const View& output = problem.output;
   const Cost addition = {
-      .cycles = static_cast<double>(CeilDiv(output.elements(), target.simd.lanes)) *
+      .cycles = static_cast<double>(CeilDiv(output.elements(), target.isa.simd.lanes)) *
                 (problem.integer() ? 9 : 6) / std::min(target.core->issue, 3.0),
       .scratch = output.shape[kWidth] * output.shape[kChannels] * output.element_bytes()};
   const std::vector<Ranked> fused = RankVariants(problem, {}, lowering);

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/lower/arguments.h"
 #include "codegen/lower/conv/epilogue.h"
+#include "codegen/lower/core/arguments.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
 
@@ -98,7 +98,7 @@ double Slowest(const std::vector<Range>& parts, const std::vector<int64_t>& rati
 std::vector<Range> ChooseChannels(const Node& node, const ConvProblem& problem,
                                   const Lowering& lowering) {
   const std::vector<int64_t> ratios = lowering.options().ThreadRatios();
-  const SimdShape& simd = lowering.target().simd;
+  const SimdShape& simd = lowering.target().isa.simd;
   const double cycles = static_cast<double>(node.Macs()) * (problem.depthwise ? 3 : 0.6) /
                         (simd.lanes * (problem.integer() ? simd.dot_depth : 1));
   const Window2D& window = problem.window;
@@ -199,7 +199,7 @@ class Splitter {
       part.output = sums.Sliced(kWidth, std::exchange(column, column + width), width);
       part.epilogue = problem_.integer() ? Epilogue::kSums : Epilogue::kFloat;
       part.bias = Array::Zeros(sums.dtype, shape[kChannels]);
-      part.stage = {};
+      part.spec = {};
       part.residual.reset();
       return part;
     }));
@@ -236,8 +236,8 @@ bool AddInChannelBlocks(const Node& node, const ConvProblem& problem, Lowering& 
   const int64_t channels = shape[kChannels];
   const int64_t block = place ? place->run() : channels;
   if (block >= channels || channels % block != 0 || channels / block > kMostChannelBlocks ||
-      block % (2 * lowering.target().simd.lanes) != 0 || problem.groups > 1 || problem.depthwise ||
-      !lowering.may_grow() || ForcedSplitOf(node, lowering)) {
+      block % (2 * lowering.target().isa.simd.lanes) != 0 || problem.groups > 1 ||
+      problem.depthwise || !lowering.may_grow() || ForcedSplitOf(node, lowering)) {
     return false;
   }
   const Shape image = {shape[kBatch], shape[kHeight], shape[kWidth], block};

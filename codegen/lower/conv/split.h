@@ -7,7 +7,7 @@
 
 #include "absl/status/status.h"
 #include "codegen/lower/conv/problem.h"
-#include "codegen/lower/lowering.h"
+#include "codegen/lower/core/lowering.h"
 
 namespace aotc::codegen {
 

@@ -59,8 +59,8 @@ std::vector<ConvProblem> SplitIntoPhases(ConvProblem whole, const Lowering& lowe
   // idle lanes.
   const WindowAxis all_cols = CoveringWindow(col_phases, whole.input.shape[kWidth]);
   const bool exact = all_cols.size * window.cols.stride == window.cols.size;
-  const bool fills =
-      2 * shape[kChannels] <= lowering.target().simd.lanes && !lowering.options().prefer_xnnpack;
+  const bool fills = 2 * shape[kChannels] <= lowering.target().isa.simd.lanes &&
+                     !lowering.options().prefer_xnnpack;
   const bool joins = lowering.may_grow() && whole.constant() && !whole.ranges &&
                      window.cols.dilation == 1 && window.cols.size >= window.cols.stride &&
                      (exact || fills) && JoinOutputPixels(whole, window.cols.stride);

@@ -7,7 +7,7 @@
 
 #include "compiler/import/common/operands.h"
 #include "compiler/import/common/shapes.h"
-#include "compiler/ops/checks.h"
+#include "compiler/ops/common/checks.h"
 #include "compiler/ops/convolution.h"
 
 namespace aotc {
@@ -63,7 +63,7 @@ Value SwapLastAxes(GraphBuilder& b, Value x) {
 }
 
 Value MatMul(GraphBuilder& b, Value left, Value right, bool transpose_left, bool transpose_right,
-             const OutputStage& output) {
+             const ResultSpec& output) {
   if (left.type().rank() < 2 || right.type().rank() < 2) {
     return b.Fail(Invalid("cannot multiply ", ToString(left.shape()), " by ",
                           ToString(right.shape()), ": both need a rank of at least 2"));
@@ -109,7 +109,7 @@ Value FakeQuantize(GraphBuilder& b, Value x, absl::Span<const float> min,
     }
   }
 
-  const auto apply = [&](BinaryKind kind, float Grid::*member, const OutputStage& output = {}) {
+  const auto apply = [&](BinaryKind kind, float Grid::*member, const ResultSpec& output = {}) {
     std::vector<double> values;
     for (const Grid& grid : grids) values.push_back(grid.*member);
     const Shape shape = grids.size() == 1 ? Shape{} : Shape{std::ssize(grids)};
@@ -120,7 +120,7 @@ Value FakeQuantize(GraphBuilder& b, Value x, absl::Span<const float> min,
   apply(BinaryKind::kSub, &Grid::low);
   // This limit changes no value. It keeps rewrites from merging a product with the sum after it,
   // which would round differently.
-  const OutputStage rounded = {.min = 0};
+  const ResultSpec rounded = {.min = 0};
   const bool litert = counting == StepCounting::kLiteRt;
   if (counting == StepCounting::kByDivision) {
     apply(BinaryKind::kDiv, &Grid::scale, rounded);
@@ -131,7 +131,7 @@ Value FakeQuantize(GraphBuilder& b, Value x, absl::Span<const float> min,
   // Just under a half gives std::round of a number that is not negative. A half would not quite.
   const float half = litert ? std::nextafter(0.5F, 0.0F) : 0.5F;
   x = b.Unary(UnaryKind::kFloor, b.Binary(BinaryKind::kAdd, x, b.Scalar(half)));
-  apply(BinaryKind::kMul, &Grid::scale, litert ? rounded : OutputStage{});
+  apply(BinaryKind::kMul, &Grid::scale, litert ? rounded : ResultSpec{});
   if (litert) apply(BinaryKind::kAdd, &Grid::low);
   return x;
 }

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/ops/builder.h"
+#include "compiler/ops/common/builder.h"
 #include "compiler/ops/reduction.h"
 
 namespace aotc {
@@ -20,7 +20,7 @@ Value ArgMaxAlong(GraphBuilder& b, Value x, int64_t axis, bool smallest, DType i
 // [..., rows, depth] by [..., depth, channels], each after its transpose, with NumPy's broadcast of
 // the leading axes. One constant f32 matrix on the right gives a Dense.
 Value MatMul(GraphBuilder& b, Value left, Value right, bool transpose_left, bool transpose_right,
-             const OutputStage& output = {});
+             const ResultSpec& output = {});
 
 Value SwapLastAxes(GraphBuilder& b, Value x);  // It must have two.
 

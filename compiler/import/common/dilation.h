@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/ops/builder.h"
+#include "compiler/ops/common/builder.h"
 
 namespace aotc {
 

@@ -2,7 +2,7 @@
 
 #include "compiler/import/common/arithmetic.h"
 #include "compiler/import/common/shapes.h"
-#include "compiler/ops/checks.h"
+#include "compiler/ops/common/checks.h"
 #include "compiler/ops/scatter.h"
 
 namespace aotc {

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "compiler/ops/builder.h"
+#include "compiler/ops/common/builder.h"
 
 namespace aotc {
 

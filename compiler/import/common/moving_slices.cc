@@ -8,7 +8,7 @@
 
 #include "compiler/import/common/indices.h"
 #include "compiler/import/common/operands.h"
-#include "compiler/ops/checks.h"
+#include "compiler/ops/common/checks.h"
 
 namespace aotc {
 namespace {

@@ -4,7 +4,7 @@
 #define AOTC_COMPILER_IMPORT_COMMON_MOVING_SLICES_H_
 
 #include "compiler/import/common/shapes.h"
-#include "compiler/ops/builder.h"
+#include "compiler/ops/common/builder.h"
 
 namespace aotc {
 

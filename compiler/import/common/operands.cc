@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/ops/checks.h"
+#include "compiler/ops/common/checks.h"
 
 namespace aotc {
 namespace {

@@ -4,7 +4,7 @@
 #ifndef AOTC_COMPILER_IMPORT_COMMON_QUANTIZED_ROWS_H_
 #define AOTC_COMPILER_IMPORT_COMMON_QUANTIZED_ROWS_H_
 
-#include "compiler/ops/builder.h"
+#include "compiler/ops/common/builder.h"
 
 namespace aotc {
 

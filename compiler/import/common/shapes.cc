@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "compiler/import/common/operands.h"
-#include "compiler/ops/checks.h"
-#include "compiler/ops/values.h"
+#include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/values.h"
 
 namespace aotc {
 namespace {

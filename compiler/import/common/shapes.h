@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "compiler/ops/builder.h"
+#include "compiler/ops/common/builder.h"
 
 namespace aotc {
 

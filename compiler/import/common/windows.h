@@ -3,7 +3,7 @@
 #define AOTC_COMPILER_IMPORT_COMMON_WINDOWS_H_
 
 #include "compiler/ir/window.h"
-#include "compiler/ops/builder.h"
+#include "compiler/ops/common/builder.h"
 
 namespace aotc {
 

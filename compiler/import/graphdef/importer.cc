@@ -10,9 +10,10 @@
 #include "compiler/import/advice.h"
 #include "compiler/import/graphdef/source_graph.h"
 #include "compiler/import/graphdef/tensorflow_op.h"
+#include "compiler/import/port_flags.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
-#include "compiler/ops/folding.h"
+#include "compiler/ops/common/folding.h"
 
 namespace aotc {
 namespace {
@@ -293,20 +294,6 @@ class Importer {
   int unchecked_asserts_ = 0;
 };
 
-absl::StatusOr<std::vector<TensorId>> FindAll(const SourceGraph& source, std::string_view flag,
-                                              const std::vector<std::string>& names) {
-  std::vector<TensorId> tensors;
-  for (const std::string& name : names) {
-    const absl::StatusOr<TensorId> tensor = source.Find(name);
-    if (!tensor.ok()) return Invalid(flag, ": ", tensor.status().message());
-    if (std::find(tensors.begin(), tensors.end(), *tensor) != tensors.end()) {
-      return Invalid(flag, " names ", Quoted(name), " twice");
-    }
-    tensors.push_back(*tensor);
-  }
-  return tensors;
-}
-
 // Imports what lies ahead of the cuts, to learn their types.
 absl::Status InferCutTypes(const SourceGraph& source, Request& request) {
   Request ahead = {.file_bytes = request.file_bytes, .shapes = request.shapes};
@@ -330,17 +317,18 @@ absl::StatusOr<Request> Resolve(const SourceGraph& source, int64_t file_bytes,
     return Invalid("only a .tflite model can have custom ops");
   }
   Request request = {.file_bytes = file_bytes, .list_tensors = options.list_tensors};
-  AOTC_ASSIGN_OR_RETURN(request.cuts, FindAll(source, "--inputs", options.inputs));
-  AOTC_ASSIGN_OR_RETURN(request.outputs, FindAll(source, "--outputs", options.outputs));
+  const auto find = [&](const std::string& name) { return source.Find(name); };
+  AOTC_ASSIGN_OR_RETURN(request.cuts, FindPorts<TensorId>("--inputs", options.inputs, find));
+  AOTC_ASSIGN_OR_RETURN(request.outputs, FindPorts<TensorId>("--outputs", options.outputs, find));
   const std::set<TensorId> cuts(request.cuts.begin(), request.cuts.end());
-  for (const auto& [name, shape] : options.input_shapes) {
-    AOTC_ASSIGN_OR_RETURN(const auto tensors, FindAll(source, "--input-shape", {name}));
-    if (!cuts.contains(tensors[0]) && !IsPlaceholder(source.node(tensors[0].node))) {
-      return Invalid("--input-shape: ", Quoted(name),
-                     " is not an input. Make it one with --inputs");
-    }
-    request.shapes[tensors[0]] = shape;
+  std::vector<TensorId> inputs = request.cuts;
+  for (int node = 0; node < source.size(); ++node) {
+    if (IsPlaceholder(source.node(node)) && !cuts.contains({node})) inputs.push_back({node});
   }
+  const auto names_of = [&](TensorId input) -> std::vector<std::string> {
+    return {source.Name(input), absl::StrCat(source.node(input.node).name, ":", input.result)};
+  };
+  AOTC_ASSIGN_OR_RETURN(request.shapes, FindInputShapes(options, inputs, names_of));
   if (request.outputs.empty()) {
     request.all_results = true;
     for (const int sink : source.Sinks(cuts)) request.outputs.push_back({sink});

@@ -14,7 +14,7 @@
 #include "compiler/import/graphdef/proto.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
-#include "compiler/ops/builder.h"
+#include "compiler/ops/common/builder.h"
 
 namespace aotc {
 

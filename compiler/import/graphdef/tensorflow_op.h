@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "compiler/import/graphdef/proto.h"
 #include "compiler/import/import.h"
-#include "compiler/ops/builder.h"
+#include "compiler/ops/common/builder.h"
 
 namespace aotc {
 

@@ -11,8 +11,8 @@ cc_library(
     name = "tflite",
     srcs = glob(
         [
-            "*.cc",
-            "*.h",
+            "**/*.cc",
+            "**/*.h",
         ],
         exclude = ["tflite_importer.h"],
     ),

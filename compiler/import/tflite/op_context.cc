@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "compiler/import/tflite/tensors.h"
-#include "compiler/ops/checks.h"
+#include "compiler/ops/common/checks.h"
 
 namespace aotc::tflite_import {
 namespace {
@@ -41,7 +41,7 @@ bool HeedsScales(OpContext& op) {
 
 }  // namespace
 
-OutputStage ActivationLimits(GraphBuilder& b, tflite::ActivationFunctionType activation) {
+ResultSpec ActivationLimits(GraphBuilder& b, tflite::ActivationFunctionType activation) {
   switch (activation) {
     case tflite::ActivationFunctionType::NONE:
       return {};
@@ -143,10 +143,10 @@ std::optional<Shape> OpContext::StaticShape(int output) {
   return extents;
 }
 
-OutputStage OpContext::Stage(Value x, tflite::ActivationFunctionType activation) {
-  OutputStage stage = ActivationLimits(b(), activation);
-  if (x.type().quantized()) stage.type = Declared().element;
-  return stage;
+ResultSpec OpContext::SpecFor(Value x, tflite::ActivationFunctionType activation) {
+  ResultSpec spec = ActivationLimits(b(), activation);
+  if (x.type().quantized()) spec.type = Declared().element;
+  return spec;
 }
 
 void OpContext::CheckAllInputsRead() {

@@ -11,13 +11,13 @@
 #include "compiler/import/common/operands.h"
 #include "compiler/import/tflite/scope.h"
 #include "compiler/ir/status.h"
-#include "compiler/ops/quantized_math.h"
+#include "compiler/ops/numerics/quantized_math.h"
 
 namespace aotc::tflite_import {
 
 using Results = std::vector<Value>;
 
-OutputStage ActivationLimits(GraphBuilder& b, tflite::ActivationFunctionType activation);
+ResultSpec ActivationLimits(GraphBuilder& b, tflite::ActivationFunctionType activation);
 
 class OpContext {
  public:
@@ -70,7 +70,7 @@ class OpContext {
   TensorType Declared(int output = 0);
   std::optional<Shape> StaticShape(int output = 0);  // If the file has one that still holds.
   // For an op that computes on x: the declared type if x is quantized, and the activation's limits.
-  OutputStage Stage(Value x, tflite::ActivationFunctionType activation = {});
+  ResultSpec SpecFor(Value x, tflite::ActivationFunctionType activation = {});
 
   void CheckAllInputsRead();
 

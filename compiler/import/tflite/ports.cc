@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "compiler/import/advice.h"
+#include "compiler/import/port_flags.h"
 #include "compiler/import/tflite/tensors.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
@@ -40,6 +41,7 @@ std::vector<Port> OwnPorts(const Scope& scope, const flatbuffers::Vector<int32_t
 }
 
 absl::StatusOr<std::vector<Port>> Choose(const Scope& scope, std::vector<Port> own,
+                                         std::string_view flag,
                                          const std::vector<std::string>& chosen) {
   if (chosen.empty()) return own;
   const int count = Count(scope.subgraph().tensors());
@@ -48,15 +50,11 @@ absl::StatusOr<std::vector<Port>> Choose(const Scope& scope, std::vector<Port> o
   std::vector<std::string> names;
   names.reserve(own.size());
   for (const Port& port : own) names.push_back(port.name);
-  std::vector<Port> ports;
-  for (const std::string& name : chosen) {
+  return FindPorts<Port>(flag, chosen, [&](const std::string& name) -> absl::StatusOr<Port> {
     const auto found = std::find(names.begin(), names.end(), name);
-    if (found == names.end()) {
-      return Invalid("there is no tensor ", Quoted(name), ".", Suggest(name, names));
-    }
-    ports.push_back(own[found - names.begin()]);
-  }
-  return ports;
+    if (found != names.end()) return own[found - names.begin()];
+    return Invalid("there is no tensor ", Quoted(name), ".", Suggest(name, names));
+  });
 }
 
 // The name, if it picks out this tensor in a flag, or else the tensor's number.
@@ -65,19 +63,16 @@ std::string NameForFlags(const Port& port, std::map<std::string, int64_t>& taken
   return own ? TypableName(port.name, port.tensor) : NumberedName(port.tensor);
 }
 
-// With -1 for each extent that is open. Takes the port's entry out of `shapes`, if it has one.
+// With -1 for each extent that is open.
 absl::StatusOr<TensorType> InputType(Scope& scope, const Port& port,
-                                     std::map<std::string, Shape>& shapes) {
+                                     const std::map<Port, Shape>& shapes) {
   Session& session = scope.session();
   const tflite::Tensor& tensor = scope.tensor(port.tensor);
-  auto given = shapes.extract(NumberedName(port.tensor));
-  if (!given) given = shapes.extract(port.name);
-  if (!given) given = shapes.extract(Text(tensor.name()));
   AOTC_ASSIGN_OR_RETURN(TensorType type, DeclaredType(session.file, tensor));
   if (IsOnlyForWeights(tensor)) return Unsupported("an input cannot be ", TypeName(tensor));
-  if (given) {
-    if (given.mapped() != type.shape) session.shapes_hold = false;
-    type.shape = given.mapped();
+  if (const auto given = shapes.find(port); given != shapes.end()) {
+    if (given->second != type.shape) session.shapes_hold = false;
+    type.shape = given->second;
     AOTC_RETURN_IF_ERROR(Validate(type));
     return type;
   }
@@ -143,21 +138,27 @@ absl::StatusOr<Ports> ChoosePorts(Scope& scope, const tflite::SignatureDef* sign
   const Range real = session.binary_codes.Read(scope, tflite::Integers(scope.subgraph().outputs()));
   own_outputs = {own_outputs.begin() + real.begin, own_outputs.begin() + real.end};
   Ports ports;
-  AOTC_ASSIGN_OR_RETURN(ports.inputs, Choose(scope, own_inputs, session.options.inputs));
-  AOTC_ASSIGN_OR_RETURN(ports.outputs, Choose(scope, own_outputs, session.options.outputs));
+  AOTC_ASSIGN_OR_RETURN(ports.inputs,
+                        Choose(scope, own_inputs, "--inputs", session.options.inputs));
+  AOTC_ASSIGN_OR_RETURN(ports.outputs,
+                        Choose(scope, own_outputs, "--outputs", session.options.outputs));
   if (ports.outputs.empty()) return Invalid("the model has no outputs");
   return ports;
 }
 
 absl::Status AddInputs(Scope& scope, const std::vector<Port>& ports, std::vector<OpenInput>& open) {
-  std::map<std::string, Shape> shapes = scope.session().options.input_shapes;
-  std::vector<std::string> names;
   std::map<std::string, int64_t> taken;
+  const auto names_of = [&](const Port& port) -> std::vector<std::string> {
+    return {NameForFlags(port, taken), NumberedName(port.tensor), port.name,
+            Text(scope.tensor(port.tensor).name())};
+  };
+  AOTC_ASSIGN_OR_RETURN(const auto shapes,
+                        FindInputShapes(scope.session().options, ports, names_of));
   std::set<int64_t> seen;
   for (const Port& port : ports) {
     if (!seen.insert(port.tensor).second)
       return Invalid(scope.Describe(port.tensor), " is an input twice");
-    names.push_back(NameForFlags(port, taken));
+    const std::string name = NameForFlags(port, taken);
     const absl::StatusOr<TensorType> type = InputType(scope, port, shapes);
     if (type.ok() && !IsOpen(type->shape)) {
       AddInput(scope, port, *type);
@@ -166,7 +167,7 @@ absl::Status AddInputs(Scope& scope, const std::vector<Port>& ports, std::vector
     }
     scope.Guess(port.tensor);
     if (type.ok()) {
-      open.push_back({names.back(), type->shape});
+      open.push_back({name, type->shape});
     } else {
       const bool invalid = !absl::IsUnimplemented(type.status());
       scope.session().refusals.push_back(
@@ -177,9 +178,7 @@ absl::Status AddInputs(Scope& scope, const std::vector<Port>& ports, std::vector
             invalid}});
     }
   }
-  if (shapes.empty()) return absl::OkStatus();
-  return Invalid("--input-shape names ", Quoted(shapes.begin()->first), ", but the inputs are ",
-                 List(names));
+  return absl::OkStatus();
 }
 
 void AddOutputs(Scope& scope, const std::vector<Port>& ports) {

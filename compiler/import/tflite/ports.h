@@ -15,6 +15,8 @@ namespace aotc::tflite_import {
 struct Port {
   int64_t tensor;
   std::string name;
+
+  auto operator<=>(const Port&) const = default;
 };
 
 struct Ports {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "compiler/import/tflite/blockwise.h"
 #include "compiler/import/tflite/op_context.h"
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/import/tflite/tensors.h"
+#include "compiler/import/tflite/weights/blockwise.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
 #include "compiler/ops/control_flow.h"

@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "compiler/import/import.h"
-#include "compiler/import/tflite/binary_codes.h"
 #include "compiler/import/tflite/model_file.h"
 #include "compiler/import/tflite/variables.h"
-#include "compiler/ops/builder.h"
+#include "compiler/import/tflite/weights/binary_codes.h"
+#include "compiler/ops/common/builder.h"
 
 namespace aotc::tflite_import {
 

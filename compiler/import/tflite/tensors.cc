@@ -8,10 +8,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "compiler/import/advice.h"
-#include "compiler/import/tflite/sparsity.h"
+#include "compiler/import/tflite/weights/sparsity.h"
 #include "compiler/ir/half.h"
 #include "compiler/ir/status.h"
-#include "compiler/ops/values.h"
+#include "compiler/ops/common/values.h"
 
 namespace aotc::tflite_import {
 namespace {

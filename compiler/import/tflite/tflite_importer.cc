@@ -10,7 +10,7 @@
 #include "compiler/import/tflite/scope.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
-#include "compiler/ops/folding.h"
+#include "compiler/ops/common/folding.h"
 
 namespace aotc {
 namespace tflite_import {

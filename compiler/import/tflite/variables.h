@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/ops/builder.h"
+#include "compiler/ops/common/builder.h"
 
 namespace aotc::tflite_import {
 

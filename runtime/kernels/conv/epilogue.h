@@ -10,7 +10,7 @@
 #define AOTC_RUNTIME_KERNELS_CONV_EPILOGUE_H_
 
 #include "runtime/kernels/requantize.h"
-#include "runtime/lanes.h"
+#include "runtime/simd/lanes.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

@@ -80,7 +80,7 @@ AOTC_NOINLINE void CorrectForFilterZeroPoint(const Block<Staged, Output>& where,
       }
       // Spare results land on the next line's, or in the room that scratch has after the last.
 #if defined(AOTC_X86) && AOTC_SIMD_LANES > 4
-      FoldLanesInPlace<kLanes, kPixels>(sums);
+      SumLanesInPlace<kLanes, kPixels>(sums);
       StoreFirst<4 * kPixels>(corrections + first, sums[0] * -zero_point, 4 * kPixels);
 #else
       AOTC_UNROLL

@@ -20,7 +20,7 @@ AOTC_INLINE void ForgetMemory() { __asm__ volatile("" ::: "memory"); }
 //   kDepth    how many inputs one multiplication takes for each lane
 //   Weights(weights), Broadcast(inputs), Multiply(sum, inputs, weights)
 struct ProductDefaults {
-  static constexpr int kFold = 1;  // See narrow_gemm.h.
+  static constexpr int kLanesPerChannel = 1;  // See narrow_gemm.h.
   static constexpr bool kHasFiller = false;
   // In place of those three functions, it has SumTile(input, offsets, taps, cursor, sums).
   static constexpr bool kHasOwnLoop = false;
@@ -84,7 +84,7 @@ AOTC_INLINE void Accumulate(const typename Products::Element* input,
       AOTC_UNROLL
       for (int i = 0; i < kPrefetchBytes; i += 64) __builtin_prefetch(ahead + i, 0, 2);
       ahead = Advance(ahead, kPrefetchBytes);
-      at += Products::kDepth * Products::kFold;
+      at += Products::kDepth * Products::kLanesPerChannel;
       __asm__("" : "+r"(at), "+r"(weights));  // Two counters, and none derived from them.
     } while (at < stop);
     ForgetMemory();
@@ -103,13 +103,13 @@ struct ShortRuns {
   static constexpr int kDepth = kRunDepth;
   static constexpr ptrdiff_t kPixelStep = kStep;
 };
-using AnyRuns = ShortRuns<0, 0, 0>;
+using GeneralRuns = ShortRuns<0, 0, 0>;
 
 template <typename Products, typename Runs, int kPixels, int kVectors>
 AOTC_INLINE void AccumulateShort(const typename Products::Element* input, ptrdiff_t run_step,
                                  const typename Products::Weight* weights,
                                  typename Products::Sum (&sums)[kPixels][kVectors]) {
-  constexpr ptrdiff_t kStep = Products::kDepth * Products::kFold;
+  constexpr ptrdiff_t kStep = Products::kDepth * Products::kLanesPerChannel;
   constexpr ptrdiff_t kWeights = kVectors * kLanes * Products::kDepth;
   constexpr int kSteps = (Runs::kDepth + kStep - 1) / kStep;
   constexpr int kUnrolled = kSteps <= 9 ? kSteps : kSteps % 4 == 0 ? 4 : kSteps % 2 == 0 ? 2 : 1;
@@ -292,7 +292,7 @@ AOTC_INLINE void MultiplyTile(const BlockOf<Products, Epilogue>& block,
   if constexpr (Products::kHasFiller) {
     if (__builtin_expect(!AreFinite(sums), 0)) {
       return MultiplyOne<
-          MultiplyTile<typename Products::ZeroSkipping, Epilogue, kPixels, kVectors, AnyRuns>>(
+          MultiplyTile<typename Products::ZeroSkipping, Epilogue, kPixels, kVectors, GeneralRuns>>(
           block, cursor);
     }
   }
@@ -326,8 +326,8 @@ AOTC_INLINE void MultiplyTile(const BlockOf<Products, Epilogue>& block,
 }
 
 // An engine for Conv. Its weights are panels from pack_filter.h, kVectors wide but for the last.
-template <typename Products, typename Epilogue, int kPixels, int kVectors, typename Runs = AnyRuns,
-          int kLastVectors = kVectors>
+template <typename Products, typename Epilogue, int kPixels, int kVectors,
+          typename Runs = GeneralRuns, int kLastVectors = kVectors>
 struct GemmTile {
   using Stager = typename Products::Stager;
   using Output = typename Epilogue::Output;
@@ -355,10 +355,11 @@ struct GemmTile {
     const ptrdiff_t row_weights =
         ptrdiff_t{kChannels} * block.taps.cols * RoundUp(block.taps.depth, Products::kDepth);
     cursor.channels = Lesser(kChannels, block.channels - channel);
-    MultiplyPanel<kPixels, MultiplyLine<kPixels, (Runs::kRuns > 0),
-                                        MultiplyTile<Products, Epilogue, kPixels, kWidth, Runs>,
-                                        MultiplyTile<Products, Epilogue, kPixels, kWidth, AnyRuns>,
-                                        BlockOf<Products, Epilogue>, CursorOf<Products, Epilogue>>>(
+    MultiplyPanel<kPixels,
+                  MultiplyLine<kPixels, (Runs::kRuns > 0),
+                               MultiplyTile<Products, Epilogue, kPixels, kWidth, Runs>,
+                               MultiplyTile<Products, Epilogue, kPixels, kWidth, GeneralRuns>,
+                               BlockOf<Products, Epilogue>, CursorOf<Products, Epilogue>>>(
         block, cursor, channel, kHeaderValues, row_weights);
     const size_t weight_bytes = block.taps.rows * row_weights * sizeof(typename Products::Weight);
     cursor.headers += kHeaderValues + (weight_bytes + 3) / 4;

@@ -1,8 +1,8 @@
 // Convolution engines for outputs of few channels, or of a number that is no multiple of a vector.
 //
-// One panel holds all channels. kFold neighbouring lanes share a channel and take different
-// inputs, so no lane is idle; adding them up leaves the tile's pixels one after another, as they
-// are in the output, and the epilogue then works on whole vectors too.
+// One panel holds all channels. kLanesPerChannel neighbouring lanes share a channel and take
+// different inputs, so no lane is idle; adding them up leaves the tile's pixels one after another,
+// as they are in the output, and the epilogue then works on whole vectors too.
 //
 // The weights are the biases, each in the first of its lanes; for int8, the scales for all of a
 // tile's results; and then the weights.
@@ -10,17 +10,17 @@
 #define AOTC_RUNTIME_KERNELS_CONV_NARROW_GEMM_H_
 
 #include "runtime/kernels/conv/gemm.h"
-#include "runtime/simd.h"
+#include "runtime/simd/simd.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
 template <typename Base, int kLanesInChannel>
-struct Folded : Base {
-  static constexpr int kFold = kLanesInChannel;
+struct SplitLanes : Base {
+  static constexpr int kLanesPerChannel = kLanesInChannel;
 
   static AOTC_INLINE typename Base::Sum Broadcast(const typename Base::Element* from) {
-    return As<typename Base::Sum>(BroadcastWords<kFold>(from));
+    return As<typename Base::Sum>(BroadcastWords<kLanesPerChannel>(from));
   }
 };
 
@@ -28,8 +28,8 @@ template <typename Products, typename Epilogue, int kPixels, int kVectors, typen
 AOTC_INLINE void MultiplyNarrowTile(const BlockOf<Products, Epilogue>& block,
                                     CursorOf<Products, Epilogue>& cursor) {
   using Sum = typename Products::Sum;
-  constexpr int kFold = Products::kFold;
-  constexpr int kChannels = kVectors * kLanes / kFold;
+  constexpr int kLanesPerChannel = Products::kLanesPerChannel;
+  constexpr int kChannels = kVectors * kLanes / kLanesPerChannel;
   constexpr int kResults = kPixels * kChannels;
   constexpr int kGroup = kVectorBytes / sizeof(typename Epilogue::Output);  // Results in one store.
   constexpr int kGroups = (kResults + kGroup - 1) / kGroup;
@@ -39,14 +39,14 @@ AOTC_INLINE void MultiplyNarrowTile(const BlockOf<Products, Epilogue>& block,
   if constexpr (Products::kHasFiller) {
     if (__builtin_expect(!AreFinite(sums), 0)) {
       return MultiplyOne<MultiplyNarrowTile<typename Products::ZeroSkipping, Epilogue, kPixels,
-                                            kVectors, AnyRuns>>(block, cursor);
+                                            kVectors, GeneralRuns>>(block, cursor);
     }
   }
 
   Sum flat[kPixels * kVectors];
   AOTC_UNROLL
   for (int i = 0; i < kPixels * kVectors; ++i) flat[i] = sums[i / kVectors][i % kVectors];
-  FoldLanesInPlace<kFold, kPixels * kVectors>(flat);
+  SumLanesInPlace<kLanesPerChannel, kPixels * kVectors>(flat);
   const auto gather = [&](int group, Sum(&values)[kGroupVectors]) AOTC_INLINE_LAMBDA {
     AOTC_UNROLL
     for (int v = 0; v < kGroupVectors; ++v) {
@@ -87,7 +87,8 @@ AOTC_INLINE void MultiplyNarrowTile(const BlockOf<Products, Epilogue>& block,
   NextTile<kPixels>(block, cursor);
 }
 
-template <typename Products, typename Epilogue, int kPixels, int kVectors, typename Runs = AnyRuns>
+template <typename Products, typename Epilogue, int kPixels, int kVectors,
+          typename Runs = GeneralRuns>
 struct NarrowTile {
   using Stager = typename Products::Stager;
   using Output = typename Epilogue::Output;
@@ -95,19 +96,21 @@ struct NarrowTile {
   static AOTC_INLINE void Run(const BlockOf<Products, Epilogue>& block, const void* weights,
                               const Epilogue& epilogue, void* /*scratch*/) {
     constexpr int kWidth = kVectors * kLanes;
-    constexpr int kStep = Products::kDepth * Products::kFold;
+    constexpr int kStep = Products::kDepth * Products::kLanesPerChannel;
     constexpr int kScales =
-        RoundUp(kPixels * kWidth / Products::kFold, kVectorBytes / sizeof(Output));
+        RoundUp(kPixels * kWidth / Products::kLanesPerChannel, kVectorBytes / sizeof(Output));
     CursorOf<Products, Epilogue> cursor;
     cursor.epilogue = &epilogue;
     cursor.headers = static_cast<const float*>(weights);
-    MultiplyPanel<kPixels,
-                  MultiplyLine<kPixels, (Runs::kRuns > 0),
-                               MultiplyNarrowTile<Products, Epilogue, kPixels, kVectors, Runs>,
-                               MultiplyNarrowTile<Products, Epilogue, kPixels, kVectors, AnyRuns>,
-                               BlockOf<Products, Epilogue>, CursorOf<Products, Epilogue>>>(
+    MultiplyPanel<
+        kPixels,
+        MultiplyLine<kPixels, (Runs::kRuns > 0),
+                     MultiplyNarrowTile<Products, Epilogue, kPixels, kVectors, Runs>,
+                     MultiplyNarrowTile<Products, Epilogue, kPixels, kVectors, GeneralRuns>,
+                     BlockOf<Products, Epilogue>, CursorOf<Products, Epilogue>>>(
         block, cursor, 0, kWidth + (Epilogue::kHeaderRows - 1) * kScales,
-        ptrdiff_t{kWidth / Products::kFold} * RoundUp(block.taps.depth, kStep) * block.taps.cols);
+        ptrdiff_t{kWidth / Products::kLanesPerChannel} * RoundUp(block.taps.depth, kStep) *
+            block.taps.cols);
   }
 };
 

@@ -7,7 +7,7 @@
 #ifndef AOTC_RUNTIME_KERNELS_CONV_PACK_FILTER_H_
 #define AOTC_RUNTIME_KERNELS_CONV_PACK_FILTER_H_
 
-#include "runtime/base.h"
+#include "runtime/core/base.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

@@ -3,7 +3,7 @@
 #ifndef AOTC_RUNTIME_KERNELS_CONV_STAGING_H_
 #define AOTC_RUNTIME_KERNELS_CONV_STAGING_H_
 
-#include "runtime/simd.h"
+#include "runtime/simd/simd.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

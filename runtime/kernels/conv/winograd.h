@@ -13,7 +13,7 @@
 #include "runtime/kernels/conv/gemm.h"
 #include "runtime/kernels/conv/winograd_guard.h"
 #include "runtime/kernels/conv/winograd_transform.h"
-#include "runtime/simd.h"
+#include "runtime/simd/simd.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

@@ -8,7 +8,7 @@
 #define AOTC_RUNTIME_KERNELS_CONV_WINOGRAD_GUARD_H_
 
 #include "runtime/kernels/conv/conv.h"
-#include "runtime/vector_math.h"
+#include "runtime/simd/vector_math.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

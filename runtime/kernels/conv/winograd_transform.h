@@ -2,7 +2,7 @@
 #ifndef AOTC_RUNTIME_KERNELS_CONV_WINOGRAD_TRANSFORM_H_
 #define AOTC_RUNTIME_KERNELS_CONV_WINOGRAD_TRANSFORM_H_
 
-#include "runtime/simd.h"
+#include "runtime/simd/simd.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

@@ -4,7 +4,7 @@
 #define AOTC_RUNTIME_KERNELS_DEPTHWISE_FLOAT_H_
 
 #include "runtime/kernels/requantize.h"
-#include "runtime/simd.h"
+#include "runtime/simd/simd.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

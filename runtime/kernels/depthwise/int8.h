@@ -10,7 +10,7 @@
 #define AOTC_RUNTIME_KERNELS_DEPTHWISE_INT8_H_
 
 #include "runtime/kernels/requantize.h"
-#include "runtime/simd.h"
+#include "runtime/simd/simd.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
@@ -176,8 +176,10 @@ AOTC_NOINLINE void DepthwiseInt8(const Given& given, const int8_t* input, const 
   constexpr int kPlanes = (kRows + kDotDepth - 1) / kDotDepth;
   constexpr int kLastRows = kRows ? kRows - (kPlanes - 1) * kDotDepth : kDotDepth;
   const int planes = kRows ? kPlanes : (params.rows.size + kDotDepth - 1) / kDotDepth;
-  const int set_bytes = kVectors * (2 * kVectorBytes +
-                                    params.passes * planes * params.cols.size * kLanes * kDotDepth);
+  const int set_bytes =
+      RoundUp(kVectors * (2 * kVectorBytes +
+                          params.passes * planes * params.cols.size * kLanes * kDotDepth),
+              4);
   const Bytes padding = Splat(params.padding);
   auto* staged = static_cast<Staged*>(scratch);
 

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "codegen/lower/arguments.h"
 #include "codegen/lower/conv/engines/engines.h"
 #include "codegen/lower/conv/epilogue.h"
 #include "codegen/lower/conv/packer.h"
+#include "codegen/lower/core/arguments.h"
 
 namespace aotc::codegen {
 namespace {
@@ -114,7 +114,7 @@ int8_t ShareOfPass(int weight, int64_t pass) {
 class Int8Depthwise final : public Blocking {
  public:
   Int8Depthwise(const ConvProblem& problem, const Lowering& lowering)
-      : simd_(lowering.target().simd),
+      : simd_(lowering.target().isa.simd),
         window_(problem.window),
         channels_(problem.channels()),
         planes_(CeilDiv(window_.rows.size, simd_.dot_depth)),
@@ -143,7 +143,10 @@ class Int8Depthwise final : public Blocking {
     // A group's cycles are those of a core that issues its loads beside its products.
     const double slowdown =
         std::max(2 * (simd_.dot_instructions + (simd_.lanes > 1 ? 1 : 2)) / core.issue, 1.0);
-    return {slowdown * group_.row_cycles *
+    // A group counts the staging of one plane.
+    const int64_t more_staging = (planes_ - 1) * CeilDiv(channels_, int64_t{4} * simd_.lanes) * 4 *
+                                 window_.cols.InputRange({0, problem.output.shape[kWidth]}).size();
+    return {slowdown * (group_.row_cycles + static_cast<double>(more_staging)) *
                 static_cast<double>(problem.output.shape[kBatch] * problem.output.shape[kHeight]),
             Least(), Lanes() * (8 + Terms())};
   }
@@ -263,7 +266,7 @@ void ListFloatDepthwise(const ConvProblem& given, Lowering& lowering, Variants& 
   const Window2D& window = problem.window;
   if (!IsUnrolled(window, lowering) || window.cols.stride > (window.cols.dilation > 1 ? 1 : 2))
     return;
-  const PanelFormat format = {.width = lowering.target().simd.lanes};
+  const PanelFormat format = {.width = lowering.target().isa.simd.lanes};
   const double cycles =
       static_cast<double>(problem.pixels() * CeilDiv(problem.channels(), format.width) *
                           window.taps()) /

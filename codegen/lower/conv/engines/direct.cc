@@ -1,4 +1,4 @@
-// runtime/kernels/conv/direct.h, which takes any problem.
+// runtime/kernels/conv/direct.h, which takes any problem but those in fp16.
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/conv/block_kernel.h"
 #include "codegen/lower/conv/engines/engines.h"
@@ -9,7 +9,7 @@ namespace aotc::codegen {
 
 void ListDirect(const ConvProblem& problem, Lowering& lowering, Variants& variants) {
   const Target& target = lowering.target();
-  const int64_t lanes = target.simd.lanes;
+  const int64_t lanes = target.isa.simd.lanes;
   const int64_t pixels = problem.long_sums || problem.output.shape[kWidth] == 1 ? 1
                          : lanes > 1                                            ? 4
                                                                                 : 2;
@@ -24,7 +24,7 @@ void ListDirect(const ConvProblem& problem, Lowering& lowering, Variants& varian
                                   .other_instructions = (integer_work + 1) * count + 4},
                                  *target.core);
   const double finish =
-      OverheadCycles(count * (EpilogueCycles(problem, target.simd) + 4) + 12, *target.core);
+      OverheadCycles(count * (EpilogueCycles(problem, target.isa.simd) + 4) + 12, *target.core);
   const int64_t tiles = problem.pixels() / problem.output.shape[kWidth] *
                         CeilDiv(problem.output.shape[kWidth], pixels) * problem.groups *
                         CeilDiv(problem.channels(), lanes);

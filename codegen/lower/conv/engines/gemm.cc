@@ -18,7 +18,7 @@ namespace {
 constexpr int64_t kSpareCorrectionBytes = 32;  // They are worked out eight at a time.
 
 int64_t PanelWidth(const GemmTile& tile, const SimdShape& simd) {
-  return tile.vectors * simd.lanes / std::max<int64_t>(tile.fold, 1);
+  return tile.vectors * simd.lanes / std::max<int64_t>(tile.split, 1);
 }
 
 Literal ProductsType(const ConvProblem& problem, const GemmTile& tile, const Lowering& lowering) {
@@ -28,15 +28,15 @@ Literal ProductsType(const ConvProblem& problem, const GemmTile& tile, const Low
   } else if (problem.products() == Products::kInt16) {
     type = Runtime(problem.long_sums ? "LongInt16Products" : "Int16Products");
   }
-  if (tile.fold > 0) type = Runtime("Folded", {type, {"lanes", tile.fold}});
-  const Runs runs = RunsOf(problem, lowering.target().simd, tile.fold);
+  if (tile.split > 0) type = Runtime("SplitLanes", {type, {"lanes", tile.split}});
+  const Runs runs = RunsOf(problem, lowering.target().isa.simd, tile.split);
   const bool reads_past_runs =
       !problem.integer() && runs.depth % runs.step != 0 && !lowering.options().fast_math;
   return reads_past_runs || MaySpreadNan(problem, lowering) ? Runtime("WithFiller", {type}) : type;
 }
 
 BlockKernel KernelOf(const ConvProblem& problem, const GemmTile& tile, const Lowering& lowering) {
-  const SimdShape& simd = lowering.target().simd;
+  const SimdShape& simd = lowering.target().isa.simd;
   const bool int8 = problem.products() == Products::kInt8;
   const bool stages = AlwaysStages(problem, simd);
   std::vector<Field> arguments = {ProductsType(problem, tile, lowering),
@@ -44,7 +44,7 @@ BlockKernel KernelOf(const ConvProblem& problem, const GemmTile& tile, const Low
                                   {"pixels", tile.pixels},
                                   {"vectors", tile.vectors}};
   if (HasShortRuns(problem, tile, lowering)) {
-    const Runs runs = RunsOf(problem, simd, tile.fold);
+    const Runs runs = RunsOf(problem, simd, tile.split);
     const int64_t pixel =
         stages || problem.window.padded() ? problem.depth() : problem.input.strides[kWidth];
     arguments.emplace_back(
@@ -52,9 +52,9 @@ BlockKernel KernelOf(const ConvProblem& problem, const GemmTile& tile, const Low
                               {"depth", runs.depth},
                               {"pixel_step", pixel * problem.window.cols.stride}}));
   }
-  return {.type = Runtime(tile.fold > 0 ? "NarrowTile" : "GemmTile", std::move(arguments)),
+  return {.type = Runtime(tile.split > 0 ? "NarrowTile" : "GemmTile", std::move(arguments)),
           .header =
-              tile.fold > 0 ? "runtime/kernels/conv/narrow_gemm.h" : "runtime/kernels/conv/gemm.h",
+              tile.split > 0 ? "runtime/kernels/conv/narrow_gemm.h" : "runtime/kernels/conv/gemm.h",
           .tile_pixels = tile.pixels,
           .merged_cols = CanMergeCols(problem, stages),
           .vertical = tile.vertical,
@@ -76,7 +76,7 @@ std::string WithNarrowHeaders(std::string_view panels, const ConvProblem& proble
   std::string bytes;
   for (; !panels.empty(); panels.remove_prefix(panel_bytes)) {
     for (int64_t i = 0; i < width; ++i)
-      bytes.append(panels.substr(4 * i, 4)).append(4 * (tile.fold - 1), '\0');
+      bytes.append(panels.substr(4 * i, 4)).append(4 * (tile.split - 1), '\0');
     for (int64_t i = 0; i < scales; ++i) bytes.append(panels.substr(4 * (width + i % width), 4));
     bytes.append(panels.substr(0, panel_bytes).substr(4 * width * (problem.integer() ? 2 : 1)));
   }
@@ -113,15 +113,15 @@ View PackTile(const ConvProblem& narrow, ConvProblem& problem, const GemmTile& t
   }
   lowering.instantiated().insert(CodeKey(problem, tile));
   const Panels panels = Panels::Of(problem, staging_offset);
-  if (tile.fold == 0) return Pack(panels, format, lowering);
+  if (tile.split == 0) return Pack(panels, format, lowering);
   return lowering.Weights(WithNarrowHeaders(PackConstant(panels, format, lowering), problem, tile,
-                                            lowering.target().simd));
+                                            lowering.target().isa.simd));
 }
 
 // `joined` is the problem with any pixels joined.
 void ListTiles(const ConvProblem& problem, ConvProblem joined, bool may_be_narrow,
                Lowering& lowering, Variants& variants) {
-  const SimdShape& simd = lowering.target().simd;
+  const SimdShape& simd = lowering.target().isa.simd;
   const auto wide = std::make_shared<ConvProblem>(std::move(joined));
   const int64_t count = wide->channels() / problem.channels();
   std::vector<GemmTile> tiles = OrdinaryTiles(*wide, lowering);
@@ -129,16 +129,16 @@ void ListTiles(const ConvProblem& problem, ConvProblem joined, bool may_be_narro
        may_be_narrow ? NarrowTiles(*wide, lowering) : std::vector<GemmTile>())
     tiles.push_back(tile);
   // A tuning file may come from a version whose estimates preferred another height.
-  const bool all = !TunedChoice(problem, lowering).empty() || lowering.options().scratch_limit;
+  const bool all = !TunedChoice(problem, lowering).empty() || lowering.scratch_limit();
   for (const GemmTile& tile : tiles) {
     if (!tile.quickest && !all) continue;
-    const Runs runs = RunsOf(*wide, simd, tile.fold);
+    const Runs runs = RunsOf(*wide, simd, tile.split);
     const PanelFormat format = {
         .width = PanelWidth(tile, simd), .step = runs.step, .run = runs.depth, .fill = runs.step};
     const BlockKernel kernel = KernelOf(*wide, tile, lowering);
     Variant& variant = variants.emplace_back(BlockVariant(
         absl::StrCat("gemm_", Name(problem.input.dtype), "_", tile.pixels, "x", format.width,
-                     tile.fold > 0 ? absl::StrCat("c", tile.fold) : "",
+                     tile.split > 0 ? absl::StrCat("c", tile.split) : "",
                      tile.vertical ? "_vertical" : "",
                      count > 1 ? absl::StrCat("_join", count) : "", ResidualSuffix(problem)),
         *wide, kernel, tile.cycles, PackedBytes(*wide, format),
@@ -162,7 +162,7 @@ void ListGemm(const ConvProblem& problem, Lowering& lowering, Variants& variants
                                                     problem.epilogue == Epilogue::kInt8);
   ListTiles(problem, problem, may_rearrange, lowering, variants);
   const int64_t most_channels =
-      may_rearrange && lowering.may_grow() ? 4 * lowering.target().simd.lanes : 0;
+      may_rearrange && lowering.may_grow() ? 4 * lowering.target().isa.simd.lanes : 0;
   for (int64_t count = 2; count * problem.channels() <= most_channels; ++count) {
     if (std::optional<ConvProblem> wide = JoinPixels(problem, count)) {
       ListTiles(problem, *std::move(wide), true, lowering, variants);

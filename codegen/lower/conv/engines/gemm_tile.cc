@@ -19,8 +19,8 @@ int64_t DotDepth(const ConvProblem& problem, const SimdShape& simd) {
 }
 
 double TileCycles(const ConvProblem& problem, const GemmTile& tile, const Target& target) {
-  const SimdShape& simd = target.simd;
-  const Runs runs = RunsOf(problem, simd, tile.fold);
+  const SimdShape& simd = target.isa.simd;
+  const Runs runs = RunsOf(problem, simd, tile.split);
   const auto pixels = static_cast<double>(tile.pixels);
   const auto vectors = static_cast<double>(tile.vectors);
   // Weights are then widened as they are loaded, and a sum waits only for an addition.
@@ -35,8 +35,8 @@ double TileCycles(const ConvProblem& problem, const GemmTile& tile, const Target
   const double per_result = EpilogueCycles(problem, simd);
   const bool narrows = problem.epilogue == Epilogue::kInt8;
   double finish = vectors * per_result + (narrows ? 2 : 0);
-  if (tile.fold > 0) {
-    const double results = vectors / static_cast<double>(tile.fold);
+  if (tile.split > 0) {
+    const double results = vectors / static_cast<double>(tile.split);
     finish = (vectors - results) * 1.2 + results * (per_result + (narrows ? 0.5 : 0));
   }
   return static_cast<double>(runs.steps()) * step +
@@ -52,7 +52,7 @@ double SkippableShare(const ConvProblem& problem, const GemmTile& tile, const Si
       (problem.products() == Products::kInt8 && simd.dot_unsigned ? 128 : 0);
   if (tile.vertical || rows.dilation > 1 || staged_padding != 0 || problem.ranges ||
       std::max(rows.padding.before, rows.padding.after) >= rows.size ||
-      RunsOf(problem, simd, tile.fold).steps() <= kMostShortSteps) {
+      RunsOf(problem, simd, tile.split).steps() <= kMostShortSteps) {
     return 0;
   }
   const int64_t height = problem.output.shape[kHeight];
@@ -68,7 +68,7 @@ double SkippableShare(const ConvProblem& problem, const GemmTile& tile, const Si
 // Adds every tile of this width that fits in the registers.
 void AddTilesOfWidth(const ConvProblem& problem, GemmTile tile, Lowering& lowering,
                      std::vector<GemmTile>& tiles) {
-  const SimdShape& simd = lowering.target().simd;
+  const SimdShape& simd = lowering.target().isa.simd;
   // A product that is added by a second instruction needs a register in between.
   const bool fused = problem.integer() ? DotDepth(problem, simd) == 4 : simd.lanes > 4;
   const int64_t spare_registers = fused ? 1 : 2;
@@ -78,10 +78,14 @@ void AddTilesOfWidth(const ConvProblem& problem, GemmTile tile, Lowering& loweri
   const int64_t line =
       IsFlat(problem) ? shape[kHeight] * shape[kWidth] : shape[tile.vertical ? kHeight : kWidth];
   const int64_t lines = problem.pixels() * problem.groups / line;
-  const int64_t panels = tile.fold > 0 ? 1 : CeilDiv(problem.channels(), tile.vectors * simd.lanes);
+  const int64_t panels =
+      tile.split > 0 ? 1 : CeilDiv(problem.channels(), tile.vectors * simd.lanes);
   const bool wraps = !IsFlat(problem) && !tile.vertical &&
                      problem.output.strides[kHeight] == line * problem.output.strides[kWidth];
   const double skippable = SkippableShare(problem, tile, simd);
+  const bool needless =
+      problem.constant() && problem.filter_zero_point == 0 &&
+      (problem.epilogue == Epilogue::kFloat || problem.epilogue == Epilogue::kInt8);
   const auto first = std::ssize(tiles);
   for (tile.pixels = 1; tile.pixels <= kMostPixels; ++tile.pixels) {
     if ((tile.pixels + 1) * tile.vectors + spare_registers > registers) break;
@@ -92,7 +96,7 @@ void AddTilesOfWidth(const ConvProblem& problem, GemmTile tile, Lowering& loweri
     // A line with fewer taps cannot share a tile with the next.
     tile.skips_padding = skippable > 0 && (joined == 1 || line % tile.pixels == 0);
     if (tile.skips_padding) tile.cycles *= 1 - skippable;
-    tile.cycles *= NewCodePenalty(CodeKey(problem, tile), lowering);
+    tile.cycles *= NewCodePenalty(CodeKey(problem, tile), needless, lowering);
     tiles.push_back(tile);
   }
   const auto best = std::min_element(tiles.begin() + first, tiles.end(), IsQuicker);
@@ -106,21 +110,21 @@ bool AlwaysStages(const ConvProblem& problem, const SimdShape& simd) {
   return problem.products() == Products::kInt8 || problem.depth() % DotDepth(problem, simd) != 0;
 }
 
-Runs RunsOf(const ConvProblem& problem, const SimdShape& simd, int64_t fold) {
+Runs RunsOf(const ConvProblem& problem, const SimdShape& simd, int64_t split) {
   const int64_t merged =
       CanMergeCols(problem, AlwaysStages(problem, simd)) ? problem.window.cols.size : 1;
   return {problem.window.taps() / merged, problem.depth() * merged,
-          DotDepth(problem, simd) * std::max<int64_t>(fold, 1)};
+          DotDepth(problem, simd) * std::max<int64_t>(split, 1)};
 }
 
 std::string CodeKey(const ConvProblem& problem, const GemmTile& tile) {
-  return absl::StrCat(tile.pixels, "x", tile.vectors, "c", tile.fold, Name(problem.input.dtype),
+  return absl::StrCat(tile.pixels, "x", tile.vectors, "c", tile.split, Name(problem.input.dtype),
                       static_cast<int>(problem.epilogue), problem.residual ? "+" : "",
                       problem.filter_zero_point != 0 ? "z" : "");
 }
 
 bool HasShortRuns(const ConvProblem& problem, const GemmTile& tile, const Lowering& lowering) {
-  const Runs runs = RunsOf(problem, lowering.target().simd, tile.fold);
+  const Runs runs = RunsOf(problem, lowering.target().isa.simd, tile.split);
   const Shape& shape = problem.output.shape;
   const int64_t line = shape[kWidth] * (IsFlat(problem) ? shape[kHeight] : 1);
   return lowering.may_specialize() && problem.epilogue != Epilogue::kSums && !problem.long_sums &&
@@ -131,7 +135,7 @@ bool HasShortRuns(const ConvProblem& problem, const GemmTile& tile, const Loweri
 std::vector<GemmTile> OrdinaryTiles(const ConvProblem& problem, Lowering& lowering) {
   const int64_t most =
       std::min(problem.epilogue == Epilogue::kInt8 ? kVectorsInNarrow : kMostVectors,
-               CeilDiv(problem.channels(), lowering.target().simd.lanes));
+               CeilDiv(problem.channels(), lowering.target().isa.simd.lanes));
   std::vector<GemmTile> tiles;
   for (int64_t vectors = 1; vectors <= most; ++vectors) {
     AddTilesOfWidth(problem, {.vectors = vectors}, lowering, tiles);
@@ -143,7 +147,7 @@ std::vector<GemmTile> OrdinaryTiles(const ConvProblem& problem, Lowering& loweri
 }
 
 std::vector<GemmTile> NarrowTiles(const ConvProblem& problem, Lowering& lowering) {
-  const SimdShape& simd = lowering.target().simd;
+  const SimdShape& simd = lowering.target().isa.simd;
   const int64_t channels = problem.channels();
   if (!lowering.target().Has(kAvx2) || !lowering.may_grow() || problem.filter_zero_point != 0 ||
       problem.output.strides[kWidth] != channels ||
@@ -154,11 +158,11 @@ std::vector<GemmTile> NarrowTiles(const ConvProblem& problem, Lowering& lowering
   const bool staged = AlwaysStages(problem, simd) || problem.window.padded();
   const int64_t depth = staged ? simd.lanes : RunsOf(problem, simd).depth;
   std::vector<GemmTile> tiles;
-  for (int64_t fold = 1; fold <= simd.lanes && depth % fold == 0; fold *= 2) {
-    const int64_t vectors = channels * fold / simd.lanes;
-    const bool differs = fold > 1 || (problem.integer() && vectors != kVectorsInNarrow);
-    if (differs && channels * fold % simd.lanes == 0 && vectors <= kMostVectors) {
-      AddTilesOfWidth(problem, {.vectors = vectors, .fold = fold}, lowering, tiles);
+  for (int64_t split = 1; split <= simd.lanes && depth % split == 0; split *= 2) {
+    const int64_t vectors = channels * split / simd.lanes;
+    const bool differs = split > 1 || (problem.integer() && vectors != kVectorsInNarrow);
+    if (differs && channels * split % simd.lanes == 0 && vectors <= kMostVectors) {
+      AddTilesOfWidth(problem, {.vectors = vectors, .split = split}, lowering, tiles);
     }
   }
   return tiles;

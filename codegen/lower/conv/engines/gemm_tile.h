@@ -15,7 +15,7 @@ struct GemmTile {
   int64_t pixels = 1;
   int64_t vectors = 1;
   bool vertical = false;
-  int64_t fold = 0;  // For a narrow tile, the lanes that share a channel; 0 for an ordinary one.
+  int64_t split = 0;  // For a narrow tile, the lanes that share a channel; 0 for an ordinary one.
   bool skips_padding = false;
   double cycles = 0;      // For the whole problem.
   bool quickest = false;  // Of the tiles of its width.
@@ -34,7 +34,7 @@ struct Runs {
 
   int64_t steps() const { return count * CeilDiv(depth, step); }
 };
-Runs RunsOf(const ConvProblem& problem, const SimdShape& simd, int64_t fold = 0);
+Runs RunsOf(const ConvProblem& problem, const SimdShape& simd, int64_t split = 0);
 
 // The same for all layers that can share the tile's code.
 std::string CodeKey(const ConvProblem& problem, const GemmTile& tile);

@@ -30,6 +30,9 @@ void ListNeonGemm(const ConvProblem& problem, Lowering& lowering, Variants& vari
   const double instructions =
       TiledInstructions(problem, {pixels, pixels > 1 ? 8 : width, 4, true},
                         paired ? 1 / 4.4 : 1 / 3.2, problem.residual ? 4 : 2);
+  const bool outclassed =
+      target.Has(kNeonDot) || (target.core->scheduled_issue > target.core->issue && pixels > 1);
+  const bool needless = outclassed && problem.constant() && problem.filter_zero_point == 0;
   variants.push_back(BlockVariant(
       "neon_gemm", problem,
       {.type = Runtime("GemmTile", {Runtime("NeonProducts", {Runtime(paired ? "PairedProducts"
@@ -37,7 +40,7 @@ void ListNeonGemm(const ConvProblem& problem, Lowering& lowering, Variants& vari
                                     EpilogueType(problem),
                                     {"pixels", pixels},
                                     {"vectors", width / 4},
-                                    Runtime("AnyRuns"),
+                                    Runtime("GeneralRuns"),
                                     {"last_vectors", last_width / 4}}),
        .header = "runtime/kernels/arch/neon/gemm.h",
        .label = absl::StrCat(paired ? "neon_paired_i8_" : "neon_gemm_i8_", pixels, "x", width,
@@ -47,7 +50,8 @@ void ListNeonGemm(const ConvProblem& problem, Lowering& lowering, Variants& vari
        .vertical = TilesVertically(problem, pixels),
        .overreads = true,
        .always_stages = stages},
-      instructions / target.core->issue,
+      instructions / target.core->issue *
+          (needless ? NewCodePenalty("neon_gemm", needless, lowering) : 1),
       {.width = width,
        .step = paired ? 2 : 1,
        .last_width = last_width,
@@ -78,7 +82,7 @@ void ListNeonDepthwise(const ConvProblem& problem, Lowering& lowering, Variants&
        .always_stages = problem.channels() % 8 != 0},  // That leaves room to read whole groups.
       static_cast<double>(problem.pixels() * CeilDiv(problem.channels(), 8) *
                           (3 * window.taps() + 10)) *
-          2 / lowering.target().core->issue,
+          1.4 / lowering.target().core->issue,
       {.width = 8, .widened = true}, lowering));
 }
 

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "codegen/lower/arguments.h"
 #include "codegen/lower/conv/block_kernel.h"
 #include "codegen/lower/conv/engines/engines.h"
 #include "codegen/lower/conv/epilogue.h"
+#include "codegen/lower/core/arguments.h"
 
 namespace aotc::codegen {
 namespace {
@@ -62,7 +62,7 @@ void ListSparse(const ConvProblem& problem, Lowering& lowering, Variants& varian
 
   const auto weights =
       std::make_shared<const SparseWeights>(PackSparse(problem, filter.data<float>()));
-  const SimdShape& simd = target.simd;
+  const SimdShape& simd = target.isa.simd;
   // Loads and shuffles set the pace, so a core that issues fewer of them falls behind.
   const double slowdown = std::max(4.4 / target.core->issue, 1.0);
   const int64_t line = IsFlat(problem) ? problem.image_pixels() : problem.output.shape[kWidth];

@@ -33,7 +33,7 @@ constexpr Engine kEngines[] = {
     {kAnyCpu, {P::kFloat, P::kHalf, P::kInt8}, {E::kFloat, E::kInt8}, {kConvolution, kXnnpack}, ListXnnpackIgemm},
     {kAnyCpu, {P::kFloat, P::kHalf, P::kInt8}, {E::kFloat, E::kInt8}, {kDepthwise, kXnnpack}, ListXnnpackDepthwise},
     {kAnyCpu, {P::kInt8}, {E::kDynamicRange}, {kConvolution, kXnnpack}, ListXnnpackDynamicRange},
-    // One product at a time, for whatever else there is.
+    // One product at a time, for whatever else there is. Only XNNPACK has fp16.
     {kAnyCpu, {P::kFloat, P::kInt8, P::kInt16, P::kOther}, kAnyEpilogue, {kConvolution, kDepthwise, kResidual, kRunTimeFilter}, ListDirect},
 };
 // clang-format on

@@ -40,9 +40,12 @@ double TiledInstructions(const ConvProblem& problem, const Tile& tile, double pe
   return static_cast<double>(sums) * (static_cast<double>(terms) * per_product + per_result);
 }
 
-double NewCodePenalty(const std::string& kernel, Lowering& lowering) {
+double NewCodePenalty(const std::string& kernel, bool needless, Lowering& lowering) {
   if (lowering.instantiated().contains(kernel)) return 1;
-  return lowering.may_grow() ? 1.02 : 1.5;
+  if (!lowering.may_grow()) return 1.5;
+  // On ARM, XNNPACK has assembly that was tuned on the core, and our estimates were not checked
+  // there.
+  return needless && lowering.target().Has(kNeon) ? 2.5 : 1.02;
 }
 
 }  // namespace aotc::codegen

@@ -36,8 +36,9 @@ struct Tile {
 double TiledInstructions(const ConvProblem& problem, const Tile& tile, double per_product,
                          double per_result);
 
-// What to multiply an estimate by, if no earlier layer has this kernel.
-double NewCodePenalty(const std::string& kernel, Lowering& lowering);
+// What to multiply an estimate by, if no earlier layer has this kernel. It is `needless` if
+// the layer could share XNNPACK's.
+double NewCodePenalty(const std::string& kernel, bool needless, Lowering& lowering);
 
 }  // namespace aotc::codegen
 

@@ -9,12 +9,12 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "codegen/lower/arguments.h"
 #include "codegen/lower/conv/engines/engines.h"
 #include "codegen/lower/conv/engines/gemm_tile.h"
 #include "codegen/lower/conv/engines/winograd_guard.h"
 #include "codegen/lower/conv/epilogue.h"
 #include "codegen/lower/conv/packer.h"
+#include "codegen/lower/core/arguments.h"
 
 namespace aotc::codegen {
 namespace {
@@ -90,7 +90,7 @@ GemmTile NeonTile(const ConvProblem& products, const Target& target) {
 
 Tiling Estimate(const ConvProblem& problem, Transform rows, Transform cols, Lowering& lowering) {
   const Shape& shape = problem.output.shape;
-  const int64_t lanes = lowering.target().simd.lanes;
+  const int64_t lanes = lowering.target().isa.simd.lanes;
   Tiling tiling = {rows, cols, CeilDiv(shape[kHeight], rows.outputs),
                    CeilDiv(shape[kWidth], cols.outputs)};
   const int64_t tiles = tiling.down * tiling.across;
@@ -147,7 +147,7 @@ std::string PackPanels(const ConvProblem& problem, const Tiling& tiling,
                        const std::vector<Array>& headers, Lowering& lowering) {
   const bool neon = lowering.target().Has(kNeon);
   const int64_t in_lane = neon ? 1 : 4 / TransformedBytes(problem);
-  const PanelFormat format = {.width = tiling.gemm.vectors * lowering.target().simd.lanes,
+  const PanelFormat format = {.width = tiling.gemm.vectors * lowering.target().isa.simd.lanes,
                               .step = in_lane,
                               .run = problem.depth(),
                               .fill = neon ? 4 : in_lane};
@@ -168,9 +168,9 @@ class TileBlocking final : public Blocking {
   TileBlocking(const ConvProblem& problem, const Tiling& tiling, int64_t weight_bytes,
                const Lowering& lowering)
       : tiling_(tiling),
-        panel_width_(tiling.gemm.vectors * lowering.target().simd.lanes),
+        panel_width_(tiling.gemm.vectors * lowering.target().isa.simd.lanes),
         in_word_(4 / TransformedBytes(problem)),
-        pitch_(RoundUp(CeilDiv(problem.depth(), in_word_), lowering.target().simd.lanes)),
+        pitch_(RoundUp(CeilDiv(problem.depth(), in_word_), lowering.target().isa.simd.lanes)),
         has_norms_(IsGuarded(problem, lowering)) {
     // Large weights are read fewer times with large blocks.
     const int64_t block_bytes = std::clamp(weight_bytes, kSmallBlockBytes, kLargeBlockBytes);
@@ -223,7 +223,7 @@ class TileBlocking final : public Blocking {
 };
 
 Layer BuildLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& lowering) {
-  const int64_t lanes = lowering.target().simd.lanes;
+  const int64_t lanes = lowering.target().isa.simd.lanes;
   const int64_t width = tiling.gemm.vectors * lanes;
   const int64_t height = tiling.rows.outputs;
   const bool neon = lowering.target().Has(kNeon);
@@ -290,7 +290,8 @@ Layer BuildLayer(const ConvProblem& problem, const Tiling& tiling, Lowering& low
 bool Applies(const ConvProblem& problem, const Lowering& lowering) {
   const Window2D& window = problem.window;
   const Target& target = lowering.target();
-  if (problem.groups > 1 || window.taps() == 1 || target.simd.lanes == 1 || !lowering.may_grow() ||
+  if (problem.groups > 1 || window.taps() == 1 || target.isa.simd.lanes == 1 ||
+      !lowering.may_grow() ||
       window.rows.stride * window.cols.stride * window.rows.dilation * window.cols.dilation > 1) {
     return false;
   }
@@ -298,7 +299,8 @@ bool Applies(const ConvProblem& problem, const Lowering& lowering) {
     return !IsGuarded(problem, lowering) || (!problem.has_filler && FitsWinogradGuard(problem));
   // A CPU that multiplies four bytes at once gains nothing from half as many 16-bit products. Four
   // times the sum must fit in 32 bits.
-  return target.simd.dot_instructions > 1 && 4 * 255 * LargestWeightSum(problem) < int64_t{1} << 31;
+  return target.isa.simd.dot_instructions > 1 && 4 * 255 * LargestWeightSum(problem) < int64_t{1}
+                                                                                           << 31;
 }
 
 }  // namespace

@@ -18,10 +18,6 @@ namespace {
 
 using Kernels = std::vector<const XnnpackKernel*>;
 
-int64_t PointerBytes(const Target& target) {
-  return target.Has(kAarch32) || target.Has(kMicrocontroller) ? 4 : 8;
-}
-
 // Best first. None takes a filter with a zero point, or skips filler.
 Kernels ExactKernels(const ConvProblem& problem, std::string_view kind, const Lowering& lowering) {
   if (problem.filter_zero_point != 0 || MaySpreadNan(problem, lowering)) return {};
@@ -60,7 +56,7 @@ BlockKernel StartKernel(const ConvProblem& problem, const XnnpackKernel& kernel,
   if (problem.products() == Products::kHalf) {
     block.limits_type = ParamsType(problem, kernel);
     block.limits =
-        Fields({{"min", FloatToHalf(problem.stage.min)}, {"max", FloatToHalf(problem.stage.max)}});
+        Fields({{"min", FloatToHalf(problem.spec.min)}, {"max", FloatToHalf(problem.spec.max)}});
   }
   return block;
 }
@@ -93,14 +89,15 @@ void AddVariant(const ConvProblem& problem, BlockKernel block, double cycles, co
   };
   variants.push_back(BlockVariant("xnnpack", problem, std::move(block), cycles,
                                   problem.groups * group_bytes, pack, lowering));
-  if (!problem.depthwise) variants.back().cost.cycles *= NewCodePenalty(kernel.Symbol(), lowering);
+  if (!problem.depthwise)
+    variants.back().cost.cycles *= NewCodePenalty(kernel.Symbol(), /*needless=*/false, lowering);
 }
 
 // In the inner loop, counted from XNNPACK's sources.
 double InstructionsPerProduct(const ConvProblem& problem, const XnnpackKernel& kernel,
                               const Target& target) {
   const double rows = kernel.mr, cols = kernel.nr;
-  if (target.simd.lanes == 1) {  // The DSP kernels widen each load with two more.
+  if (target.isa.simd.lanes == 1) {  // The DSP kernels widen each load with two more.
     const bool dsp = kernel.kr > 1;
     return (rows * cols * (dsp ? 2 : 1) + (rows + cols) * (dsp ? 3 : 1) + 2) /
            (rows * cols * kernel.kr);
@@ -122,16 +119,17 @@ double GemmCycles(const ConvProblem& problem, const XnnpackKernel& kernel, int64
   // Each run starts by loading a pointer for each row.
   const double pointers = static_cast<double>(4 * runs) / kernel.nr;
   if (!target.Has(kSse2)) {
-    const double finish =
-        (problem.integer() ? 8.0 : 4.0) / target.simd.lanes + (target.simd.lanes == 1 ? 6 : 0);
-    const double issue = kernel.needs.core ? core.scheduled_issue : core.issue;
+    const double finish = (problem.integer() ? 8.0 : 4.0) / target.isa.simd.lanes +
+                          (target.isa.simd.lanes == 1 ? 6 : 0);
+    // With one pixel, loads set the pace in any order.
+    const double issue = kernel.needs.core && kernel.mr > 1 ? core.scheduled_issue : core.issue;
     return TiledInstructions(problem, tile, InstructionsPerProduct(problem, kernel, target),
                              finish + pointers) /
            issue;
   }
   // On x86 the ports set the pace. An int8 sum is spread over several lanes, and added up at the
   // end.
-  const SimdShape& simd = target.simd;
+  const SimdShape& simd = target.isa.simd;
   const double spread = problem.integer() ? kernel.kr / simd.dot_depth : 1;
   const double vectors = spread * kernel.nr / simd.lanes;
   const bool widens = problem.integer() && simd.dot_depth == 2;
@@ -163,7 +161,7 @@ void ListXnnpackIgemm(const ConvProblem& problem, Lowering& lowering, Variants& 
   block.merged_cols = CanMergeCols(problem, block.always_stages);
   block.vertical = TilesVertically(problem, kernel.mr);
   const int64_t runs = problem.window.taps() / (block.merged_cols ? problem.window.cols.size : 1);
-  block.table_bytes = runs * kernel.mr * PointerBytes(lowering.target());
+  block.table_bytes = runs * kernel.mr * lowering.target().isa.pointer_bytes;
   AddVariant(problem, std::move(block), GemmCycles(problem, kernel, runs, lowering.target()),
              {runs, problem.terms() / runs}, lowering, variants);
 }
@@ -177,7 +175,7 @@ void ListXnnpackDynamicRange(const ConvProblem& problem, Lowering& lowering, Var
   const bool im2col = runs > 1;
   const Target& target = lowering.target();
   const int64_t copies = im2col ? problem.pixels() * problem.groups * runs *
-                                      (4 + problem.terms() / runs / (2 * target.simd.lanes))
+                                      (4 + problem.terms() / runs / (2 * target.isa.simd.lanes))
                                 : 0;
   AddVariant(
       problem,
@@ -210,15 +208,15 @@ void ListXnnpackDepthwise(const ConvProblem& problem, Lowering& lowering, Varian
                                         {"taps", kernel.mr},
                                         {"pixels", block.tile_pixels},
                                         ParamsType(problem, kernel)});
-  block.table_bytes = kernel.mr * block.tile_pixels * PointerBytes(target);
+  block.table_bytes = kernel.mr * block.tile_pixels * target.isa.pointer_bytes;
   if (window.taps() < kernel.mr)
     block.table_bytes += problem.channels() * problem.input.element_bytes() + kOverreadBytes;
   // Every product takes two loads, and each pixel a pointer for each tap. Unlike our int8 kernels
   // it has no dot product. The figures are on the scale of theirs.
   const double per_vector = OverheadCycles(
-      problem.integer() ? (target.Has(kSse2) ? 2 : 1.05) * kernel.mr + 3 : 0.8 * kernel.mr + 1,
+      problem.integer() ? (target.Has(kSse2) ? 2 : 0.8) * kernel.mr + 3 : 0.8 * kernel.mr + 1,
       *target.core);
-  const int64_t vectors = CeilDiv(RoundUp(problem.channels(), kernel.nr), target.simd.lanes);
+  const int64_t vectors = CeilDiv(RoundUp(problem.channels(), kernel.nr), target.isa.simd.lanes);
   const double per_pixel =
       static_cast<double>(vectors) * per_vector + OverheadCycles(kernel.mr, *target.core);
   AddVariant(problem, std::move(block), static_cast<double>(problem.pixels()) * per_pixel,

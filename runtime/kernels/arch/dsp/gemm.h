@@ -10,7 +10,7 @@
 
 #include "runtime/kernels/conv/conv.h"
 #include "runtime/kernels/conv/epilogue.h"
-#include "runtime/simd.h"
+#include "runtime/simd/simd.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

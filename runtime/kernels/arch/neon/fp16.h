@@ -2,9 +2,9 @@
 #ifndef AOTC_RUNTIME_KERNELS_ARCH_NEON_FP16_H_
 #define AOTC_RUNTIME_KERNELS_ARCH_NEON_FP16_H_
 
-#include "runtime/elementwise.h"
+#include "runtime/kernels/elementwise/map.h"
 #include "runtime/kernels/requantize.h"
-#include "runtime/simd.h"
+#include "runtime/simd/simd.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {

@@ -23,11 +23,11 @@ struct NeonProducts : ProductDefaults {
   static constexpr bool kLeavesRegisters = true;
 
   struct State {
-    RunWalk runs;
+    RunSteps runs;
     int8_t zero_point;
   };
   static AOTC_INLINE State Prepare(const Block<int8_t, int8_t>& block, void* /*scratch*/) {
-    return {RunWalk::Of(block.taps), static_cast<int8_t>(block.filter_zero_point)};
+    return {RunSteps::Of(block.taps), static_cast<int8_t>(block.filter_zero_point)};
   }
 
   template <typename Cursor, int kPixels, int kVectors>

@@ -63,7 +63,7 @@ inline namespace AOTC_SIMD_NAMESPACE {
   AOTC_ADD(e, 12) AOTC_ADD(f, 13) AOTC_ADD(g, 14) AOTC_ADD(h, 15)
 
 AOTC_INLINE void SumPairs(const int8_t* a, const int8_t* b, const int8_t* c, const int8_t* d,
-                          const RunWalk& runs, const int8_t* panel, I32 (&sums)[4][4]) {
+                          const RunSteps& runs, const int8_t* panel, I32 (&sums)[4][4]) {
   __asm__(
       AOTC_BIAS(0, 1, 0) AOTC_BIAS(2, 3, 32) AOTC_BIAS(4, 5, 0) AOTC_BIAS(6, 7, 32)
       AOTC_BIAS(8, 9, 0) AOTC_BIAS(10, 11, 32) AOTC_BIAS(12, 13, 0) AOTC_BIAS(14, 15, 32)
@@ -85,7 +85,7 @@ AOTC_INLINE void SumPairs(const int8_t* a, const int8_t* b, const int8_t* c, con
 }
 
 AOTC_INLINE void SumPairs(const int8_t* a, const int8_t* b, const int8_t* c, const int8_t* d,
-                          const RunWalk& runs, const int8_t* panel, I32 (&sums)[4][2]) {
+                          const RunSteps& runs, const int8_t* panel, I32 (&sums)[4][2]) {
   __asm__(
       AOTC_BIAS(0, 1, 0) AOTC_BIAS(2, 3, 0) AOTC_BIAS(4, 5, 0) AOTC_BIAS(6, 7, 0)
       AOTC_PASS(64)
@@ -100,7 +100,7 @@ AOTC_INLINE void SumPairs(const int8_t* a, const int8_t* b, const int8_t* c, con
       : [runs] "r"(&runs) : AOTC_CLOBBERS, "v16", "v17");
 }
 
-AOTC_INLINE void SumPairs(const int8_t* a, const RunWalk& runs, const int8_t* panel,
+AOTC_INLINE void SumPairs(const int8_t* a, const RunSteps& runs, const int8_t* panel,
                           I32 (&sums)[8]) {
   __asm__(
       AOTC_BIAS(0, 1, 0) AOTC_BIAS(2, 3, 32) AOTC_BIAS(4, 5, 64) AOTC_BIAS(6, 7, 96)
@@ -146,7 +146,7 @@ AOTC_INLINE void SumPairs(const int8_t* a, const RunWalk& runs, const int8_t* pa
 __attribute__((optimize("O1")))  // Unoptimized Thumb code has too few registers for the operands.
 #endif
 AOTC_INLINE void SumPairs(const int8_t* a, const int8_t* b, const int8_t* c, const int8_t* d,
-                          const RunWalk& runs, const int8_t* panel, I32 (&sums)[4][2]) {
+                          const RunSteps& runs, const int8_t* panel, I32 (&sums)[4][2]) {
   __asm__(
       AOTC_BIAS(0) AOTC_BIAS(1) AOTC_PASS(32) AOTC_COPY(2, 0) AOTC_COPY(3, 1)
       AOTC_COPY(4, 0) AOTC_COPY(5, 1) AOTC_COPY(6, 0) AOTC_COPY(7, 1)
@@ -159,7 +159,7 @@ AOTC_INLINE void SumPairs(const int8_t* a, const int8_t* b, const int8_t* c, con
       : [runs] "r"(&runs) : AOTC_CLOBBERS);
 }
 
-AOTC_INLINE void SumPairs(const int8_t* a, const RunWalk& runs, const int8_t* panel,
+AOTC_INLINE void SumPairs(const int8_t* a, const RunSteps& runs, const int8_t* panel,
                           I32 (&sums)[4]) {
   __asm__(
       AOTC_BIAS(0) AOTC_BIAS(1) AOTC_BIAS(2) AOTC_BIAS(3) AOTC_PASS(64)
@@ -204,7 +204,7 @@ AOTC_INLINE void SumPairs(const int8_t* a, const RunWalk& runs, const int8_t* pa
 struct PairedProducts {
   template <int kPixels, int kVectors>
   static AOTC_INLINE void Sum(const int8_t* input, const ptrdiff_t (&offsets)[kPixels],
-                              const RunWalk& runs, const int8_t* panel, int8_t /*zero_point*/,
+                              const RunSteps& runs, const int8_t* panel, int8_t /*zero_point*/,
                               I32 (&sums)[kPixels][kVectors]) {
     if constexpr (kPixels == 1) {
       SumPairs(input, runs, panel, sums[0]);

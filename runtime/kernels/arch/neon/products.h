@@ -9,14 +9,14 @@ namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
 // The taps, as runs of steps of four inputs. Assembly reads these fields in this order.
-struct RunWalk {
+struct RunSteps {
   ptrdiff_t rows;
   ptrdiff_t cols;
   ptrdiff_t steps;
   ptrdiff_t to_next_col;  // From the end of a run.
   ptrdiff_t to_next_row;
 
-  static AOTC_INLINE RunWalk Of(const Taps& taps) {
+  static AOTC_INLINE RunSteps Of(const Taps& taps) {
     const ptrdiff_t steps = (taps.depth + 3) >> 2;
     const ptrdiff_t to_next_col = taps.col_step - 4 * steps;
     return {taps.rows, taps.cols, steps, to_next_col,
@@ -41,7 +41,7 @@ class WideningProducts {
  public:
   template <int kPixels, int kVectors>
   static AOTC_INLINE void Sum(const int8_t* input, const ptrdiff_t (&offsets)[kPixels],
-                              const RunWalk& runs, const int8_t* panel, int8_t zero_point,
+                              const RunSteps& runs, const int8_t* panel, int8_t zero_point,
                               I32 (&sums)[kPixels][kVectors]) {
     AOTC_UNROLL
     for (int i = 0; i < kPixels * kVectors; ++i) {

@@ -1,0 +1,142 @@
+#include "codegen/lower/elementwise/formula.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "codegen/lower/core/arguments.h"
+#include "codegen/lower/core/copy.h"
+#include "codegen/lower/core/loop_nest.h"
+#include "codegen/lower/elementwise/expressions.h"
+#include "codegen/program/literals.h"
+#include "compiler/ops/elementwise.h"
+#include "compiler/ops/fusion.h"
+#include "compiler/ops/movement.h"
+
+namespace aotc::codegen {
+namespace {
+
+// The distance between neighbours along the last axis whose extent is not 1.
+int64_t InnerStep(const View& view) {
+  for (int axis = view.rank() - 1; axis >= 0; --axis) {
+    if (view.shape[axis] > 1) return view.strides[axis];
+  }
+  return 1;
+}
+
+class FormulaBuilder {
+ public:
+  FormulaBuilder(const Node& node, Lowering& lowering)
+      : root_(MainNode(node)),
+        fused_(node.As<Fusion>() != nullptr),
+        exact_(EndsAsInteger(node)),
+        lowering_(lowering) {}
+
+  void AddLayer() && {
+    const Expr expr = Expand(root_);
+    lowering_.AppendResult(root_.result(), views_);
+    LoopNest nest(views_);
+    nest.CountInBytes();
+    Call call = nest.Map({expr.type, expr.value});
+    call.function = Runtime("Formula", {LaneType(root_.type().dtype())});
+    Layer& layer = lowering_.AddLayer(
+        absl::StrCat(absl::StrJoin(names_, "+"), "_", Name(root_.type().dtype())),
+        "runtime/kernels/elementwise/formula.h", std::move(call));
+    layer.grain = nest.grain();
+    layer.cycles += static_cast<double>(
+        expr.cycles * CeilDiv(root_.type().elements(), lowering_.target().isa.simd.lanes));
+  }
+
+ private:
+  Expr Expand(const Node& node) {
+    std::vector<Expr> inputs;
+    for (const Value input : node.inputs()) inputs.push_back(ExprOf(input));
+    const Unary* unary = node.As<Unary>();
+    const Binary* binary = node.As<Binary>();
+    names_.push_back(unary ? Name(unary->kind) : binary ? Name(binary->kind) : node.op().name());
+
+    const Quantization& quantization = node.input().type().element.quantization;
+    if (quantization.per_channel()) {
+      Shape shape(node.type().rank(), 1);
+      shape[quantization.axis] = std::ssize(quantization.scales);
+      const Tensor scales = Tensor::Of(
+          {{}, shape}, std::vector<double>(quantization.scales.begin(), quantization.scales.end()));
+      inputs.push_back(Read(lowering_.Weights(scales).BroadcastTo(node.type().shape)));
+    }
+    return NodeExpr(node, inputs, /*may_fuse=*/!exact_);
+  }
+
+  Expr ExprOf(Value value) {
+    if (fused_ && !value.node->inputs().empty()) return Expand(*value.node);
+    const Tensor* constant = value.constant();
+    if (constant && constant->IsSplat() && value.type().dtype() != DType::kC64) {
+      return NumberExpr(*constant);
+    }
+    return Read(BroadcastOperand(value, root_.type().shape, lowering_));
+  }
+
+  Expr Read(const View& view) {
+    const auto index = std::find(views_.begin(), views_.end(), view) - views_.begin();
+    if (index == std::ssize(views_)) views_.push_back(view);
+    return {Runtime("Operand",
+                    {LaneType(view.dtype), {"index", index}, {"repeated", InnerStep(view) == 0}}),
+            {},
+            view.dtype};
+  }
+
+  const Node& root_;
+  bool fused_;
+  bool exact_;
+  Lowering& lowering_;
+  std::vector<View> views_;
+  std::vector<std::string_view> names_;
+};
+
+}  // namespace
+
+bool EndsAsInteger(const Node& node) {
+  constexpr int kFarthest = 8;  // Keeps the search linear in a long chain.
+  const Node* last = &node;
+  for (int distance = 0; IsFloat(last->type()); ++distance) {
+    last = last->result().SoleUser();
+    if (last == nullptr || !IsFusibleElementwise(MainNode(*last)) || distance == kFarthest) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void AddFormula(const Node& node, Lowering& lowering) { FormulaBuilder(node, lowering).AddLayer(); }
+
+// An operand that repeats from pixel to pixel makes runs as short as a pixel. Where that is a few
+// vectors or less, this lays it out over a whole row first.
+View BroadcastOperand(Value value, const Shape& shape, Lowering& lowering) {
+  constexpr int64_t kMostRowBytes = 16384;
+  constexpr int64_t kFewestRows = 8;
+  View view = lowering.Read(value);
+  if (InnerStep(view) != 0) view = lowering.Read(value, Layout::kRuns);
+  const int cols = view.rank() - 2;
+  if (cols >= 1 && view.elements() == shape.back() && view.shape.back() > 1 && view.dense() &&
+      lowering.may_grow()) {
+    const int64_t pixel_bytes = shape.back() * view.element_bytes();
+    const int64_t vector_bytes = int64_t{4} * lowering.target().isa.simd.lanes;
+    const int64_t row_bytes = pixel_bytes * shape[cols];
+    if (pixel_bytes < 4 * vector_bytes && pixel_bytes % vector_bytes != 0 &&
+        row_bytes <= kMostRowBytes &&
+        ElementCount(shape) >= kFewestRows * shape[cols] * shape.back()) {
+      Shape row_shape = view.shape;
+      row_shape[cols] = shape[cols];
+      const View row = lowering.Temporary(view.dtype, row_shape);
+      Copy(view.BroadcastTo(row_shape), row, lowering);
+      view = row;
+    }
+  }
+  return view.BroadcastTo(shape);
+}
+
+}  // namespace aotc::codegen

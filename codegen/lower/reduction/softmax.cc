@@ -1,0 +1,101 @@
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "codegen/lower/core/arguments.h"
+#include "codegen/lower/ops.h"
+#include "codegen/lower/reduction/reduction.h"
+#include "codegen/program/literals.h"
+#include "compiler/ops/numerics/fixed_point.h"
+#include "compiler/ops/numerics/int16_math.h"
+#include "compiler/ops/reduction.h"
+
+namespace aotc::codegen {
+namespace {
+
+constexpr std::string_view kQuantizedHeader = "runtime/kernels/reduce/quantized_softmax.h";
+
+// `call` has the input, the output and the rows. Each of these fills in the rest.
+void AddFloatSoftmax(Call call, int64_t depth, float beta, Lowering& lowering) {
+  const auto rows = static_cast<double>(call.rows);
+  if (AreShortRows(call.rows, depth, lowering)) {
+    call.function = Runtime("SoftmaxOfShortRows", {depth});
+    call.params_type = "float";
+    call.params = beta;
+    Layer& layer = lowering.AddLayer("softmax_short_rows_f32",
+                                     "runtime/kernels/reduce/short_rows.h", std::move(call));
+    layer.grain = kShortRowsGrain;
+    layer.cycles *= 10;
+    return;
+  }
+  const bool long_rows = depth >= lowering.target().isa.simd.lanes &&
+                         lowering.target().Has(kAvx2) && !lowering.options().prefer_xnnpack;
+  const XnnpackKernel& exp = *FindXnnpackKernel("f32-raddstoreexpminusmax", lowering.target());
+  call.function =
+      long_rows ? Runtime("SoftmaxOfLongRows") : Runtime("FloatSoftmax", {exp.Symbol()});
+  call.params_type = Runtime("FloatSoftmaxParams");
+  call.params = Fields({{"depth", depth}, {"beta", beta}});
+  Layer& layer =
+      lowering.AddLayer("softmax_f32", "runtime/kernels/reduce/softmax.h", std::move(call));
+  if (!long_rows) Lowering::Uses(layer, exp);
+  layer.cycles = 10 * rows + 8 * layer.cycles;
+}
+
+template <typename Entries>
+void InsertTable(const Entries& entries, DType dtype, Call& call, Lowering& lowering) {
+  std::string bytes;
+  for (const auto entry : entries) AppendBytes(bytes, entry);
+  Operand table = Operand::Read(lowering.Weights(bytes));
+  table.pointee = CType(dtype);
+  call.operands.insert(call.operands.end() - 1, table);
+}
+
+void AddInt8Softmax(const Node& node, Call call, int64_t depth, float beta, Lowering& lowering) {
+  const ElementType& out = node.type().element;
+  const auto cycles = static_cast<double>(call.rows * (15 + 3 * depth));
+  call.function = Runtime("Int8Softmax", {AreShortRows(call.rows, depth, lowering) ? depth : 0});
+  call.params_type = Runtime("Int8SoftmaxParams");
+  call.params = Fields(
+      {{"depth", depth}, {"output_scale", out.scale()}, {"rounding", RoundingLiteral({}, out)}});
+  InsertTable(SoftmaxTable(node.input().type().element.scale(), beta, depth), DType::kI32, call,
+              lowering);
+  lowering.AddLayer("softmax_i8", kQuantizedHeader, std::move(call)).cycles = cycles;
+}
+
+void AddInt16Softmax(const Node& node, Call call, int64_t depth, float beta, Lowering& lowering) {
+  const auto scale =
+      FixedPointScale::Of(Softmax16Bit::InputScale(node.input().type().element.scale(), beta));
+  const auto cycles = static_cast<double>(call.rows * (15 + 12 * depth));
+  call.function = Runtime("Int16Softmax");
+  call.params_type = Runtime("Int16SoftmaxParams");
+  call.params = Fields({{"depth", depth}, {"input_scale", ScaleLiteral(scale)}});
+  InsertTable(Softmax16Bit::Exp(), DType::kI16, call, lowering);
+  InsertTable(Softmax16Bit::Reciprocal(), DType::kI16, call, lowering);
+  lowering.AddLayer("softmax_i16", kQuantizedHeader, std::move(call)).cycles = cycles;
+}
+
+}  // namespace
+
+absl::Status LowerSoftmax(const Node& node, Lowering& lowering) {
+  const TensorType& type = node.input().type();
+  const float beta = node.As<Softmax>()->beta;
+  const int64_t depth = type.shape.back();
+  const Shape shape = {type.elements() / depth, depth};
+  Operand input = Operand::Read(lowering.Read(node.input(), shape, Layout::kDense), 0);
+  input.elementwise = true;
+  Call call = {
+      .operands = {input, Operand::Write(lowering.Write(node.result(), shape, Layout::kDense), 0)},
+      .rows = shape[0]};
+  if (IsFloat(type)) {
+    AddFloatSoftmax(std::move(call), depth, beta, lowering);
+  } else if (IsInt8(type)) {
+    AddInt8Softmax(node, std::move(call), depth, beta, lowering);
+  } else if (Softmax16Bit::Applies(type, node.type().element)) {
+    AddInt16Softmax(node, std::move(call), depth, beta, lowering);
+  } else {
+    return NoKernelForTypes(node);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace aotc::codegen

@@ -1,0 +1,123 @@
+#include "codegen/plan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "codegen/lower/conv/split.h"
+#include "codegen/lower/core/lowering.h"
+#include "codegen/schedule/batches.h"
+#include "codegen/schedule/order.h"
+#include "compiler/ir/status.h"
+
+namespace aotc::codegen {
+namespace {
+
+// Chooses kernels by `kernels`, and their schedule by `options`.
+absl::StatusOr<Plan> MakePlan(const Graph& graph, const CodegenOptions& kernels,
+                              const CodegenOptions& options, int64_t peak_live_bytes) {
+  Plan plan;
+  AOTC_ASSIGN_OR_RETURN(plan.program, Lowering(graph, kernels).Run());
+  AOTC_RETURN_IF_ERROR(ForceRowSplits(options, plan.program));
+  StackImages(plan.program);
+  if (options.reorder_layers) plan.reordered_layers = ReorderLayers(plan.program);
+  plan.schedule = MakeSchedule(plan.program, options, peak_live_bytes);
+  return plan;
+}
+
+// Plain kernels have the least code, but pad a narrow layer's weights to a whole vector. Where that
+// costs more than the quick kernels' code could, those are the smaller.
+void PreferLessFlash(const Graph& graph, const CodegenOptions& options, int64_t peak_live_bytes,
+                     Plan& plain) {
+  constexpr int64_t kMostCodeForLayer = 3 << 10;
+  const auto multiplies = [](const Layer& layer) { return layer.macs > 0; };
+  CodegenOptions kernels = options;
+  kernels.goal = Goal::kSpeed;
+  absl::StatusOr<Plan> quick = MakePlan(graph, kernels, options, peak_live_bytes);
+  if (!quick.ok() || !quick->Fits(options.ram_limit)) return;
+  const int64_t code = kMostCodeForLayer * std::ranges::count_if(quick->program.layers, multiplies);
+  if (std::ssize(quick->program.weights) + code < std::ssize(plain.program.weights)) {
+    plain = *std::move(quick);
+  }
+}
+
+int64_t PeakTaskBytes(const Schedule& schedule) {
+  int64_t peak = 0;
+  for (const Task& task : schedule.tasks) peak = std::max(peak, task.live_bytes);
+  return peak;
+}
+
+// Kernels that need less scratch are slower. So this looks for the highest limit on scratch that
+// does as well as none at all, or meets `wanted`, and then for the layers that need the limit.
+absl::StatusOr<Plan> WithLessScratch(const Graph& graph, const CodegenOptions& options,
+                                     int64_t peak_live_bytes, Plan quick, int64_t wanted) {
+  constexpr int kMostHalvings = 8;  // Of the arena, for the limit.
+  constexpr int kMostRounds = 3;
+  CodegenOptions kernels = options;
+  kernels.goal = Goal::kRam;
+  kernels.ram_limit.reset();
+  const auto within = [&](int64_t scratch) {
+    kernels.scratch_limit = scratch;
+    return MakePlan(graph, kernels, options, peak_live_bytes);
+  };
+  AOTC_ASSIGN_OR_RETURN(Plan frugal, within(0));
+  if (frugal.ram_bytes() >= quick.ram_bytes()) return quick;
+
+  const int64_t enough = std::max(frugal.ram_bytes(), wanted);
+  int64_t limit = 0;
+  for (int too_few = 0, halvings = kMostHalvings; halvings - too_few > 1;) {
+    const int middle = (too_few + halvings) / 2;
+    AOTC_ASSIGN_OR_RETURN(Plan plan, within(quick.schedule.arena_bytes >> middle));
+    if (plan.ram_bytes() > enough) {
+      too_few = middle;
+      continue;
+    }
+    halvings = middle;
+    limit = *kernels.scratch_limit;
+    frugal = std::move(plan);
+  }
+
+  const int64_t room = PeakTaskBytes(frugal.schedule);
+  for (int round = 0; round < kMostRounds; ++round) {
+    const size_t before = kernels.scratch_limited_layers.size();
+    for (const Task& task : quick.schedule.tasks) {
+      for (int i = task.first_layer; task.live_bytes > room && i <= task.last_layer; ++i) {
+        kernels.scratch_limited_layers.insert(quick.program.layers[i].name);
+      }
+    }
+    if (kernels.scratch_limited_layers.size() == before) break;
+    AOTC_ASSIGN_OR_RETURN(quick, within(limit));
+    if (quick.ram_bytes() <= enough) return quick;
+  }
+  return frugal;
+}
+
+}  // namespace
+
+// No one choice of kernels is the smallest for every model, so when RAM is short each is tried. The
+// list is the same for every limit and goal, so a limit is met whenever Goal::kRam would meet it.
+absl::StatusOr<Plan> BestPlan(const Graph& graph, const CodegenOptions& options,
+                              int64_t peak_live_bytes) {
+  const std::pair<Goal, std::optional<int64_t>> kernel_choices[] = {
+      {Goal::kRam, std::nullopt}, {Goal::kSpeed, kMostArenaBytes}, {Goal::kSpeed, std::nullopt}};
+  CodegenOptions kernels = options;
+  if (options.goal == Goal::kRam) kernels.ram_limit.reset();
+  AOTC_ASSIGN_OR_RETURN(Plan best, MakePlan(graph, kernels, options, peak_live_bytes));
+  if (options.goal == Goal::kSize) PreferLessFlash(graph, options, peak_live_bytes, best);
+  for (const auto& [goal, limit] : kernel_choices) {
+    if (options.goal == Goal::kRam) {
+      if (goal == Goal::kRam) continue;
+    } else if (best.Fits(options.ram_limit)) {
+      break;
+    }
+    kernels.goal = goal;
+    kernels.ram_limit = limit;
+    absl::StatusOr<Plan> plan = MakePlan(graph, kernels, options, peak_live_bytes);
+    if (plan.ok() && plan->ram_bytes() < best.ram_bytes()) best = *std::move(plan);
+  }
+  const int64_t wanted =
+      options.goal == Goal::kRam ? 0 : options.ram_limit.value_or(best.ram_bytes());
+  if (best.ram_bytes() <= wanted) return best;
+  return WithLessScratch(graph, options, peak_live_bytes, std::move(best), wanted);
+}
+
+}  // namespace aotc::codegen

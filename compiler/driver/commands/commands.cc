@@ -1,0 +1,132 @@
+#include "compiler/driver/commands/commands.h"
+
+#include <iostream>
+#include <utility>
+
+#include "codegen/package/blob.h"
+#include "compiler/driver/budgets.h"
+#include "compiler/driver/compilation.h"
+#include "compiler/driver/execute/harness_glue.h"
+#include "compiler/driver/execute/program.h"
+#include "compiler/driver/execute/random_samples.h"
+#include "compiler/driver/io/console.h"
+#include "compiler/import/graphdef/importer.h"
+#include "compiler/import/tflite/tflite_importer.h"
+
+namespace aotc {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string FullPath(const fs::path& path) {
+  std::error_code error;
+  const fs::path full = fs::weakly_canonical(path, error);
+  return Printable((error ? path : full).string());
+}
+
+absl::StatusOr<Files> StandaloneHarness(const GeneratedModel& model, const CodegenOptions& options,
+                                        const Graph& judge) {
+  constexpr int kRuns = 2;  // Each takes flash on the board.
+  const Samples inputs = TestSamples(judge, *options.target, kRuns, ValidateOptions().seed);
+  AOTC_ASSIGN_OR_RETURN(const Samples expected, RunReference(judge, inputs));
+  ErrorLimits limits(expected, DefaultTolerance(*options.target));
+  AOTC_RETURN_IF_ERROR(limits.Widen(judge, inputs));
+  Files files = HarnessFiles(model, options, inputs.size());
+  // Only aotc's own programs use these, and an IDE would build them.
+  for (const char* file : {"run.cc", "mps2_startup.c"})
+    files.erase(absl::StrCat(kHarnessFolder, file));
+  files[absl::StrCat(kHarnessFolder, "samples.c")] =
+      BlobArray({kInputsSymbol, SampleBytes(inputs)}) +
+      BlobArray({kExpectedSymbol, ExpectedBytes(expected, limits)});
+  return files;
+}
+
+void PrintOps(std::string_view format, const std::vector<SupportedOp>& ops) {
+  Rows rows;
+  for (const SupportedOp& op : ops) rows.push_back({op.name, op.limits});
+  std::cout << format << "\n" << Table(rows, 2);
+}
+
+}  // namespace
+
+absl::Status CompileCommand(const ModelOptions& options, const CompileOptions& compile) {
+  const std::string& name = options.codegen.name;
+  const auto destination =
+      Destination::ForCode(compile.folder.empty() ? name : compile.folder, name);
+  AOTC_RETURN_IF_ERROR(destination.Check(options.writing));
+  AOTC_ASSIGN_OR_RETURN(Graph graph, LoadGraph(options));
+  const Graph source = compile.with_harness ? graph.Clone() : Graph();
+  AOTC_ASSIGN_OR_RETURN(auto rewrites, OptimizeGraph(graph, options));
+  AOTC_ASSIGN_OR_RETURN(GeneratedModel model, GenerateModel(graph, options));
+  for (const FiredRewrite& rewrite : ScheduleRewrites(model)) rewrites.push_back(rewrite);
+  AOTC_ASSIGN_OR_RETURN(const auto code_bytes, CodeBytesWithinLimit(graph, model, options));
+  Files files = ReportFiles(model, options.codegen, graph, rewrites);
+  if (compile.with_harness) {
+    // The source graph is the judge, unless a pass has changed what the model takes or gives.
+    const Graph& judge = PortTypes(source) == PortTypes(graph) ? source : graph;
+    AOTC_ASSIGN_OR_RETURN(Files harness, StandaloneHarness(model, options.codegen, judge));
+    files.merge(harness);
+  }
+  const std::string summary = DescribePorts(graph) + DescribeCost(model, code_bytes);
+  graph = Graph();  // Its constants go before any earlier weights are read back.
+  files.merge(PackageSources(std::move(model), options.codegen, options.weights));
+
+  AOTC_RETURN_IF_ERROR(destination.Write(std::move(files), options.writing));
+  std::cout << "Wrote " << FullPath(destination.folder) << " for " << options.codegen.target->name
+            << "\n"
+            << summary << name
+            << ".h shows how to call it, and report.html where the memory goes.\n";
+  return absl::OkStatus();
+}
+
+absl::Status RunCommand(const ModelOptions& options, const ProgramOptions& program,
+                        const RunOptions& run) {
+  const Destination destination = {.folder = run.folder.empty() ? "." : run.folder,
+                                   .flag = "--output-dir",
+                                   .manifest = ".aotc-results",
+                                   .series = "output_+([0-9]).npy"};
+  AOTC_RETURN_IF_ERROR(destination.Check(options.writing));
+  AOTC_ASSIGN_OR_RETURN(Graph graph, LoadGraph(options));
+  if (!run.reference) AOTC_RETURN_IF_ERROR(OptimizeGraph(graph, options).status());
+  AOTC_ASSIGN_OR_RETURN(const LoadedSamples inputs,
+                        LoadSamples(run.inputs, InputPorts(graph), "--input"));
+  Samples outputs;
+  if (run.reference) {
+    AOTC_ASSIGN_OR_RETURN(outputs, RunReference(graph, inputs.samples));
+  } else {
+    AOTC_ASSIGN_OR_RETURN(const GeneratedModel model, GenerateModel(graph, options));
+    AOTC_ASSIGN_OR_RETURN(outputs, RunGenerated(model, inputs.samples, options, program));
+  }
+  AOTC_RETURN_IF_ERROR(destination.Write(OutputFiles(outputs, inputs.run_axis), options.writing));
+
+  Rows rows;
+  for (const Port& port : OutputPorts(graph)) {
+    rows.push_back({OutputFileName(rows.size()), port.name, ToString(port.type)});
+  }
+  std::cout << "Wrote " << FullPath(destination.folder) << "\n" << Table(rows, 2);
+  return absl::OkStatus();
+}
+
+void ListTargetsCommand() {
+  Rows rows = {{"host", absl::StrCat("this machine: ", FindTarget("host")->name)}};
+  for (const Target& target : AllTargets()) {
+    rows.push_back({std::string(target.name), std::string(target.description)});
+  }
+  std::cout << Table(rows);
+}
+
+void ListOpsCommand() {
+  PrintOps("TFLite", SupportedTfliteOps());
+  PrintOps("GraphDef", SupportedGraphDefOps());
+}
+
+void ListPassesCommand() {
+  Rows rows;
+  for (const PassInfo& pass : ListPasses()) {
+    rows.push_back(
+        {std::string(pass.name), std::string(Name(pass.kind)), std::string(pass.summary)});
+  }
+  std::cout << Table(rows);
+}
+
+}  // namespace aotc

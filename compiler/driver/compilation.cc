@@ -1,0 +1,168 @@
+#include "compiler/driver/compilation.h"
+
+#include <iostream>
+#include <map>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "compiler/driver/budgets.h"
+#include "compiler/driver/io/console.h"
+#include "compiler/driver/io/file_io.h"
+#include "compiler/driver/io/model_file.h"
+#include "compiler/driver/refusals.h"
+#include "compiler/eval/evaluator.h"
+#include "compiler/ir/status.h"
+#include "compiler/ir/text.h"
+
+namespace aotc {
+namespace {
+
+std::vector<FiredRewrite> ListFired(const std::map<std::string, int64_t>& counts) {
+  std::vector<FiredRewrite> rewrites;
+  for (const PassInfo& pass : ListPasses()) {
+    const auto count = counts.find(std::string(pass.name));
+    if (count != counts.end() && count->second > 0) {
+      rewrites.push_back({count->first, std::string(pass.summary), count->second});
+    }
+  }
+  return rewrites;
+}
+
+absl::Status Dump(const ModelOptions& options, int step, std::string_view stage,
+                  const std::string& text) {
+  const fs::path name = absl::StrFormat("%02d-%s.ir", step, stage);
+  Destination destination = Destination::ForFile(options.dump_folder / name, "--dump-ir");
+  if (step == 0)
+    destination.series = "[0-9][0-9]-*.ir";  // An earlier dump goes as this one starts.
+  return destination.WriteOne(text, options.writing);
+}
+
+// By their numbers in the report: "3 of 12 layers (0, 4-5)".
+std::string XnnpackLayers(const std::vector<LayerReport>& layers) {
+  constexpr size_t kMostRuns = 8;
+  const auto uses = [&](size_t i) { return i < layers.size() && layers[i].on_xnnpack; };
+  std::vector<std::string> runs;
+  int64_t count = 0;
+  for (size_t i = 0; i < layers.size(); ++i) {
+    if (!uses(i)) continue;
+    ++count;
+    if (i == 0 || !uses(i - 1)) {
+      runs.push_back(absl::StrCat(i));
+    } else if (!uses(i + 1)) {
+      absl::StrAppend(&runs.back(), "-", i);
+    }
+  }
+  if (count == 0) return "no layers";
+  if (runs.size() > kMostRuns) {
+    runs.resize(kMostRuns);
+    runs.emplace_back("...");
+  }
+  return absl::StrCat(count, " of ", layers.size(), " layers (", absl::StrJoin(runs, ", "), ")");
+}
+
+}  // namespace
+
+absl::Status DumpGraph(const ModelOptions& options, int step, std::string_view stage,
+                       const Graph& graph) {
+  if (options.dump_folder.empty()) return absl::OkStatus();
+  return Dump(options, step, stage, ToText(graph, {.max_elements = 64}));
+}
+
+absl::StatusOr<Graph> LoadGraph(const ModelOptions& options) {
+  AOTC_ASSIGN_OR_RETURN(ImportedModel model, ReadModel(options.path, options.import));
+  for (const std::string& note : model.notes) {
+    std::cerr << Printable(options.path) << ": note: " << Printable(note) << "\n";
+  }
+  if (!model.refusals.empty()) return Unsupported(DescribeRefusals(model.refusals));
+  AOTC_RETURN_IF_ERROR(DumpGraph(options, 0, "import", model.graph));
+  return std::move(model.graph);
+}
+
+absl::StatusOr<std::vector<FiredRewrite>> OptimizeGraph(Graph& graph, const ModelOptions& options) {
+  const Progress progress("Optimizing");
+  PipelineOptions pipeline = options.pipeline;
+  pipeline.minimize_ram = NeedsRamPasses(graph, options);
+  absl::Status dumped;
+  int step = 0;
+  pipeline.dump = [&](std::string_view stage, const Graph& current) {
+    dumped.Update(DumpGraph(options, ++step, stage, current));
+  };
+  AOTC_ASSIGN_OR_RETURN(const auto counts, Optimize(graph, pipeline));
+  AOTC_RETURN_IF_ERROR(dumped);
+
+  return ListFired(counts);
+}
+
+absl::StatusOr<GeneratedModel> GenerateModel(const Graph& optimized, const ModelOptions& options) {
+  const Progress progress("Generating code");
+  CodegenOptions codegen = options.codegen;
+  codegen.print_program = !options.dump_folder.empty();
+  AOTC_ASSIGN_OR_RETURN(GeneratedModel model, GenerateWithinRam(optimized, codegen));
+  if (codegen.print_program) {
+    constexpr int kLastStep = 99;
+    AOTC_RETURN_IF_ERROR(Dump(options, kLastStep, "program", model.program_text));
+  }
+  AOTC_RETURN_IF_ERROR(CheckFlashLimit(optimized, model, /*code_bytes=*/std::nullopt, options));
+  return model;
+}
+
+std::vector<FiredRewrite> ScheduleRewrites(const GeneratedModel& model) {
+  return ListFired(
+      {{kReorderLayers, model.reordered_layers}, {kFoldOutputLayout, model.folded_outputs}});
+}
+
+absl::StatusOr<GeneratedModel> CompileGraph(Graph& graph, const ModelOptions& options) {
+  AOTC_RETURN_IF_ERROR(OptimizeGraph(graph, options).status());
+  return GenerateModel(graph, options);
+}
+
+ReferenceRun::ReferenceRun(const Graph& graph, const Samples& inputs)
+    : outputs_(std::async(std::launch::async, [&graph, &inputs]() -> absl::StatusOr<Samples> {
+        State state;
+        Samples outputs;
+        for (const std::vector<Tensor>& run : inputs) {
+          AOTC_ASSIGN_OR_RETURN(outputs.emplace_back(), Evaluate(graph, run, &state));
+        }
+        return outputs;
+      })) {}
+
+absl::StatusOr<Samples> ReferenceRun::Finish() {
+  const Progress progress("Running the reference evaluator");
+  return outputs_.get();
+}
+
+absl::StatusOr<Samples> RunReference(const Graph& graph, const Samples& inputs) {
+  return ReferenceRun(graph, inputs).Finish();
+}
+
+std::string DescribePorts(const Graph& graph) {
+  std::vector<std::vector<std::string>> rows;
+  const auto add = [&](const char* role, const std::vector<Port>& ports) {
+    for (const auto& [name, identifier, type, int4] : ports) {
+      rows.push_back({role, name, absl::StrCat(Name(type.dtype()), ToString(type.shape))});
+      if (!type.quantized()) continue;
+      rows.back().push_back(absl::StrFormat("scale %.9g, zero point %d", type.element.scale(),
+                                            type.element.zero_point()));
+    }
+  };
+  add("input ", InputPorts(graph));
+  add("output", OutputPorts(graph));
+  return Table(rows, 2);
+}
+
+std::string DescribeCost(const GeneratedModel& model, std::optional<int64_t> code_bytes) {
+  std::string ram = ByteCount(model.arena_bytes) + " of arena";
+  if (model.state_bytes > 0)
+    absl::StrAppend(&ram, " and ", ByteCount(model.state_bytes), " of state");
+  return Table(
+      {{"RAM   ",
+        absl::StrCat(ram, ", plus ", ByteCount(IoBytes(model)), " of inputs and outputs")},
+       {"flash", ByteCount(std::ssize(model.weights)) + " of weights, plus " +
+                     (code_bytes ? ByteCount(*code_bytes) + " of code" : "code (see aotc bench)")},
+       {"MACs", absl::StrCat(WithCommas(model.macs), " in ", model.layers.size(), " layers")},
+       {"XNNPACK", XnnpackLayers(model.layers)}},
+      2);
+}
+
+}  // namespace aotc

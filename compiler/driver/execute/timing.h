@@ -1,0 +1,31 @@
+// Builds the program that times a model, and reads what it prints.
+#ifndef AOTC_COMPILER_DRIVER_EXECUTE_TIMING_H_
+#define AOTC_COMPILER_DRIVER_EXECUTE_TIMING_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "compiler/driver/commands/commands.h"
+#include "compiler/driver/execute/program.h"
+
+namespace aotc {
+
+struct Timing {
+  double median_us = 0;
+  double min_us = 0;
+  std::vector<double> layer_us;
+  std::string layer_table;
+  bool emulated = false;
+};
+
+absl::StatusOr<Program> BuildTimingProgram(const GeneratedModel& model, const ModelOptions& options,
+                                           const ProgramOptions& program_options,
+                                           const BenchOptions& bench);
+
+absl::StatusOr<Timing> ParseTiming(std::string_view printed, size_t profiled_layers);
+
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_DRIVER_EXECUTE_TIMING_H_

@@ -1,0 +1,156 @@
+#include "compiler/driver/io/samples.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "compiler/driver/io/file_io.h"
+#include "compiler/driver/options.h"
+#include "compiler/ir/names.h"
+#include "compiler/ir/status.h"
+#include "compiler/ops/elementwise.h"
+
+namespace aotc {
+namespace {
+
+constexpr int64_t kMaxRuns = 1 << 20;
+
+bool HasBatchOfOne(const Shape& shape) { return !shape.empty() && shape[0] == 1; }
+
+absl::StatusOr<RunAxis> FindRunAxis(const Shape& found, const Shape& expected) {
+  const auto tail = [](const Shape& shape) { return Shape(shape.begin() + 1, shape.end()); };
+  const Shape sample = HasBatchOfOne(expected) ? tail(expected) : expected;
+  if (found == expected || found == sample) return RunAxis::kNone;
+  if (found.empty() || (tail(found) != expected && tail(found) != sample)) {
+    return Invalid("expected shape ", ToString(expected), " (or [N", sample.empty() ? "" : ",",
+                   absl::StrJoin(sample, ","), "] for N runs), found ", ToString(found));
+  }
+  if (found[0] < 1 || found[0] > kMaxRuns) {
+    return Invalid("expected from 1 to ", kMaxRuns, " runs, found ", found[0]);
+  }
+  return tail(found) == expected ? RunAxis::kExtra : RunAxis::kBatch;
+}
+
+absl::StatusOr<Tensor> Quantize(const Tensor& real, const TensorType& type) {
+  for (const float value : real.data<float>()) {
+    if (std::isnan(value)) return Invalid("expected numbers to quantize, found NaN");
+  }
+  Tensor quantized(type);
+  Convert{type.element}.Evaluate({real}, quantized);
+  return quantized;
+}
+
+// The part of the array for one run, as `type`.
+absl::StatusOr<Tensor> ToTensor(const NpyArray& array, int64_t run, const TensorType& type) {
+  const NpyType wanted = ToNpyType(type.dtype());
+  if (array.type == wanted) {
+    return Tensor(type, std::string_view(array.data).substr(run * type.bytes(), type.bytes()));
+  }
+
+  const char kind = array.type.kind;
+  if (kind == wanted.kind ? kind == 'f' || kind == 'c' : kind == 'f' && type.quantized()) {
+    Tensor floats(type.quantized() ? TensorType{{DType::kF32}, type.shape} : type);
+    const absl::Span<float> parts = floats.mutable_data<float>();
+    int64_t index = run * static_cast<int64_t>(parts.size());
+    for (float& part : parts) part = static_cast<float>(array.Real(index++));
+    return type.quantized() ? Quantize(floats, type) : floats;
+  }
+
+  // Quantized integers of another type have another zero point, so only plain ones convert.
+  if ((kind == 'i' || kind == 'u') && (wanted.kind == 'i' || wanted.kind == 'u') &&
+      !type.quantized()) {
+    constexpr double kLargestExact = 0x1p53 - 1;
+    const double low = std::max(static_cast<double>(LowestInteger(type.dtype())), -kLargestExact);
+    const double high = std::min(static_cast<double>(HighestInteger(type.dtype())), kLargestExact);
+    Tensor tensor(type);
+    for (int64_t i = 0; i < tensor.size(); ++i) {
+      const double value = array.Real(run * tensor.size() + i);
+      if (value < low || value > high) {
+        return Invalid("expected values that fit ", wanted.Name(), ", found ", value);
+      }
+      tensor.SetInteger(i, static_cast<int64_t>(value));
+    }
+    return tensor;
+  }
+  return Invalid("expected ", wanted.Name(), type.quantized() ? " (or floats to quantize)" : "",
+                 ", found ", array.type.Name());
+}
+
+absl::Status AppendPort(std::string_view file, const Port& port, bool first,
+                        LoadedSamples& loaded) {
+  AOTC_ASSIGN_OR_RETURN(const NpyArray array, ParseNpy(file));
+  AOTC_ASSIGN_OR_RETURN(const RunAxis axis, FindRunAxis(array.shape, port.type.shape));
+  const int64_t runs = axis == RunAxis::kNone ? 1 : array.shape[0];
+  if (first) loaded = {Samples(runs), axis};
+  const auto count = static_cast<int64_t>(loaded.samples.size());
+  if (runs != count) {
+    return Invalid("expected ", count > 1 ? absl::StrCat("an axis of ", count) : "no axis of",
+                   " runs like the first file, found shape ", ToString(array.shape));
+  }
+  for (int64_t run = 0; run < count; ++run) {
+    AOTC_ASSIGN_OR_RETURN(loaded.samples[run].emplace_back(), ToTensor(array, run, port.type));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::vector<Port> InputPorts(const Graph& graph) {
+  std::vector<Port> ports;
+  for (const Node* node : graph.inputs()) ports.push_back({node->name(), "", node->type()});
+  return ports;
+}
+
+std::vector<Port> OutputPorts(const Graph& graph) {
+  std::vector<Port> ports;
+  for (const Node* node : graph.outputs())
+    ports.push_back({node->name(), "", node->input().type()});
+  return ports;
+}
+
+std::vector<TensorType> PortTypes(const Graph& graph) {
+  std::vector<TensorType> types;
+  for (const Port& port : InputPorts(graph)) types.push_back(port.type);
+  for (const Port& port : OutputPorts(graph)) types.push_back(port.type);
+  return types;
+}
+
+absl::StatusOr<LoadedSamples> LoadSamples(const std::vector<std::string>& paths,
+                                          const std::vector<Port>& ports, std::string_view flag) {
+  if (paths.size() != ports.size()) {
+    std::string list;
+    for (const Port& port : ports) {
+      absl::StrAppend(&list, "\n  ", Quoted(port.name), " ", ToString(port.type));
+    }
+    return WrongCall("expected ", ports.size(), " ", flag, ", found ", paths.size(),
+                     ". The model has, in order:", list);
+  }
+  LoadedSamples loaded = {Samples(1)};
+  for (size_t i = 0; i < ports.size(); ++i) {
+    AOTC_ASSIGN_OR_RETURN(const std::string file, ReadFile(paths[i]));
+    if (const absl::Status status = AppendPort(file, ports[i], i == 0, loaded); !status.ok()) {
+      return Invalid(paths[i], ", for ", Quoted(ports[i].name), ": ", status.message());
+    }
+  }
+  return loaded;
+}
+
+std::string OutputFileName(size_t port) { return absl::StrCat("output_", port, ".npy"); }
+
+Files OutputFiles(const Samples& outputs, RunAxis run_axis) {
+  Files files;
+  for (size_t i = 0; i < outputs[0].size(); ++i) {
+    NpyArray array = {ToNpyType(outputs[0][i].type().dtype()), outputs[0][i].shape()};
+    if (run_axis == RunAxis::kBatch && HasBatchOfOne(array.shape)) {
+      array.shape[0] = std::ssize(outputs);
+    } else if (run_axis != RunAxis::kNone) {
+      array.shape.insert(array.shape.begin(), std::ssize(outputs));
+    }
+    for (const std::vector<Tensor>& run : outputs) array.data += run[i].bytes();
+    files[OutputFileName(i)] = SerializeNpy(array);
+  }
+  return files;
+}
+
+}  // namespace aotc

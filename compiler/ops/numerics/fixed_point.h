@@ -1,0 +1,40 @@
+// The fixed-point arithmetic of LiteRT's integer kernels, for the ops that must match them exactly.
+#ifndef AOTC_COMPILER_OPS_NUMERICS_FIXED_POINT_H_
+#define AOTC_COMPILER_OPS_NUMERICS_FIXED_POINT_H_
+
+#include <cstdint>
+
+namespace aotc {
+
+// A positive factor as multiplier * 2^(shift - 31), with the multiplier in [2^30, 2^31), or 0.
+// Applying it to an int32 x rounds twice:
+//   high = (int64(x << max(shift, 0)) * multiplier + 2^30) >> 31
+//   result = high / 2^max(-shift, 0), rounded with halves away from zero
+struct FixedPointScale {
+  int32_t multiplier = 0;
+  int shift = 0;
+
+  static FixedPointScale Of(double factor);
+  int64_t Apply(int64_t x) const;
+};
+
+namespace fixed_point {
+
+int16_t Saturate(int64_t x);
+
+// x / 2^bits, with halves rounded away from zero.
+int64_t RoundingShift(int64_t x, int bits);
+
+// These two are up to a few units from the true functions, so a kernel must take the same steps as
+// fixed_point.cc. Each is a 16-bit add, shift, select or rounding multiply that vector units have.
+
+// x has 3 integer bits and 12 fractional ones. The result has 15 fractional bits.
+int16_t Sigmoid(int16_t x);
+
+// x has 0 to 6 integer bits. The result has 15 fractional bits.
+int16_t Tanh(int16_t x, int integer_bits);
+
+}  // namespace fixed_point
+}  // namespace aotc
+
+#endif  // AOTC_COMPILER_OPS_NUMERICS_FIXED_POINT_H_

@@ -1,0 +1,182 @@
+// Compiler hints and byte-level helpers for every kernel.
+#ifndef AOTC_RUNTIME_CORE_BASE_H_
+#define AOTC_RUNTIME_CORE_BASE_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+// Generated code names this after aotc's version and the target, so that only models which agree
+// in both share code in an image.
+#if !defined(AOTC_SIMD_NAMESPACE)
+#define AOTC_SIMD_NAMESPACE unversioned
+#endif
+
+#define AOTC_ALWAYS_INLINE inline __attribute__((always_inline))
+
+// Unoptimized, inlined functions share no stack, so a model's frame would grow with its layers.
+// On Windows they stay inline, because gcc there misaligns the wide vectors that it passes.
+#if defined(__OPTIMIZE__) || defined(_WIN32)
+#define AOTC_INLINE AOTC_ALWAYS_INLINE
+#define AOTC_INLINE_LAMBDA __attribute__((always_inline))
+#else
+#define AOTC_INLINE inline
+#define AOTC_INLINE_LAMBDA
+#endif
+#define AOTC_NOINLINE __attribute__((noinline))
+
+// For loops over registers, whose arrays must never reach memory.
+#if defined(__clang__)
+#define AOTC_UNROLL _Pragma("unroll")
+#define AOTC_NO_UNROLL _Pragma("nounroll")
+#else
+#define AOTC_UNROLL _Pragma("GCC unroll 32")
+#define AOTC_NO_UNROLL _Pragma("GCC unroll 1")
+#endif
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+inline constexpr float kInfinity = __builtin_inff();
+
+template <typename T>
+constexpr T Lesser(T a, T b) {
+  return a < b ? a : b;
+}
+
+template <typename T>
+constexpr T Greater(T a, T b) {
+  return a > b ? a : b;
+}
+
+// On Cortex-M, int32_t is long although int has the same size.
+// NOLINTBEGIN(google-runtime-int)
+constexpr long Lesser(int a, long b) { return Lesser<long>(a, b); }
+constexpr long Lesser(long a, int b) { return Lesser<long>(a, b); }
+constexpr long Greater(int a, long b) { return Greater<long>(a, b); }
+constexpr long Greater(long a, int b) { return Greater<long>(a, b); }
+// NOLINTEND(google-runtime-int)
+
+constexpr int RoundUp(int value, int multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+// Stands for a layer's parameters. A kernel that takes one is compiled for just that layer, so its
+// loops have constant bounds and its addresses constant offsets.
+template <const auto& kParams>
+struct Known {};
+
+template <typename Given>
+inline constexpr bool kIsKnown = false;
+template <const auto& kParams>
+inline constexpr bool kIsKnown<Known<kParams>> = true;
+
+template <typename Params>
+AOTC_INLINE const Params& ParamsOf(const Params& given) {
+  return given;
+}
+template <const auto& kParams>
+AOTC_INLINE const auto& ParamsOf(const Known<kParams>& /*given*/) {
+  return kParams;
+}
+
+// Steps in integers, because a line buffer's row 0 lies outside the arena.
+template <typename T>
+AOTC_INLINE T* Advance(T* pointer, ptrdiff_t elements) {
+  return reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(pointer) +
+                              static_cast<uintptr_t>(elements) * sizeof(T));
+}
+
+// Any alignment.
+template <typename V>
+AOTC_INLINE V Load(const void* from) {
+  V value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <typename V>
+AOTC_INLINE void Store(void* to, V value) {
+  __builtin_memcpy(to, &value, sizeof value);
+}
+
+// gcc 12 warns about sizes that CopyFew never passes.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#endif
+template <int kBytes>
+AOTC_INLINE void CopyEnds(char* to, const char* from, int bytes) {
+  __builtin_memcpy(to, from, kBytes);
+  __builtin_memcpy(to + bytes - kBytes, from + bytes - kBytes, kBytes);
+}
+#pragma GCC diagnostic pop
+
+// From 1 to kLimit bytes, at most 32, with no call.
+template <int kLimit>
+AOTC_INLINE void CopyFew(void* to, const void* from, int bytes) {
+  if constexpr (kLimit > 2) {
+    if (bytes < kLimit / 2) return CopyFew<kLimit / 2>(to, from, bytes);
+  }
+  CopyEnds<kLimit / 2>(static_cast<char*>(to), static_cast<const char*>(from), bytes);
+}
+
+// LoadFirst and StoreFirst for CPUs without masks.
+template <typename V>
+AOTC_INLINE V LoadByCopy(const void* from, int bytes) {
+  V value = {};
+  CopyFew<sizeof value>(&value, from, bytes);
+  return value;
+}
+
+template <typename V>
+AOTC_INLINE void StoreByCopy(void* to, V value, int bytes) {
+  CopyFew<sizeof value>(to, &value, bytes);
+}
+
+// Distances between neighbours in an image, in elements. Channels are always adjacent.
+struct Strides {
+  int32_t row;
+  int32_t pixel;
+
+  template <typename T>
+  AOTC_INLINE T* At(T* origin, ptrdiff_t y, ptrdiff_t x = 0) const {
+    return Advance(origin, y * row + x * pixel);
+  }
+};
+
+// One axis of a sliding window.
+struct Axis {
+  int32_t input;   // Extent.
+  int32_t output;  // Extent.
+  int32_t size;
+  int32_t stride;
+  int32_t dilation;
+  int32_t padding;  // Before; negative skips inputs.
+
+  int Start(int index) const { return index * stride - padding; }
+  int Reach(int outputs) const { return (outputs - 1) * stride + (size - 1) * dilation + 1; }
+  bool Holds(int index) const {
+    return static_cast<uint32_t>(index) < static_cast<uint32_t>(input);
+  }
+};
+
+// How `count` positions from `start` divide into padding, input and padding.
+struct Span {
+  int before;
+  int inside;
+  int after;
+
+  AOTC_INLINE Span(int leading, int within, int trailing)
+      : before(leading), inside(within), after(trailing) {}
+  AOTC_INLINE Span(const Axis& axis, int start, int count)
+      : before(Lesser(Greater(-start, 0), count)),
+        inside(Greater(Lesser(start + count, static_cast<int>(axis.input)) - start - before, 0)),
+        after(count - before - inside) {}
+};
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_CORE_BASE_H_

@@ -1,0 +1,42 @@
+// A table of 256 bytes on AVX-512, whose permutes of words cover it in a third of the instructions
+// that XNNPACK's shuffles of bytes take.
+#ifndef AOTC_RUNTIME_KERNELS_ELEMENTWISE_LOOKUP_H_
+#define AOTC_RUNTIME_KERNELS_ELEMENTWISE_LOOKUP_H_
+
+#include "runtime/kernels/elementwise/map.h"
+#include "runtime/simd/simd.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+// A kernel for Map. The second operand is the table, as 128 words: entry i, then entry i + 128.
+struct PermuteLookup {
+  using Input = uint8_t;
+  using Output = uint8_t;
+
+  AOTC_INLINE void Run(ptrdiff_t count, const uint8_t* input, const uint8_t* table,
+                       uint8_t* output) const {
+    constexpr __mmask64 kOddBytes = 0xAAAAAAAAAAAAAAAA;
+    const Raw parts[] = {Load<Raw>(table), Load<Raw>(table + 64), Load<Raw>(table + 128),
+                         Load<Raw>(table + 192)};
+    // The word that the low seven bits of each index name.
+    const auto words = [&](Raw index) AOTC_INLINE_LAMBDA {
+      return _mm512_mask_blend_epi16(_mm512_test_epi16_mask(index, _mm512_set1_epi16(64)),
+                                     _mm512_permutex2var_epi16(parts[0], index, parts[1]),
+                                     _mm512_permutex2var_epi16(parts[2], index, parts[3]));
+    };
+    ForEachVector<uint8_t>(count, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+      const Raw bytes = access.template Read<Raw>(input + i);
+      const Raw even = words(bytes);
+      const Raw odd = words(_mm512_srli_epi16(bytes, 8));
+      const Raw lower = _mm512_mask_blend_epi8(kOddBytes, even, _mm512_slli_epi16(odd, 8));
+      const Raw upper = _mm512_mask_blend_epi8(kOddBytes, _mm512_srli_epi16(even, 8), odd);
+      access.Write(output + i, _mm512_mask_blend_epi8(_mm512_movepi8_mask(bytes), lower, upper));
+    });
+  }
+};
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_KERNELS_ELEMENTWISE_LOOKUP_H_

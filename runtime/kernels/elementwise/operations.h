@@ -1,0 +1,234 @@
+// The operations of runtime/kernels/elementwise/formula.h. Bools are 0 or 1, and integers wrap.
+//
+// Those that are templates also take single values, for use under ByLane.
+#ifndef AOTC_RUNTIME_KERNELS_ELEMENTWISE_OPERATIONS_H_
+#define AOTC_RUNTIME_KERNELS_ELEMENTWISE_OPERATIONS_H_
+
+#include "runtime/kernels/requantize.h"
+#include "runtime/simd/lanes.h"
+#include "runtime/simd/vector_math.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+namespace op {
+
+template <typename V>
+inline constexpr bool kIsFloat = kSame<V, F32> || kSame<V, float>;
+
+// From the result of a comparison.
+AOTC_INLINE int32_t Truth(bool holds) { return holds ? 1 : 0; }
+AOTC_INLINE I32 Truth(I32 mask) { return mask & 1; }
+
+// Applies an operation to one lane at a time.
+template <typename Operation>
+struct ByLane {
+  Operation operation;
+
+  template <typename... Vectors>
+  AOTC_INLINE auto operator()(const Vectors&... vectors) const {
+    return EachLane(operation, vectors...);
+  }
+};
+
+// fmodf. For a quotient below 2^23, double arithmetic is exact and much quicker.
+AOTC_INLINE float FloatRemainder(float a, float b) {
+  if constexpr (kLanes > 1) {
+    const double quotient = static_cast<double>(a) / static_cast<double>(b);
+    if (__builtin_fabs(quotient) < 0x1p23 && __builtin_fabsf(b) < kInfinity) {
+      const double whole = static_cast<int32_t>(quotient);
+      return static_cast<float>(static_cast<double>(a) - whole * static_cast<double>(b));
+    }
+  }
+  return __builtin_fmodf(a, b);
+}
+
+#define AOTC_OPERATION(Name, parameters, result)   \
+  struct Name {                                    \
+    template <typename V>                          \
+    AOTC_INLINE auto operator() parameters const { \
+      return result;                               \
+    }                                              \
+  }
+
+#define AOTC_ARITHMETIC(Name, Float, Wrapping) \
+  struct Name {                                \
+    template <typename V>                      \
+    AOTC_INLINE V operator()(V a, V b) const { \
+      if constexpr (kIsFloat<V>) {             \
+        return Float(a, b);                    \
+      } else {                                 \
+        return Wrapping(a, b);                 \
+      }                                        \
+    }                                          \
+  }
+
+#define AOTC_FUNCTION(Name)                                                         \
+  template <bool kFused>                                                            \
+  struct Name {                                                                     \
+    AOTC_INLINE F32 operator()(F32 x) const { return VectorMath<kFused>::Name(x); } \
+  }
+
+AOTC_ARITHMETIC(Add, Plus, WrappingSum);
+AOTC_ARITHMETIC(Sub, Minus, WrappingDifference);
+AOTC_ARITHMETIC(Mul, Times, WrappingProduct);
+
+AOTC_OPERATION(Square, (V x), Mul()(x, x));
+AOTC_OPERATION(SquaredDifference, (V a, V b), Square()(Sub()(a, b)));
+AOTC_OPERATION(Minimum, (V a, V b), Least(b, a));
+AOTC_OPERATION(Maximum, (V a, V b), Most(b, a));
+AOTC_OPERATION(Sign, (V x), x > 0 ? V{} + 1 : x < 0 ? V{} - 1 : V{});
+
+AOTC_OPERATION(Equal, (V a, V b), Truth(a == b));
+AOTC_OPERATION(NotEqual, (V a, V b), Truth(a != b));
+AOTC_OPERATION(Less, (V a, V b), Truth(a < b));
+AOTC_OPERATION(LessEqual, (V a, V b), Truth(a <= b));
+AOTC_OPERATION(IsNonzero, (V x), Truth(x != 0));
+AOTC_OPERATION(LogicalNot, (V x), Truth(x == 0));
+AOTC_OPERATION(LogicalAnd, (V a, V b), Truth(a != 0) & Truth(b != 0));
+AOTC_OPERATION(LogicalOr, (V a, V b), Truth((a | b) != 0));
+
+// For floats.
+AOTC_OPERATION(Abs, (V x), Magnitude(x));
+AOTC_OPERATION(Neg, (V x), -x);
+AOTC_OPERATION(Floor, (V x), RoundDown(x));
+AOTC_OPERATION(Ceil, (V x), -RoundDown(-x));
+AOTC_OPERATION(Nearest, (V x), NearestInteger(x));
+AOTC_OPERATION(Sqrt, (V x), SquareRoot(x));
+AOTC_OPERATION(Rsqrt, (V x), 1.0F / SquareRoot(x));
+AOTC_OPERATION(Div, (V a, V b), a / b);
+AOTC_OPERATION(FloorDiv, (V a, V b), RoundDown(a / b));
+AOTC_OPERATION(Prelu, (V a, V b), a < 0.0F ? a * b : a);
+AOTC_OPERATION(Pow, (V a, V b), __builtin_powf(a, b));
+AOTC_OPERATION(Atan2, (V a, V b), __builtin_atan2f(a, b));
+
+AOTC_FUNCTION(Cos);
+AOTC_FUNCTION(Elu);
+AOTC_FUNCTION(Exp);
+AOTC_FUNCTION(Erf);
+AOTC_FUNCTION(Erfc);
+AOTC_FUNCTION(Gelu);
+AOTC_FUNCTION(GeluTanh);
+AOTC_FUNCTION(HardSwish);
+AOTC_FUNCTION(Log);
+AOTC_FUNCTION(Sigmoid);
+AOTC_FUNCTION(Sin);
+AOTC_FUNCTION(Swish);
+AOTC_FUNCTION(Tanh);
+
+// Gives a C remainder the sign of the divisor.
+template <typename T>
+T WithSignOf(T remainder, T divisor) {
+  return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder;
+}
+
+template <typename T>
+T Remainder(T a, T b) {
+  return b == 0 || b == -1 ? 0 : a % b;
+}
+
+// For integers. Dividing by zero gives zero.
+AOTC_OPERATION(IntegerNeg, (V x), WrappingDifference(V{}, x));
+AOTC_OPERATION(IntegerAbs, (V x), x < 0 ? IntegerNeg()(x) : x);
+AOTC_OPERATION(Xor, (V a, V b), a ^ b);
+AOTC_OPERATION(Quotient, (V a, V b), b == 0 || b == -1 ? WrappingProduct(a, b) : a / b);
+AOTC_OPERATION(IntegerFloorMod, (V a, V b), WithSignOf(Remainder(a, b), b));
+AOTC_OPERATION(IntegerFloorDiv, (V a, V b),
+               Quotient()(a, b) - Truth(IntegerFloorMod()(a, b) != Remainder(a, b)));
+AOTC_OPERATION(ShiftRight, (V a, V b),
+               a >> Greater<V>(Lesser<V>(b, V{} + (kSame<V, int64_t> ? 63 : 31)), V{}));
+
+AOTC_OPERATION(FloorMod, (V a, V b), WithSignOf(FloatRemainder(a, b), b));
+AOTC_OPERATION(IntegerToFloat, (V x), ToFloat(x));
+
+#undef AOTC_OPERATION
+#undef AOTC_ARITHMETIC
+#undef AOTC_FUNCTION
+
+struct IntegerPow {
+  template <typename T>
+  T operator()(T base, T exponent) const {
+    if (exponent < 0 && base != 1 && base != -1) return 0;
+    T power = 1;
+    for (auto bits = Unsigned(exponent); bits != 0; bits /= 2) {
+      if (bits % 2 != 0) power = WrappingProduct(power, base);
+      base = WrappingProduct(base, base);
+    }
+    return power;
+  }
+};
+
+struct Select {
+  template <typename Condition, typename V>
+  AOTC_INLINE V operator()(Condition condition, V if_true, V if_false) const {
+    return condition != 0 ? if_true : if_false;
+  }
+};
+
+// NaN stays.
+template <typename T>
+struct Clamp {
+  T min;
+  T max;
+
+  template <typename V>
+  AOTC_INLINE V operator()(V x) const {
+    return Least<V>(max - V{}, Most<V>(min - V{}, x));
+  }
+};
+
+// Keeps the bits of an I32 that an 8- or 16-bit T has.
+template <typename T>
+struct Wrap {
+  AOTC_INLINE I32 operator()(I32 x) const {
+    constexpr int kSpare = 32 - 8 * sizeof(T);
+    return kSame<T, uint8_t> ? x & 255 : ShiftLeft(x, kSpare) >> kSpare;
+  }
+};
+
+template <typename To>
+struct Cast {
+  template <typename From>
+  To operator()(From x) const {
+    return static_cast<To>(x);
+  }
+};
+
+// Rounds toward zero and saturates. NaN gives zero.
+struct FloatToInteger {
+  AOTC_INLINE I32 operator()(F32 x) const {
+    // NOLINTNEXTLINE(misc-redundant-expression): false in the lanes that hold NaN.
+    const F32 inside = FloatLimits{-0x1p31F, 0x1p31F - 128}.Apply(x == x ? x : F32{});
+    return x >= 0x1p31F ? Splat(int32_t{INT32_MAX}) : Truncate(inside);
+  }
+};
+
+struct FloatToLong {
+  int64_t operator()(float x) const {
+    if (x >= 0x1p63F) return INT64_MAX;
+    return x == x ? static_cast<int64_t>(Greater(x, -0x1p63F)) : 0;
+  }
+};
+
+// To a quantized int32, which has more bits than a float.
+struct WideRequantize {
+  int32_t input_zero_point;
+  double scale;
+  int32_t zero_point;
+
+  template <typename T>
+  int32_t operator()(T x) const {
+    constexpr double kBias = 0x1.8p52;
+    const double steps = (static_cast<double>(x) - input_zero_point) * scale;
+    if (steps != steps) return zero_point;
+    const double rounded = Clamp<double>{-0x1p40, 0x1p40}(steps) + kBias - kBias;
+    return static_cast<int32_t>(Clamp<double>{INT32_MIN, INT32_MAX}(rounded + zero_point));
+  }
+};
+
+}  // namespace op
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_KERNELS_ELEMENTWISE_OPERATIONS_H_

@@ -1,0 +1,180 @@
+// Nearest and bilinear resizing from tables of taps: one for each output row, then one for each
+// output column.
+#ifndef AOTC_RUNTIME_KERNELS_MOVEMENT_RESIZE_H_
+#define AOTC_RUNTIME_KERNELS_MOVEMENT_RESIZE_H_
+
+#include "runtime/kernels/movement/copy.h"
+#include "runtime/kernels/requantize.h"
+#include "runtime/simd/lanes.h"
+#include "runtime/simd/simd.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+struct ResizeTap {
+  int32_t low;
+  int32_t high;
+  float weight;  // Of `high`. It is a whole number of 2048ths for int8, and of 1024ths for int16.
+};
+
+struct ResizeParams {
+  int32_t rows;
+  int32_t cols;
+  int32_t channels;
+  Strides input;
+  Strides output;
+};
+
+template <typename Given, typename T>
+AOTC_NOINLINE void ResizeNearest(const Given& given, const T* input, const void* table, T* output,
+                                 int begin, int end) {
+  const ResizeParams params = ParamsOf(given);  // A local copy, which no store can alias.
+  const auto* taps = static_cast<const ResizeTap*>(table);
+  for (int y = begin; y < end; ++y) {
+    const T* row = params.input.At(input, taps[y].low);
+    for (int x = 0; x < params.cols; ++x) {
+      CopyBytes(params.output.At(output, y, x), params.input.At(row, 0, taps[params.rows + x].low),
+                params.channels * sizeof(T));
+    }
+  }
+}
+
+// One vector of channels, blended across in the row above and the row below. A channel takes
+// the room of a Lane.
+template <typename T>
+class Blend;
+
+template <>
+class Blend<float> {
+ public:
+  using Lane = float;
+
+  template <typename Access>
+  AOTC_INLINE Blend(const float* const (&corners)[4], ptrdiff_t channel, float across,
+                    Access access) {
+    const auto read = [&](int corner) AOTC_INLINE_LAMBDA {
+      return ReadFloats(corners[corner] + channel, access);
+    };
+    above_ = Mix(read(0), read(1), across);
+    below_ = Mix(read(2), read(3), across);
+  }
+
+  template <typename Access>
+  AOTC_INLINE void Write(float* to, float down, Access access) const {
+    access.Write(to, Mix(above_, below_, down));
+  }
+
+ private:
+  // high - low could overflow, or lose `high` beside a large `low` that has almost no weight.
+  static AOTC_INLINE F32 Mix(F32 low, F32 high, float weight) {
+    return MulAdd(high, Splat(weight), Times(low, Minus(Splat(1.0F), Splat(weight))));
+  }
+
+  F32 above_;
+  F32 below_;
+};
+
+template <>
+class Blend<int16_t> {
+ public:
+  using Lane = int32_t;
+
+  template <typename Access>
+  AOTC_INLINE Blend(const int16_t* const (&corners)[4], ptrdiff_t channel, float across,
+                    Access access) {
+    const auto between = [&](int left) AOTC_INLINE_LAMBDA {
+      const I32 low = LoadLanes(corners[left] + channel, access);
+      const I32 high = LoadLanes(corners[left + 1] + channel, access);
+      return low * kOne + (high - low) * static_cast<int32_t>(across);
+    };
+    above_ = between(0);
+    slope_ = between(2) - above_;
+  }
+
+  // The exact sum has 37 bits, so its lowest ten are kept apart. Halves round away from zero.
+  template <typename Access>
+  AOTC_INLINE void Write(int16_t* to, float down, Access access) const {
+    const auto weight = static_cast<int32_t>(down);
+    const I32 coarse = above_ + (slope_ >> kBits) * weight;
+    const I32 fine = (slope_ & (kOne - 1)) * weight;
+    const I32 sign = (coarse + (fine >> kBits)) >> 31;
+    StoreLanes(to, (coarse + ((fine + sign) >> kBits) + kOne / 2) >> kBits, access);
+  }
+
+ private:
+  static constexpr int kBits = 10;
+  static constexpr int32_t kOne = 1 << kBits;
+
+  I32 above_;
+  I32 slope_;
+};
+
+template <>
+class Blend<int8_t> {
+ public:
+  using Lane = int8_t;
+
+  template <typename Access>
+  AOTC_INLINE Blend(const int8_t* const (&corners)[4], ptrdiff_t channel, float across,
+                    Access access) {
+    const ByteSource a(corners[0] + channel, access), b(corners[1] + channel, access);
+    const ByteSource c(corners[2] + channel, access), d(corners[3] + channel, access);
+    const auto between = [across](I32 low, I32 high) AOTC_INLINE_LAMBDA {
+      return low * (1 << kBits) + (high - low) * static_cast<int32_t>(across);
+    };
+    AOTC_UNROLL
+    for (int v = 0; v < 4; ++v) {
+      const I32 above = between(a.Quarter(v), b.Quarter(v));
+      slope_[v] = between(c.Quarter(v), d.Quarter(v)) - above;
+      above_[v] = above * (1 << kBits) + (1 << (2 * kBits - 1));
+    }
+  }
+
+  template <typename Access>
+  AOTC_INLINE void Write(int8_t* to, float down, Access access) const {
+    access.Write(to, Int8Limits{0, -128, 127}.Apply([&](int v) AOTC_INLINE_LAMBDA {
+      return (above_[v] + slope_[v] * static_cast<int32_t>(down)) >> (2 * kBits);
+    }));
+  }
+
+ private:
+  static constexpr int kBits = 11;
+
+  I32 above_[4];  // With the half that rounds.
+  I32 slope_[4];
+};
+
+// Output rows that lie between the same two input rows share the work of blending across.
+template <typename Given, typename T>
+AOTC_NOINLINE void ResizeBilinear(const Given& given, const T* input, const void* table, T* output,
+                                  int begin, int end) {
+  constexpr int kMostRows = 8;  // More streams of writes would defeat the prefetcher.
+  const ResizeParams params = ParamsOf(given);
+  const auto* taps = static_cast<const ResizeTap*>(table);
+  for (int top = begin, bottom = begin; top < end; top = bottom) {
+    const ResizeTap row = taps[top];
+    while (bottom < Lesser(end, top + kMostRows) && taps[bottom].low == row.low &&
+           taps[bottom].high == row.high) {
+      ++bottom;
+    }
+    for (int x = 0; x < params.cols; ++x) {
+      const ResizeTap col = taps[params.rows + x];
+      const T* const corners[] = {
+          params.input.At(input, row.low, col.low), params.input.At(input, row.low, col.high),
+          params.input.At(input, row.high, col.low), params.input.At(input, row.high, col.high)};
+      ForEachVector<typename Blend<T>::Lane>(
+          params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
+            const Blend<T> blend(corners, channel, col.weight, access);
+            AOTC_NO_UNROLL
+            for (int y = top; y < bottom; ++y) {
+              blend.Write(params.output.At(output, y, x) + channel, taps[y].weight, access);
+            }
+          });
+    }
+  }
+}
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_KERNELS_MOVEMENT_RESIZE_H_

@@ -1,0 +1,134 @@
+// Pools and reductions, over the reducers in runtime/kernels/reduce/reducers.h.
+#ifndef AOTC_RUNTIME_KERNELS_REDUCE_POOL_H_
+#define AOTC_RUNTIME_KERNELS_REDUCE_POOL_H_
+
+#include "runtime/kernels/reduce/reducers.h"
+#include "runtime/simd/simd.h"
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+template <typename Reducer>
+struct PoolParams {
+  Axis rows;
+  Axis cols;
+  int32_t channels;
+  Strides input;
+  Strides output;
+  Reducer reducer;
+};
+
+// The taps of one output that fall inside the input.
+struct ClippedWindow {
+  int first;  // An input index.
+  int count;
+
+  AOTC_INLINE ClippedWindow(const Axis& axis, int index)
+      : first(axis.Start(index)), count(axis.size) {
+    for (; first < 0; first += axis.dilation) --count;
+    while (first + (count - 1) * axis.dilation >= axis.input) --count;
+  }
+};
+
+// Computes output rows [begin, end). Padding takes no part.
+template <typename Given, typename T>
+AOTC_NOINLINE void Pool(const Given& given, const T* input, T* output, int begin, int end) {
+  const auto params = ParamsOf(given);  // A local copy, which no store can alias.
+  const auto& reducer = params.reducer;
+  const Strides taps = {params.input.row * params.rows.dilation,
+                        params.input.pixel * params.cols.dilation};
+  for (int y = begin; y < end; ++y) {
+    const ClippedWindow rows(params.rows, y);
+    for (int x = 0; x < params.cols.output; ++x) {
+      const ClippedWindow cols(params.cols, x);
+      const T* corner = params.input.At(input, rows.first, cols.first);
+      T* to = params.output.At(output, y, x);
+      const auto pool = [&](int height, int width) AOTC_INLINE_LAMBDA {
+        ForEachVector<T>(params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
+          auto sum = reducer.Start();
+          for (int row = 0; row < height; ++row) {
+            for (int col = 0; col < width; ++col) {
+              reducer.Add(sum, taps.At(corner + channel, row, col), access);
+              __asm__("");  // Keeps the compiler from vectorizing across taps.
+            }
+          }
+          reducer.Finish(sum, height * width, to + channel, access);
+        });
+      };
+      if (kIsKnown<Given> && rows.count == params.rows.size && cols.count == params.cols.size) {
+        pool(params.rows.size, params.cols.size);
+      } else {
+        pool(rows.count, cols.count);
+      }
+    }
+  }
+}
+
+template <typename Reducer>
+struct ReduceParams {
+  int32_t rows;
+  int32_t cols;
+  int32_t channels;
+  Strides input;
+  Reducer reducer;
+};
+
+// Reduces an image to one pixel. Takes input rows [begin, end), in order, so the image need never
+// exist whole; `partial` holds a Sum for each vector of channels between calls.
+template <typename Given, typename T>
+AOTC_NOINLINE void ReduceImage(const Given& given, const T* input, void* partial, T* output,
+                               int begin, int end) {
+  constexpr int kStripBytes = 16384;  // Each vector of channels walks the strip again.
+  const auto params = ParamsOf(given);
+  const auto& reducer = params.reducer;
+  using Sum = decltype(reducer.Start());
+  const int strip = Greater<int>(kStripBytes / (params.cols * params.channels * sizeof(T)), 1);
+  for (int top = begin; top < end; top += strip) {
+    const int bottom = Lesser(top + strip, end);
+    auto* kept = static_cast<char*>(partial);
+    ForEachVector<T>(params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
+      Sum sum = top == 0 ? reducer.Start() : Load<Sum>(kept);
+      for (int y = top; y < bottom; ++y) {
+        AddEach(reducer, sum, params.input.At(input, y) + channel, params.input.pixel, params.cols,
+                access);
+      }
+      if (bottom == params.rows) {
+        reducer.Finish(sum, params.rows * params.cols, output + channel, access);
+      } else {
+        Store(kept, sum);
+      }
+      kept += sizeof(Sum);
+    });
+  }
+}
+
+// Reduces each of rows [begin, end), of `cols` adjacent elements, to one value.
+template <typename Given, typename T>
+AOTC_NOINLINE void ReduceRows(const Given& given, const T* input, T* output, int begin, int end) {
+  constexpr int kStep = kVectorBytes / sizeof(T);
+  const auto params = ParamsOf(given);
+  const auto& reducer = params.reducer;
+  const int tail = params.cols % kStep;
+  // The tail is read as zeros past its end, and those lanes are then made neutral.
+  T spare[kStep];
+  for (int i = 0; i < kStep; ++i) spare[i] = i < tail ? T{} : reducer.Neutral();
+  for (int y = begin; y < end; ++y) {
+    const T* row = params.input.At(input, y);
+    auto sum = reducer.Start();
+    AddEach(reducer, sum, row, kStep, params.cols / kStep, WholeVector{});
+    if (tail != 0) {
+      const I32 last =
+          LoadFirst<I32>(row + params.cols - tail, tail * sizeof(T)) | Load<I32>(spare);
+      T values[kStep];
+      Store(values, last);
+      reducer.Add(sum, values, WholeVector{});
+    }
+    reducer.Merge(sum);
+    reducer.Finish(sum, params.cols, output + y, PartVector{sizeof(T)});
+  }
+}
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_KERNELS_REDUCE_POOL_H_

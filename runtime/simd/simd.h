@@ -1,0 +1,141 @@
+// The thin SIMD layer that every kernel of ours is written over. A backend provides:
+//
+//   F32, I32           kLanes values, with the arithmetic operators
+//   Bytes              4 * kLanes int8 values, with ^
+//   Splat, Min, Max    Min and Max of F32 give their second argument if either is NaN, or NaN
+//   AllLess            whether a < b in every lane of F32; false for NaN
+//   LoadFirst          fewer bytes than a vector, and never touches the rest
+//   StoreFirst<kMost>  likewise, for 1 to kMost bytes
+//   MulAdd, ToFloat, Truncate
+//   Round              ties to even; |x| < 2^31, and results past int16 may saturate
+//   Widen              kLanes int8 values to I32
+//   Narrow             four I32 plus a zero point, saturated to Bytes
+//   Dot                adds kDotDepth products of staged activations and weights to each lane
+//   LoadWeights        kDotDepth int8 weights for each lane
+//   Staged             an int8 activation as Dot reads it: widened, or offset by 128
+//   StoreStaged        Bytes, in order
+//   StoreInterleaved   kDotDepth rows of Bytes, so that each lane gets one value from each row
+//   LoadStaged         kDotDepth values for each lane
+//   BroadcastStaged    the same kDotDepth values for all lanes
+//   WideDot            adds kWideDotDepth products of BroadcastWide int16 activations and
+//                      LoadWideWeights int8 weights to each lane
+#ifndef AOTC_RUNTIME_SIMD_SIMD_H_
+#define AOTC_RUNTIME_SIMD_SIMD_H_
+
+#include "runtime/core/base.h"
+
+#if defined(AOTC_SIMD_SSE2) || defined(AOTC_SIMD_AVX2) || defined(AOTC_SIMD_AVX_VNNI) || \
+    defined(AOTC_SIMD_AVX512) || defined(AOTC_SIMD_AVX512_VNNI)
+#include "runtime/simd/x86.h"
+#elif defined(AOTC_SIMD_NEON) || defined(AOTC_SIMD_NEON_DOT)
+#include "runtime/simd/neon.h"
+#elif defined(AOTC_SIMD_ARM_DSP)
+#include "runtime/simd/arm_dsp.h"
+#else
+#include "runtime/simd/scalar.h"
+#endif
+
+namespace aotc::rt {
+inline namespace AOTC_SIMD_NAMESPACE {
+
+inline constexpr int kVectorBytes = 4 * kLanes;
+
+// The operators, for float loops that matter on ARMv7: its backend has quicker ones for F32.
+template <typename V>
+AOTC_INLINE V Plus(V a, V b) {
+  return a + b;
+}
+template <typename V>
+AOTC_INLINE V Minus(V a, V b) {
+  return a - b;
+}
+template <typename V>
+AOTC_INLINE V Times(V a, V b) {
+  return a * b;
+}
+template <typename V>
+AOTC_INLINE auto IsLess(V a, V b) {
+  return a < b;
+}
+
+// A loop body takes one of these two, and so is written once for whole vectors and for the tail.
+struct WholeVector {
+  template <typename V>
+  AOTC_INLINE V Read(const void* from) const {
+    return Load<V>(from);
+  }
+  template <typename V>
+  AOTC_INLINE void Write(void* to, V value) const {
+    Store(to, value);
+  }
+};
+
+struct PartVector {
+  int bytes;
+
+  template <typename V>
+  AOTC_INLINE V Read(const void* from) const {
+    return LoadFirst<V>(from, bytes);
+  }
+  template <typename V>
+  AOTC_INLINE void Write(void* to, V value) const {
+    StoreFirst<kVectorBytes>(to, value, bytes);
+  }
+};
+
+// Calls body(index, access) for each vector in `count` elements of T.
+template <typename T, typename Body>
+AOTC_INLINE void ForEachVector(ptrdiff_t count, Body body) {
+  constexpr int kStep = kVectorBytes / sizeof(T);
+  ptrdiff_t index = 0;
+  for (; index + kStep <= count; index += kStep) body(index, WholeVector{});
+  if constexpr (kStep > 1) {
+    if (index < count) body(index, PartVector{static_cast<int>((count - index) * sizeof(T))});
+  }
+}
+
+AOTC_INLINE F32 ReadFloats(const float* from, WholeVector /*access*/) { return Load<F32>(from); }
+AOTC_INLINE F32 ReadFloats(const float* from, PartVector access) { return access.Read<F32>(from); }
+
+// The bytes of a vector's worth of input, where Widen can read them.
+class ByteSource {
+ public:
+  AOTC_INLINE ByteSource(const int8_t* from, WholeVector /*access*/) : from_(from) {}
+  AOTC_INLINE ByteSource(const int8_t* from, PartVector access)
+      : copy_(access.Read<Bytes>(from)), from_(reinterpret_cast<const int8_t*>(&copy_)) {}
+  ByteSource(const ByteSource&) = delete;
+
+  AOTC_INLINE I32 Quarter(int index) const { return Widen(from_ + index * kLanes); }
+
+ private:
+  Bytes copy_;
+  const int8_t* from_;
+};
+
+template <typename T, typename V, typename Combine>
+AOTC_INLINE T ReduceLanes(V vector, Combine combine) {
+  T lanes[kLanes];
+  Store(lanes, vector);
+  T result = lanes[0];
+  AOTC_UNROLL
+  for (int i = 1; i < kLanes; ++i) result = combine(result, lanes[i]);
+  return result;
+}
+
+// By halves, which the compiler keeps in registers.
+template <typename T, int kCount = kLanes, typename V>
+AOTC_INLINE T SumLanes(V vector) {
+  if constexpr (kCount <= 1) {
+    return Load<T>(&vector);
+  } else {
+    typedef T Half
+        __attribute__((vector_size(kCount / 2 * sizeof(T))));  // NOLINT(modernize-use-using)
+    const auto* halves = reinterpret_cast<const char*>(&vector);
+    return SumLanes<T, kCount / 2>(Load<Half>(halves) + Load<Half>(halves + sizeof(Half)));
+  }
+}
+
+}  // namespace AOTC_SIMD_NAMESPACE
+}  // namespace aotc::rt
+
+#endif  // AOTC_RUNTIME_SIMD_SIMD_H_
