@@ -78,7 +78,7 @@ struct Ranked {
                              core.cold_bytes_per_cycle;
       score = std::max(score, loading) + std::min(score, loading) / 2;
     }
-    if (xnnpack) score /= kXnnpackMargin;
+    score /= xnnpack ? kXnnpackMargin : cost.margin;
     // For size, 1% fewer bytes are worth 2% more time.
     if (options.goal == Goal::kSize)
       score *= (weight_bytes + kCodeBytesOfLayer) * (weight_bytes + kCodeBytesOfLayer);

@@ -103,7 +103,7 @@ Tiling Estimate(const ConvProblem& problem, Transform rows, Transform cols, Lowe
                                           ? std::vector{NeonTile(products, lowering.target())}
                                           : OrdinaryTiles(products, lowering);
   tiling.gemm = *std::min_element(gemms.begin(), gemms.end(), IsQuicker);
-  // The transforms, in cycles for each position of a tile. The products need no output stage.
+  // The transforms, in cycles for each position of a tile. The products need no epilogue.
   const int64_t transforms = 3 * CeilDiv(problem.depth() * TransformedBytes(problem), 4 * lanes) +
                              (problem.integer() ? 1 : 2) * CeilDiv(problem.channels(), lanes);
   tiling.cycles = static_cast<double>(shape[kBatch] * tiling.positions()) *
@@ -324,8 +324,8 @@ void ListWinograd(const ConvProblem& problem, Lowering& lowering, Variants& vari
       variants.push_back(
           {absl::StrCat("winograd_", Name(problem.input.dtype), "_", rows.outputs, "x",
                         cols.outputs, ResidualSuffix(problem)),
-           {tiling.cycles / kClearGain,
-            TileBlocking(problem, tiling, bytes, lowering).Least() + more_rows, bytes},
+           {tiling.cycles, TileBlocking(problem, tiling, bytes, lowering).Least() + more_rows,
+            bytes, kClearGain},
            [&problem, tiling, &lowering] { return BuildLayer(problem, tiling, lowering); }});
     }
   }
