@@ -27,6 +27,7 @@ LayerAccess Tabulate(const Program& program, const Layer& layer, int64_t most_st
   table.steps = CeilDiv(table.rows, table.step_rows);
   for (const Call& call : layer.calls) {
     for (const Operand& operand : call.operands) {
+      table.may_fail |= operand.kind == Operand::Kind::kMemory;
       if (!operand.has_buffer()) continue;
       const int64_t bytes = operand.Footprint({0, call.rows}).size();
       if (program.buffers[operand.view.buffer].storage == Storage::kWeights) {

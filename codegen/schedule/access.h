@@ -26,6 +26,8 @@ struct LayerAccess {
   int64_t steps = 1;
   int64_t step_bytes = 1;  // How far its fastest operand moves in a step.
   int64_t weight_bytes = 0;
+  // It makes a check or runs other code, so it must run exactly once, whatever reads its result.
+  bool may_fail = false;
   std::vector<Access> accesses;  // Weights are left out.
 
   Range Rows(Range range) const {

@@ -31,13 +31,6 @@ int64_t Highest(const std::vector<int64_t>& load) {
   return *std::max_element(load.begin(), load.end());
 }
 
-// Such a layer runs the user's code, which must not run twice or on two threads.
-bool CallsOut(const Layer& layer) {
-  const std::vector<Operand>& operands = layer.calls[0].operands;
-  return std::any_of(operands.begin(), operands.end(),
-                     [](const Operand& operand) { return operand.kind == Operand::Kind::kMemory; });
-}
-
 void DropDominated(std::vector<TaskChoice>& choices) {
   std::stable_sort(choices.begin(), choices.end(), [](const TaskChoice& a, const TaskChoice& b) {
     return std::tie(a.first, a.bytes, a.cycles) < std::tie(b.first, b.bytes, b.cycles);
@@ -163,7 +156,7 @@ class Estimator {
   // Two threads must not both write the rows that they have in common, outside their own scratch.
   bool CanShareRows(int first, int last) const {
     for (int layer = first; layer <= last; ++layer) {
-      if (layers_[layer].in_order || CallsOut(layers_[layer])) return false;
+      if (layers_[layer].in_order || table_.layer(layer).may_fail) return false;
       bool inner = false;
       bool outer = false;
       for (const Access& access : table_.layer(layer).accesses) {

@@ -11,7 +11,8 @@ namespace {
 
 bool IsRoot(const AccessTable& table, int layer, int first, int last) {
   const std::vector<Access>& accesses = table.layer(layer).accesses;
-  return layer == last || std::any_of(accesses.begin(), accesses.end(), [&](const Access& access) {
+  return layer == last || table.layer(layer).may_fail ||
+         std::any_of(accesses.begin(), accesses.end(), [&](const Access& access) {
            return access.writes && !table.IsInternal(access.buffer, first, last);
          });
 }

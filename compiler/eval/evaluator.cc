@@ -66,7 +66,7 @@ absl::StatusOr<std::vector<Tensor>> EvaluateNode(const Node& node, InputTensors 
                     in.subspan(1), nullptr, nullptr, runner);
   }
   if (node.As<Require>()) {
-    if (in[0].Integer(0) != 0) return std::vector{in[1]};
+    if (in[0].Integer(0) != 0) return std::vector<Tensor>{};
     return Invalid("the inputs choose a branch of ", Quoted(node.name()),
                    " that cannot run on their shapes");
   }

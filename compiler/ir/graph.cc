@@ -173,7 +173,7 @@ void Graph::Erase(Node* node) {
 
 void Graph::RemoveDeadNodes() {
   const auto dead = [](const Node& node) {
-    return !node.used() && !node.types().empty() && !node.As<Input>();
+    return !node.used() && !node.As<Input>() && !HasEffect(node);
   };
   std::vector<Node*> pending;
   for (Node& node : nodes_) {
@@ -229,6 +229,25 @@ bool Graph::UsesAreListed(const Node& node) {
     if (user->input(operand).node != &node || user->use_slots_[operand] != slot) return false;
   }
   return true;
+}
+
+std::vector<const Graph*> NestedGraphs(const Op& op) {
+  std::vector<const Graph*> graphs;
+  if (op.evaluable()) return graphs;
+  for (const Field& field : op.fields()) {
+    const auto* graph = std::get_if<std::shared_ptr<const Graph>>(&field.value);
+    if (graph && *graph) graphs.push_back(graph->get());
+  }
+  return graphs;
+}
+
+bool HasEffect(const Node& node) {
+  for (const Graph* nested : NestedGraphs(node.op())) {
+    for (const Node& inner : nested->nodes()) {
+      if (!inner.As<Output>() && HasEffect(inner)) return true;
+    }
+  }
+  return node.types().empty();
 }
 
 absl::Status Verify(const Graph& graph) {

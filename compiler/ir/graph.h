@@ -104,7 +104,7 @@ class Graph {
   void Rename(Node* node, std::string name);
   // The node must be unused. Erasing an Input or Output removes that port.
   void Erase(Node* node);
-  // Erases what no output or state depends on. Inputs stay.
+  // Erases what no node with an effect depends on. Inputs stay.
   void RemoveDeadNodes();
   // Restores a runnable order after edits, moving as little as it can.
   void SortTopologically();
@@ -134,6 +134,12 @@ class Graph {
   int next_id_ = 0;
   std::shared_ptr<const Annotations> annotations_;
 };
+
+// The graphs among an op's attributes.
+std::vector<const Graph*> NestedGraphs(const Op& op);
+
+// Whether a node must run even if nothing reads it: an output, a write, a check, or what holds one.
+bool HasEffect(const Node& node);
 
 // Checks order, use lists, state variables and every node's types.
 absl::Status Verify(const Graph& graph);

@@ -83,10 +83,10 @@ int64_t If::Macs(InputTypes /*in*/, const TensorType& /*out*/) const {
   return std::max(then_branch->Macs(), else_branch->Macs());
 }
 
-absl::StatusOr<TensorType> Require::Infer(InputTypes in) const {
-  AOTC_RETURN_IF_ERROR(CheckInputs(in, 2));
+absl::StatusOr<std::vector<TensorType>> Require::Infer(InputTypes in) const {
+  AOTC_RETURN_IF_ERROR(CheckInputs(in, 1));
   AOTC_RETURN_IF_ERROR(CheckCondition(in));
-  return in[1];
+  return std::vector<TensorType>{};
 }
 
 void ExternalCall::Fields(FieldVisitor& visit) {

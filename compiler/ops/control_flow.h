@@ -44,12 +44,12 @@ struct If {
   int64_t Macs(InputTypes in, const TensorType& out) const;  // The dearer branch's.
 };
 
-// (one bool, x) gives x. If the bool is false, the run fails.
+// (one bool). If it is false, the run fails. With no result, the node is never dead.
 struct Require {
   static constexpr std::string_view kName = "require";
 
   void Fields(FieldVisitor& /*visit*/) {}
-  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  absl::StatusOr<std::vector<TensorType>> Infer(InputTypes in) const;
 };
 
 // Calls a C function that the user links in, with dense inputs and results that do not overlap.

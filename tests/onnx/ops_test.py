@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 from tests.onnx import models
 from tests.onnx.models import Model, check
@@ -175,6 +175,46 @@ def test_a_branch_for_other_shapes_fails_the_run(good, test, flags):
     models.assert_close(models.run(m.proto(), [m.feeds[x], m.feeds[rate]], flags)[0], expected)
     with pytest.raises(aotc.RefusedError, match="cannot run on their shapes"):
         models.run(m.proto(), [m.feeds[x], 24000 - m.feeds[rate]], flags)
+
+
+def needs_16000(m, rate, x):
+    """An If that gives a constant and a product, whose other branch has the wrong shapes."""
+    branches = {}
+    for name, rows in (("then_branch", 3), ("else_branch", 4)):
+        b = m.nested()
+        product = b.op("MatMul", x, m.normal(rows, 5))
+        branches[name] = b.output(b.op("Identity", 2.0), product).graph()
+    return m.ops("If", 2, m.op("Equal", rate, np.int64(16000)), **branches)
+
+
+def only_a_constant(m, rate, x):
+    return needs_16000(m, rate, x)[0]
+
+
+def only_a_shape(m, rate, x):
+    return m.op("Cast", m.op("Size", needs_16000(m, rate, x)[1]), to=TensorProto.FLOAT)
+
+
+def only_the_shape_of_a_loop(m, rate, x):
+    b = m.nested()
+    _, goes_on, carried = b.input(np.int64(0)), b.input(np.array(True)), b.input((2, 3))
+    b.output(b.op("Identity", goes_on), b.op("Mul", carried, only_a_constant(b, rate, carried)))
+    size = m.op("Size", m.op("Loop", 9, True, x, body=b.graph()))
+    return m.op("Cast", size, to=TensorProto.FLOAT)
+
+
+@pytest.mark.parametrize("use", [only_a_constant, only_a_shape, only_the_shape_of_a_loop])
+@pytest.mark.parametrize("flags", [["--optimize", "ram"], EVALUATOR], ids=["code", "evaluator"])
+def test_a_wrong_branch_fails_whatever_reads_it(use, flags):
+    m = Model()
+    x, rate, image = m.input((2, 3)), m.input(np.int64(16000)), m.input((1, 1, 64, 8))
+    # The check falls between two layers that run in stripes.
+    wide = m.op("Relu", m.op("Conv", image, m.normal(8, 1, 3, 3)))
+    factor = use(m, rate, x)
+    m.output(m.op("Mul", m.op("Conv", wide, m.normal(1, 8, 3, 3)), factor))
+    check(m, flags)
+    with pytest.raises(aotc.RefusedError, match="cannot run on their shapes"):
+        models.run(m.proto(), [m.feeds[x], np.int64(8000), m.feeds[image]], flags)
 
 
 def check_padded(m, largest):

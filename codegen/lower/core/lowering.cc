@@ -200,7 +200,7 @@ absl::Status Lowering::LowerNode(const Node& node) {
     return absl::OkStatus();
   }
   const auto is_empty = [](const TensorType& type) { return type.elements() == 0; };
-  if (!node.types().empty() && std::all_of(node.types().begin(), node.types().end(), is_empty)) {
+  if (std::ranges::all_of(node.types(), is_empty) && !HasEffect(node)) {
     for (int i = 0; i < std::ssize(node.types()); ++i) Write(node.result(i), Layout::kAny);
     return absl::OkStatus();
   }

@@ -114,7 +114,6 @@ absl::Status LowerRequire(const Node& node, Lowering& lowering) {
                .params = true,
                .operands = {Operand::Memory(), Operand::Read(lowering.Read(node.input(0)))}};
   lowering.AddLayer("require", kHeader, std::move(call)).in_order = true;
-  lowering.Define(node.result(), lowering.Read(node.input(1)));
   return absl::OkStatus();
 }
 

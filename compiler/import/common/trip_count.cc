@@ -12,8 +12,8 @@ namespace {
 constexpr int64_t kMaxCounterElements = 64;
 constexpr int64_t kMaxWork = int64_t{1} << 19;
 
-// The positions of the inputs that the condition depends on, now or on a later trip.
-std::set<size_t> Counters(const Graph& body) {
+// Keeps what the condition depends on, now or on a later trip. Gives the places of those inputs.
+std::set<size_t> KeepCounters(Graph& body) {
   std::map<const Node*, size_t> positions;
   for (size_t i = 0; i < body.inputs().size(); ++i) positions[body.inputs()[i]] = i;
   std::set<size_t> counters;
@@ -27,32 +27,28 @@ std::set<size_t> Counters(const Graph& body) {
     counters.insert(positions[node]);
     if (positions[node] < body.outputs().size()) pending.push_back(body.outputs()[positions[node]]);
   }
+  for (auto after = body.nodes().end(); after != body.nodes().begin();) {
+    Node& node = *std::prev(after);
+    if (seen.contains(&node)) {
+      --after;
+    } else {
+      body.Erase(&node);
+    }
+  }
   return counters;
-}
-
-Graph KeepOnly(const Graph& body, const std::set<size_t>& counters) {
-  Graph graph = body.Clone();
-  for (size_t i = graph.outputs().size(); i-- > 0;) {
-    if (!counters.contains(i)) graph.Erase(graph.outputs()[i]);
-  }
-  graph.RemoveDeadNodes();
-  for (size_t i = graph.inputs().size(); i-- > 0;) {
-    if (!counters.contains(i)) graph.Erase(graph.inputs()[i]);
-  }
-  return graph;
 }
 
 }  // namespace
 
 std::optional<int64_t> CountTrips(const Graph& body, const std::vector<Value>& arguments,
                                   int64_t& work) {
-  const std::set<size_t> counters = Counters(body);
+  Graph counter = body.Clone();
+  const std::set<size_t> counters = KeepCounters(counter);
   std::vector<Tensor> values;
   for (const size_t i : counters) {
     if (arguments[i].constant() == nullptr) return std::nullopt;
     values.push_back(*arguments[i].constant());
   }
-  const Graph counter = KeepOnly(body, counters);
   for (const Node& node : counter.nodes()) {
     if (!node.op().evaluable() && node.As<Input>() == nullptr && node.As<Output>() == nullptr) {
       return std::nullopt;

@@ -31,12 +31,6 @@ Op VisitGraphs(const Op& op, absl::FunctionRef<void(GraphField&)> visit) {
 
 }  // namespace
 
-std::vector<const Graph*> NestedGraphs(const Op& op) {
-  std::vector<const Graph*> graphs;
-  VisitGraphs(op, [&](GraphField& graph) { graphs.push_back(graph.get()); });
-  return graphs;
-}
-
 std::vector<const Node*> AllNodes(const Graph& graph) {
   std::vector<const Node*> nodes;
   for (const Node& node : graph.nodes()) {

@@ -10,8 +10,6 @@
 
 namespace aotc {
 
-std::vector<const Graph*> NestedGraphs(const Op& op);
-
 // The nodes of the graph in order, each followed by those nested in it.
 std::vector<const Node*> AllNodes(const Graph& graph);
 

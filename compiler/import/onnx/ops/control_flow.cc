@@ -63,15 +63,6 @@ Value Condition(GraphBuilder& b, Value x) {
   return b.Fail(Invalid("the condition must be one bool, not ", ToString(x.type())));
 }
 
-// Constants stay bare where another result holds the check, since they may be shapes.
-Values Guarded(GraphBuilder& b, Value condition, Values results) {
-  const bool all_constant = std::ranges::all_of(results, &Value::constant);
-  for (Value& x : results) {
-    if (all_constant || !x.constant()) x = b.Add(Require{}, {condition, x});
-  }
-  return results;
-}
-
 Values ImportIf(GraphBuilder& b, OnnxNode& node) {
   const GraphAttribute branches[] = {node.Get<GraphAttribute>("then_branch"),
                                      node.Get<GraphAttribute>("else_branch")};
@@ -90,8 +81,8 @@ Values ImportIf(GraphBuilder& b, OnnxNode& node) {
     node.session().notes.insert(absl::StrCat(
         "a run fails unless ", Quoted(b.name()), " takes its ", taken == 0 ? "then" : "else",
         " branch, because the other cannot run on these shapes: ", other.message()));
-    return Guarded(b, taken == 0 ? condition : b.Unary(UnaryKind::kLogicalNot, condition),
-                   Place(node).Call(*branches[taken], {}));
+    b.AddAll(Require{}, {taken == 0 ? condition : b.Unary(UnaryKind::kLogicalNot, condition)});
+    return Place(node).Call(*branches[taken], {});
   }
   Values inputs = {condition};
   Append(inputs, nested[0].arguments());
