@@ -13,10 +13,11 @@ from tests.support.graph import Array
 # The inputs, by position, that decide the shape of an op's result.
 _PARAMETERS = {
     **dict.fromkeys(["Reshape", "Expand", "Tile", "Squeeze", "Unsqueeze", "Split"], (1,)),
-    **dict.fromkeys(["Upsample", "TopK", "OneHot", "CumSum"], (1,)),
-    **dict.fromkeys(["ConstantOfShape", "HannWindow", "BlackmanWindow", "Loop"], (0,)),
+    **dict.fromkeys(["Upsample", "TopK", "OneHot", "CumSum", "AffineGrid"], (1,)),
+    **dict.fromkeys(["ConstantOfShape", "Loop"], (0,)),
+    **dict.fromkeys(["HannWindow", "HammingWindow", "BlackmanWindow"], (0,)),
     **{"Slice": (1, 2, 3, 4), "Pad": (1, 3), "Resize": (1, 2, 3), "Range": (0, 1, 2)},
-    **{"DFT": (1, 2), "STFT": (1, 3)},
+    **{"DFT": (1, 2), "STFT": (1, 3), "Col2Im": (1, 2)},
 }
 _DATA_SIZED = {"NonZero", "NonMaxSuppression", "Compress"}
 

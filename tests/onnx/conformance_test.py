@@ -46,7 +46,8 @@ COMPILED = """
     matmulinteger maxpool_2d_uint8 maxpool_with_argmax_2d_precomputed_strides mish mod_int64_fmod
     mod_float_edge_cases_fmod_0_float32 onehot_negative_indices pow_types_int64_float32
     resize_downsample_scales_cubic_antialias scan9_sum scatternd_max scatter_elements_mean_integer
-    stft_with_window top_k_smallest triu_neg wrap_pad"""
+    stft_with_window top_k_smallest triu_neg wrap_pad asinh bitwise_and_i32_2d col2im_pads
+    roialign_aligned_true rotary_embedding_interleaved"""
 
 
 def test_generated_code():

@@ -70,7 +70,8 @@ class Model:
         return helper.make_graph(self.nodes, "g", self.inputs, self.outputs, self.initializers)
 
     def proto(self) -> onnx.ModelProto:
-        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("com.microsoft", 1)]
+        versions = {"": self.opset, "com.microsoft": 1, "ai.onnx.ml": 1}
+        opsets = [helper.make_opsetid(*pair) for pair in versions.items()]
         return helper.make_model(self.graph(), opset_imports=opsets, ir_version=_IR_VERSION)
 
 

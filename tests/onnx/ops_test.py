@@ -212,7 +212,8 @@ def test_a_wrong_branch_fails_whatever_reads_it(use, flags):
     wide = m.op("Relu", m.op("Conv", image, m.normal(8, 1, 3, 3)))
     factor = use(m, rate, x)
     m.output(m.op("Mul", m.op("Conv", wide, m.normal(1, 8, 3, 3)), factor))
-    check(m, flags)
+    feeds = list(m.feeds.values())
+    models.assert_close(*(models.run(m.proto(), feeds, each)[0] for each in (flags, EVALUATOR)))
     with pytest.raises(aotc.RefusedError, match="cannot run on their shapes"):
         models.run(m.proto(), [m.feeds[x], np.int64(8000), m.feeds[image]], flags)
 
@@ -297,3 +298,17 @@ def test_channels_first_costs_no_transposes(tmp_path):
     assert (
         next(tmp_path.glob("*-fuse-loops.ir")).read_text().count("= transpose") == 2
     )  # The shuffles.
+
+
+def test_norms_and_regions():
+    m = Model(opset=18)
+    x = m.input((2, 3, 7, 8))
+    for p in (1, 2, 3):
+        m.output(m.op("LpPool", x, kernel_shape=[2, 3], strides=[2, 1], pads=[1, 0, 0, 1], p=p))
+        m.output(m.op("GlobalLpPool", x, p=p))
+    boxes = m.input(np.float32([[0.5, 1, 6, 5], [-3, 2, 20, 9], [4, 4, 4.2, 4.1]]))
+    regions = ("RoiAlign", x, boxes, m.input(np.int64([1, 0, 1])))
+    for way in ("half_pixel", "output_half_pixel"):
+        how = {"output_height": 2, "output_width": 3, "coordinate_transformation_mode": way}
+        m.output(m.op(*regions, sampling_ratio=2, spatial_scale=0.8, **how))
+    check(m, EVALUATOR)

@@ -62,6 +62,29 @@ def test_every_op_between_a_pair_is_in_integers(dtype, tmp_path):
     assert not DEQUANTIZE.search(graph), graph
 
 
+def test_uint16_activations_run_as_int16(tmp_path):
+    m = Model()
+
+    def rounded(x, scale, zero):
+        grid = np.float32(scale), np.uint16(zero)
+        return m.op("DequantizeLinear", m.op("QuantizeLinear", x, *grid), *grid)
+
+    x = rounded(m.input((1, 4, 6, 5)), 2e-4, 31000)
+    unsigned = m.op("DequantizeLinear", integers(m, np.uint8, 3, 5, 1, 1), 2e-3, np.uint8(128))
+    x = rounded(m.op("Relu", m.op("Conv", x, weights(m, 5, 4, 3, 3), pads=[1] * 4)), 1e-4, 0)
+    m.output(m.op("QuantizeLinear", m.op("Conv", x, unsigned), np.float32(3e-4), np.uint16(33000)))
+    m.outputs[0].name = m.op("Cast", m.outputs[0].name, to=TensorProto.INT32)
+    graph = dump(m, tmp_path)
+    assert len(re.findall(r"= conv2d .* type=i16", graph)) == 2, graph
+
+
+def test_linear_resize_of_bytes():
+    m = Model()
+    x = m.input(integers(m, np.uint8, 1, 3, 5, 4))
+    m.output(m.op("Resize", x, "", np.float32([1, 1, 2, 2]), mode="linear"))
+    check(m, steps=1)
+
+
 def test_a_float_result_comes_from_integer_sums(tmp_path):
     m = Model()
     x = real_input(m, np.uint8, 2, 4, 6, 6)

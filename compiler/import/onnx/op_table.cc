@@ -77,10 +77,10 @@ Values CallCFunction(OnnxNode& node, const std::string& function) {
 const std::map<std::string_view, OpRule>& OpTable() {
   static const auto* const kTable = [] {
     auto* table = new std::map<std::string_view, OpRule>;
-    for (const auto family :
-         {ControlFlowRules, ConvolutionRules, ElementwiseRules, IndexingRules, MovementRules,
-          PoolingRules, ProductRules, QuantizedRules, RecurrentRules, ReductionRules, SamplingRules,
-          SequenceRules, SpectralRules}) {
+    for (const auto family : {AttentionRules, ControlFlowRules, ConvolutionRules, ElementwiseRules,
+                              FusedRules, GridRules, IndexingRules, LinearModelRules, MovementRules,
+                              PoolingRules, ProductRules, QuantizedRules, RecurrentRules,
+                              ReductionRules, SamplingRules, SequenceRules, SpectralRules}) {
       for (const OpRule& rule : family()) table->emplace(rule.name, rule);
     }
     return table;

@@ -17,10 +17,14 @@ struct OpRule {
 };
 using OpRules = std::vector<OpRule>;
 
+OpRules AttentionRules();
 OpRules ControlFlowRules();
 OpRules ConvolutionRules();
 OpRules ElementwiseRules();
+OpRules FusedRules();
+OpRules GridRules();
 OpRules IndexingRules();
+OpRules LinearModelRules();
 OpRules MovementRules();
 OpRules PoolingRules();
 OpRules ProductRules();

@@ -49,7 +49,8 @@ absl::StatusOr<Graph> WithProjection(const Graph& original, size_t index, const 
 // loop(dense(x)) => a loop that applies the dense layer to one item on each trip. Bit-exact.
 Outcome ProjectInLoop(Node* node, Rewriter& rewriter) {
   const Match<Loop> loop(node);
-  if (!loop || !rewriter.options().minimize_ram) return NoMatch();
+  // A loop with an effect would stay beside its replacement.
+  if (!loop || !rewriter.options().minimize_ram || HasEffect(*node)) return NoMatch();
   Loop changed = *loop;
   std::vector<Value> inputs = node->inputs();
   for (size_t i = node->types().size(); i < inputs.size(); ++i) {

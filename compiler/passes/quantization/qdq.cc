@@ -15,6 +15,7 @@
 #include "compiler/ops/resize.h"
 #include "compiler/passes/framework/match.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/quantization/signs.h"
 
 namespace aotc {
 namespace {
@@ -274,7 +275,9 @@ bool FuseWithQuantize(Node* product, Value x, const Tensor& weights, Rewriter& r
   if (!product->input(2).constant()) return false;
   const Tail tail(*product);
   if (!tail.quantize()) return false;
-  const auto filter = ScaledFilter(weights, ChannelAxisOfFilter(*product), tail.factors());
+  // The sums of 16-bit inputs take only signed weights.
+  const auto filter = ScaledFilter(IsByte(x.type()) ? weights : Signed(weights),
+                                   ChannelAxisOfFilter(*product), tail.factors());
   if (!filter) return false;
   const auto bias = IntegerBias(tail.terms(), x.type(), *filter, ChannelAxisOfFilter(*product));
   if (!bias) return false;

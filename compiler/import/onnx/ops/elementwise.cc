@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "compiler/import/common/arithmetic.h"
 #include "compiler/import/onnx/op_table.h"
@@ -45,8 +46,6 @@ Values ImportFunction(GraphBuilder& b, OnnxNode& node) {
 }
 
 Term Expm1(Term x) { return (x * 0.5).Apply(kTanh) * (x.Apply(kExp) + 1); }
-Term Softplus(Term x) { return x.Max(0) + Log1p((-x.Apply(kAbs)).Apply(kExp)); }
-Term Softsign(Term x) { return x / (x.Apply(kAbs) + 1); }
 Term Mish(Term x) { return x * Softplus(x).Apply(kTanh); }
 Term Relu(Term x) { return x.Between(0, kInfinity); }
 Term Reciprocal(Term x) { return x.Like(1) / x; }
@@ -68,11 +67,19 @@ Term Cosh(Term x) {
   return half + x.Like(0.25) / half;
 }
 Term Sinh(Term x) { return x.Apply(kTanh) * Cosh(x); }
+// Past this, a square could overflow, and the root of it plus or less 1 is the number itself.
+constexpr float kHuge = 0x1p20F;
+Term Asinh(Term x) {
+  const Term size = x.Apply(kAbs), square = size * size;
+  const Term usual = Log1p(size + square / ((square + 1).Apply(kSqrt) + 1));
+  return (size > kHuge).Choose(size.Apply(kLog) + std::numbers::ln2, usual) * x.Apply(kSign);
+}
+Term Acosh(Term x) {
+  const Term usual = Log1p(x - 1 + (x - 1).Apply(kSqrt) * (x + 1).Apply(kSqrt));
+  return (x > kHuge).Choose(x.Apply(kLog) + std::numbers::ln2, usual);
+}
 Term Atanh(Term x) { return (Log1p(x) - Log1p(-x)) * 0.5; }
 
-Term ScaledElu(Term x, float alpha) {
-  return alpha == 1 ? x.Apply(kElu) : (x > 0).Choose(x, x.Apply(kElu) * alpha);
-}
 Term Elu(Term x, OnnxNode& node) { return ScaledElu(x, node.Real("alpha", 1)); }
 Term Selu(Term x, OnnxNode& node) {
   return ScaledElu(x, node.Real("alpha", 1.6732632F)) * node.Real("gamma", 1.050701F);
@@ -93,10 +100,15 @@ Term ThresholdedRelu(Term x, OnnxNode& node) {
 Term Gelu(Term x, OnnxNode& node) {
   return x.Apply(node.Choice("approximate", {"none", "tanh"}) == "tanh" ? kGeluTanh : kGelu);
 }
-Term Swish(Term x, OnnxNode& node) {
-  const float alpha = node.Real("alpha", 1);
+template <UnaryKind kKind>
+Term WithBias(Term x, OnnxNode& node) {
+  return (node.Has(1) ? x + node.Input(1) : x).Apply(kKind);
+}
+Term ScaledSwish(Term x, float alpha) {
   return alpha == 1 ? x.Apply(kSwish) : x * (x * alpha).Apply(kSigmoid);
 }
+Term Swish(Term x, OnnxNode& node) { return ScaledSwish(x, node.Real("alpha", 1)); }
+Term QuickGelu(Term x, OnnxNode& node) { return ScaledSwish(x, node.Real("alpha", 1.702F)); }
 Term Shrink(Term x, OnnxNode& node) {
   const float bias = node.Real("bias", 0), limit = node.Real("lambd", 0.5F);
   const Term real = x.As(DType::kF32);
@@ -148,18 +160,20 @@ Term Mod(Term x, OnnxNode& node) {
   return (x < 0).Choose(-magnitude, magnitude);
 }
 
-Term Mean(Term x, OnnxNode& node) {
-  return x.Like(ImportVariadic<kAdd>(node.b(), node)[0]) / node.input_count();
+// Twice the common bits of two numbers is their sum less their other bits. Taken of the halves,
+// that loses no bit off the top.
+Term BitwiseAnd(Term x, OnnxNode& node) {
+  const Term y = x.Like(node.Input(1));
+  const Term x_half = x.Apply(kShiftRight, 1), y_half = y.Apply(kShiftRight, 1);
+  const Term lowest = (x - x_half * 2) * (y - y_half * 2);
+  return x_half + y_half - x_half.Apply(kBitwiseXor, y_half) + lowest;
+}
+Term BitwiseOr(Term x, OnnxNode& node) {
+  return BitwiseAnd(x, node) + x.Apply(kBitwiseXor, node.Input(1));
 }
 
-Term Scaler(Term x, OnnxNode& node) {
-  const auto list = [&](std::string_view name, float fallback) {
-    const auto values = node.Get<std::vector<float>>(name, std::vector{fallback});
-    return node.b().Constant(
-        Tensor::Of({{}, {std::ssize(values)}}, std::vector<double>(values.begin(), values.end())));
-  };
-  x = x.As(DType::kF32) - list("offset", 0);
-  return x * list("scale", 1);
+Term Mean(Term x, OnnxNode& node) {
+  return x.Like(ImportVariadic<kAdd>(node.b(), node)[0]) / node.input_count();
 }
 
 Values CastTo(GraphBuilder& b, OnnxNode& node, DataType type) {
@@ -201,12 +215,16 @@ OpRules ElementwiseRules() {
   return {
       {"Abs", ImportUnary<kAbs>},
       {"Acos", ImportFunction<Acos>},
+      {"Acosh", ImportFunction<Acosh>},
       {"Add", ImportBinary<kAdd>},
       {"And", ImportBinary<kLogicalAnd>},
       {"Asin", ImportFunction<Asin>},
+      {"Asinh", ImportFunction<Asinh>},
       {"Atan", ImportFunction<Atan>},
       {"Atanh", ImportFunction<Atanh>},
+      {"BitwiseAnd", ImportFormula<BitwiseAnd>},
       {"BitwiseNot", ImportFunction<BitwiseNot>},
+      {"BitwiseOr", ImportFormula<BitwiseOr>},
       {"BitwiseXor", ImportBinary<kBitwiseXor>},
       {"Cast", Cast},
       {"CastLike", CastLike},
@@ -266,8 +284,10 @@ OpRules ElementwiseRules() {
       {"ThresholdedRelu", ImportFormula<ThresholdedRelu>},
       {"Where", Where},
       {"Xor", ImportBinary<kNotEqual>},
-      {"ai.onnx.ml.Scaler", ImportFormula<Scaler>},
+      {"com.microsoft.BiasGelu", ImportFormula<WithBias<kGelu>>},
+      {"com.microsoft.FastGelu", ImportFormula<WithBias<kGeluTanh>>},
       {"com.microsoft.Gelu", ImportUnary<kGelu>},
+      {"com.microsoft.QuickGelu", ImportFormula<QuickGelu>},
   };
 }
 

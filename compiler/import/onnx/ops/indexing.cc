@@ -6,6 +6,7 @@
 #include "compiler/import/common/indices.h"
 #include "compiler/import/common/shapes.h"
 #include "compiler/import/onnx/op_table.h"
+#include "compiler/import/onnx/ops/float_ops.h"
 #include "compiler/import/onnx/ops/term.h"
 #include "compiler/ops/common/checks.h"
 #include "compiler/ops/detection.h"
@@ -28,9 +29,7 @@ Value FromEnd(GraphBuilder& b, Value indices, const Shape& extents) {
 
 Values ImportGather(GraphBuilder& b, OnnxNode& node) {
   const Value indices = node.Input(1), x = node.Weights(0, indices);
-  const int axis = node.Axis(0, x);
-  if (!node.ok()) return {};
-  return {GatherAlong(b, x, FromEnd(b, indices, {x.shape()[axis]}), axis, 0)};
+  return {GatherFromEitherEnd(b, x, indices, node.Integer("axis", 0))};
 }
 
 Values ArrayFeatureExtractor(GraphBuilder& b, OnnxNode& node) {
@@ -277,6 +276,11 @@ Values ImportNonMaxSuppression(GraphBuilder& b, OnnxNode& node) {
 }
 
 }  // namespace
+
+Value GatherFromEitherEnd(GraphBuilder& b, Value x, Value indices, int64_t axis) {
+  const int index = NormalizeAxis(b, axis, x.type().rank());
+  return b.ok() ? GatherAlong(b, x, FromEnd(b, indices, {x.shape()[index]}), index, 0) : x;
+}
 
 OpRules IndexingRules() {
   constexpr std::string_view kClamped = "an index out of range is clamped";

@@ -2,6 +2,7 @@
 #include "compiler/ops/pooling.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/import/common/arithmetic.h"
 #include "compiler/import/common/indices.h"
@@ -119,6 +120,48 @@ Values ImportAveragePool(GraphBuilder& /*b*/, OnnxNode& node) {
   return {AveragePooling(node, node.Input())};
 }
 
+Values LpPool(GraphBuilder& b, OnnxNode& node) {
+  const Term x(b, ToChannelsLast(b, node.Input()));
+  const auto p = static_cast<double>(node.Integer("p", 2));
+  std::vector<Padding> border;
+  WindowAxes axes = ReadPoolWindow(node, x, border);
+  if (!node.ok() || p < 1) return node.Fail(Invalid("p must be positive"));
+  double taps = 1;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    border[i + 1] = std::exchange(axes[i].padding, {});
+    taps *= static_cast<double>(axes[i].size);
+  }
+  const Value powers = b.Pad(x.Apply(UnaryKind::kAbs).Apply(BinaryKind::kPow, p), border);
+  const Term sums = x.Like(PoolAxes<AveragePool>(b, powers, axes)) * taps;
+  return {FromChannelsLast(
+      b, p == 2 ? sums.Apply(UnaryKind::kSqrt) : sums.Apply(BinaryKind::kPow, 1 / p))};
+}
+
+// Adds each tap of each window to its place in an image with a border, and crops that.
+Values Col2Im(GraphBuilder& b, OnnxNode& node) {
+  const Value x = node.Input(0, 3);
+  Shape extents = ConstantIntegers(b, node.Input(1), "image_shape");
+  const Shape size = ConstantIntegers(b, node.Input(2), "block_shape");
+  if (extents.empty()) return node.Fail(Invalid("image_shape is empty"));
+  WindowAxes axes = ReadWindow(node, size, extents);
+  std::vector<Padding> crops(2);
+  for (size_t i = 0; node.ok() && i < axes.size(); ++i) {
+    const Padding border = std::exchange(axes[i].padding, {});
+    extents[i] += border.total();
+    crops.push_back({-border.before, -border.after});
+  }
+  if (!b.Check(Validate({{}, extents}))) return {};
+  const Value positions = TapPositions(b, axes, extents, DenseStrides(extents));
+  if (!node.ok()) return {};
+  const Value taps = ReshapeInferring(b, x, {-1, positions.shape()[1], x.shape()[2]});
+  if (!node.ok()) return {};
+  const Value sums = SumIntoRows(b, positions, b.Transpose(taps, {2, 1, 0}),
+                                 {ElementCount(extents), taps.shape()[0]});
+  extents.insert(extents.begin(), {x.shape()[0], -1});
+  const Value images = ReshapeInferring(b, b.Transpose(sums, {1, 0}), extents);
+  return {PadEdges(b, images, crops, Term(b, x).Like(0))};
+}
+
 }  // namespace
 
 Value AveragePooling(OnnxNode& node, Value x) {
@@ -141,6 +184,8 @@ Value AveragePooling(OnnxNode& node, Value x) {
 OpRules PoolingRules() {
   return {
       {"AveragePool", ImportAveragePool},
+      {"Col2Im", Col2Im, "constant shapes"},
+      {"LpPool", LpPool},
       {"MaxPool", ImportMaxPool},
   };
 }

@@ -1,7 +1,6 @@
 // Matrix products, and the ops that are made of them.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <string>
 
@@ -10,7 +9,6 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "compiler/import/common/arithmetic.h"
-#include "compiler/import/common/indices.h"
 #include "compiler/import/common/shapes.h"
 #include "compiler/import/onnx/op_table.h"
 #include "compiler/import/onnx/ops/float_ops.h"
@@ -183,71 +181,6 @@ Values Einsum(GraphBuilder& b, OnnxNode& node) {
   return node.ok() ? Values{Arranged(b, total, result)} : Values{};
 }
 
-// As [batch, heads, sequence, size], which an input of rank 4 already is.
-Value SplitHeads(OnnxNode& node, int input, std::string_view heads_attribute) {
-  GraphBuilder& b = node.b();
-  const int64_t heads = node.Integer(heads_attribute, 0);
-  if (node.Input(input).type().rank() != 3) return node.Input(input, 4);
-  const Shape& shape = node.Input(input).shape();
-  if (heads < 1) return b.Fail(Invalid(heads_attribute, " must be positive"));
-  return b.Transpose(ReshapeInferring(b, node.Input(input), {shape[0], shape[1], heads, -1}),
-                     {0, 2, 1, 3});
-}
-
-Value JoinHeads(GraphBuilder& b, Value x) {
-  return b.ok()
-             ? ReshapeInferring(b, b.Transpose(x, {0, 2, 1, 3}), {x.shape()[0], x.shape()[2], -1})
-             : x;
-}
-
-// What the mask and causality add to the scores. No value if there is nothing.
-Value AttentionBias(OnnxNode& node, int64_t queries, int64_t keys, int64_t past) {
-  GraphBuilder& b = node.b();
-  const Term hidden(b, b.Scalar(-std::numeric_limits<float>::infinity()));
-  Value bias = node.Optional(3);
-  if (bias && bias.type().dtype() == DType::kBool) bias = b.Select(bias, hidden.Like(0), hidden);
-  if (bias && bias.type().rank() > 0 && bias.shape().back() < keys) {
-    std::vector<Padding> amounts(bias.shape().size());
-    amounts.back().after = keys - bias.shape().back();
-    bias = PadWith(b, bias, amounts, hidden);
-  }
-  if (!node.Flag("is_causal")) return bias;
-  const Term last_seen = Term(b, Iota(b, queries, DType::kI32, 0, 2)) + static_cast<double>(past);
-  return (last_seen < Iota(b, keys, DType::kI32)).Choose(hidden, bias ? bias : hidden.Like(0));
-}
-
-Values Attention(GraphBuilder& b, OnnxNode& node) {
-  node.Ignore({"softmax_precision", "qk_matmul_output_mode"});
-  const Value q = SplitHeads(node, 0, "q_num_heads");
-  Value k = SplitHeads(node, 1, "kv_num_heads"), v = SplitHeads(node, 2, "kv_num_heads");
-  if (!node.ok()) return {};
-  const int64_t fresh = k.shape()[2];
-  if (node.Has(4)) k = b.Concat({node.Input(4), k}, 2);
-  if (node.Has(5)) v = b.Concat({node.Input(5), v}, 2);
-  if (!node.ok() || k.shape()[1] == 0) return node.Fail(Invalid("it has no heads"));
-  const Shape &shape = q.shape(), &key_shape = k.shape();
-  // Neighbouring heads of the queries share one of the keys.
-  const auto grouped = [&](Value x) {
-    return b.ok() ? ReshapeInferring(b, x, {shape[0], key_shape[1], -1, x.shape().back()}) : x;
-  };
-  Term scores(b, b.Reshape(MatMul(b, grouped(q), k, false, true),
-                           {shape[0], shape[1], shape[2], key_shape[2]}));
-  scores = scores * node.Real("scale", 1 / std::sqrt(static_cast<float>(shape[3])));
-  if (const float cap = node.Real("softcap", 0); cap != 0)
-    scores = (scores / cap).Apply(UnaryKind::kTanh) * cap;
-  const Value bias = AttentionBias(node, shape[2], key_shape[2], key_shape[2] - fresh);
-  Term shares(b, b.Add(Softmax{}, {bias ? scores + bias : scores}));
-  if (node.Has(3)) {  // A query that sees no key gives zeros.
-    const Term largest(
-        b, ReduceAxes(b, ReduceKind::kMax, b.WithRank(bias, 1), {-1}, /*keep_dims=*/true));
-    shares =
-        largest.Equals(-std::numeric_limits<double>::infinity()).Choose(shares.Like(0), shares);
-  }
-  const Value y = b.Reshape(MatMul(b, grouped(shares), v, false, false),
-                            {shape[0], shape[1], shape[2], v.shape()[3]});
-  return {node.Input().type().rank() == 3 ? JoinHeads(b, y) : y, k, v};
-}
-
 }  // namespace
 
 Value MatrixProduct(GraphBuilder& b, Value left, Value right) {
@@ -287,7 +220,6 @@ Value Gemm(OnnxNode& node, Value a, Value weights, Value bias) {
 
 OpRules ProductRules() {
   return {
-      {"Attention", Attention, "no windows, nonpad_kv_seqlen or qk_matmul_output"},
       {"Einsum", Einsum, "at most 16 inputs"},
       {"Gemm", ImportGemm},
       {"MatMul", ImportMatMul},

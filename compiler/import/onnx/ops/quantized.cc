@@ -13,6 +13,7 @@
 #include "compiler/ir/boundary.h"
 #include "compiler/ops/common/checks.h"
 #include "compiler/ops/pooling.h"
+#include "compiler/ops/resize.h"
 
 namespace aotc::onnx_import {
 namespace {
@@ -26,7 +27,7 @@ Value Retyped(GraphBuilder& b, Value x, const ElementType& type, int& budget) {
   if (node.As<Input>()) return b.Bitcast(x, type);
   if (node.As<Bitcast>()) return Retyped(b, node.input(), type, budget);
   const bool moves = node.As<Reshape>() || node.As<Transpose>() || node.As<Slice>() ||
-                     node.As<Concat>() || node.As<Pad>() || node.As<MaxPool>();
+                     node.As<Concat>() || node.As<Pad>() || node.As<MaxPool>() || node.As<Resize>();
   if (!moves) return {};
   Values inputs = node.inputs();
   for (Value& input : inputs) {
@@ -83,9 +84,31 @@ struct Scales {
   int64_t block = 0;
 };
 
+// Kernels take no uint16. It is held as an i32, which is this much more than an i16 that they take.
+constexpr double kUint16Offset = 32768;
+
+Scales ForInt16(GraphBuilder& b, Scales scales) {
+  const Term zero(b, scales.zero ? scales.zero : b.Integers({0}));
+  scales.zero = (zero - kUint16Offset).As(DType::kI16);
+  return scales;
+}
+
+// The i16 behind a uint16 that Quantize made. No value if x has another origin.
+Value AsInt16(Value x) {
+  const auto* sum = x.node->As<Binary>();
+  if (!sum || sum->kind != BinaryKind::kAdd || !x.node->input().node->As<Convert>()) return {};
+  const Value narrow = x.node->input().node->input();
+  const Tensor* offset = x.node->input(1).constant();
+  const bool fits = narrow.type().element == ElementType{DType::kI16} && offset &&
+                    offset->size() == 1 && offset->Stored(0) == kUint16Offset;
+  return fits ? narrow : Value{};
+}
+
 Value Dequantize(OnnxNode& node, Value x, const Scales& scales) {
   GraphBuilder& b = node.b();
   if (!IsPlainInteger(x.type().element)) return b.Fail(UnsupportedType("it", x.type().element));
+  if (const Value narrow = AsInt16(x); narrow && node.InputType(0) == DataType::kUint16)
+    return Dequantize(node, narrow, ForInt16(b, scales));
   const std::optional<ElementType> type = scales.Type(x.type().dtype(), x.shape());
   if (type && x.constant()) {
     const Tensor stored = x.constant()->WithType({*type, x.shape()});
@@ -107,6 +130,11 @@ Value Quantize(OnnxNode& node, Value x, const Scales& scales, DataType result) {
   if (!b.Check(encoding.status())) return x;
   if (!IsInteger(encoding->dtype) || encoding->bits > 16)
     return b.Fail(Unsupported("it cannot give ", TypeName(result)));
+  if (result == DataType::kUint16 && !x.constant()) {
+    const Term narrow(b, Quantize(node, x, ForInt16(b, scales), DataType::kInt16));
+    node.set_result_type(result);
+    return narrow.As(DType::kI32) + kUint16Offset;
+  }
   node.set_result_type(result);
   x = b.Convert(x, {});
   const std::optional<ElementType> type = scales.Type(encoding->dtype, x.shape());
@@ -247,23 +275,14 @@ Values MatMulInteger(GraphBuilder& b, OnnxNode& node) {
   return {IntegerMatrixProduct(b, left, right, left_zero, ZeroPointOf(node, 3, right))};
 }
 
-// `left` has its values, scale and zero point. The others are inputs of the node.
-Values ScaledProduct(OnnxNode& node, const Values& left, int scale, int zero, int bias) {
-  GraphBuilder& b = node.b();
-  const Term sums(b, IntegerMatrixProduct(b, left[0], node.Input(1), left[2],
-                                          ZeroPointOf(node, zero, node.Input(1))));
-  const Term y = sums.As(DType::kF32) * (Term(b, left[1]) * node.Input(scale));
-  return {node.Has(bias) ? y + node.Input(bias) : y};
-}
-
 Values DynamicQuantizeMatMul(GraphBuilder& b, OnnxNode& node) {
-  return ScaledProduct(node, QuantizeDynamically(b, node.Input()), 2, 3, 4);
+  return {ScaledProduct(node, QuantizeDynamically(b, node.Input()), 2, 3, 4)};
 }
 
 Values MatMulIntegerToFloat(GraphBuilder& b, OnnxNode& node) {
-  return ScaledProduct(
+  return {ScaledProduct(
       node, {node.Input(), b.Reshape(node.Input(2), {}), ZeroPointOf(node, 4, node.Input())}, 3, 5,
-      6);
+      6)};
 }
 
 // The first `count` fields of each row of bytes, which fill from their low end.
@@ -298,7 +317,39 @@ Values MatMulNBits(GraphBuilder& b, OnnxNode& node) {
   return {node.Has(5) ? result + node.Input(5) : result};
 }
 
+// A table in blocks. One of bytes has its fields packed along the rows.
+Values GatherBlockQuantized(GraphBuilder& b, OnnxNode& node) {
+  Value table = node.Input();
+  Scales scales = Scales::Read(node, 2, node.Integer("quantize_axis", 1));
+  scales.block = node.Integer("block_size", 128);
+  const int64_t bits = node.Integer("bits", 4);
+  if ((bits != 2 && bits != 4 && bits != 8) || scales.block < 1)
+    return node.Fail(Unsupported("it needs blocks of 2, 4 or 8 bits"));
+  if (node.InputType(0) == DataType::kUint8) {
+    const Value bytes = node.Input(0, 2), factors = node.Input(2, 2);
+    if (!node.ok()) return {};
+    const int64_t rows = bytes.shape()[0];
+    table = UnpackRows(b, bytes, rows, bits, bytes.shape()[1] * 8 / bits);
+    scales.zero = scales.zero ? UnpackRows(b, scales.zero, rows, bits, factors.shape()[1])
+                              : b.Scalar(static_cast<float>(1 << (bits - 1)));
+  }
+  table = Dequantize(node, table, scales);
+  return {GatherFromEitherEnd(b, table, node.Input(1), node.Integer("gather_axis", 0))};
+}
+
 }  // namespace
+
+Value Dequantized(OnnxNode& node, int input, int scale, int zero) {
+  return Dequantize(node, node.Input(input), {node.Input(scale), node.Optional(zero)});
+}
+
+Value ScaledProduct(OnnxNode& node, const Values& left, int scale, int zero, int bias) {
+  GraphBuilder& b = node.b();
+  const Term sums(b, IntegerMatrixProduct(b, left[0], node.Input(1), left[2],
+                                          ZeroPointOf(node, zero, node.Input(1))));
+  const Term y = sums.As(DType::kF32) * (Term(b, left[1]) * node.Input(scale));
+  return node.Has(bias) ? y + node.Input(bias) : y;
+}
 
 Value AsQuantized(GraphBuilder& b, Value x, const ElementType& type) {
   int budget = 32;
@@ -316,6 +367,7 @@ OpRules QuantizedRules() {
       {"QuantizeLinear", QuantizeLinear, "to integers"},
       {"com.microsoft.DequantizeLinear", DequantizeLinear},
       {"com.microsoft.DynamicQuantizeMatMul", DynamicQuantizeMatMul},
+      {"com.microsoft.GatherBlockQuantized", GatherBlockQuantized, "the table becomes float32"},
       {"com.microsoft.MatMulIntegerToFloat", MatMulIntegerToFloat},
       {"com.microsoft.MatMulNBits", MatMulNBits, "computed in float32; no g_idx"},
       {"com.microsoft.QGemm", QGemm},

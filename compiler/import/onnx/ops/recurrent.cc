@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <limits>
 
-#include "absl/strings/ascii.h"
 #include "compiler/import/common/indices.h"
 #include "compiler/import/common/scan.h"
 #include "compiler/import/common/shapes.h"
 #include "compiler/import/onnx/op_table.h"
+#include "compiler/import/onnx/ops/activation.h"
 #include "compiler/import/onnx/ops/term.h"
 #include "compiler/ops/convolution.h"
 
@@ -19,36 +19,8 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 // By the number of gates.
 enum class Cell { kRnn = 1, kGru = 3, kLstm = 4 };
 
-struct Activation {
-  Term operator()(Term x) const {
-    x = x.Between(-clip, clip);
-    if (name == "sigmoid") return x.Apply(UnaryKind::kSigmoid);
-    if (name == "tanh") return x.Apply(UnaryKind::kTanh);
-    if (name == "relu") return x.Between(0, kInfinity);
-    if (name == "softsign") return x / (x.Apply(UnaryKind::kAbs) + 1);
-    if (name == "leakyrelu") return x.Apply(BinaryKind::kPrelu, alpha);
-    if (name == "scaledtanh") return (x * beta).Apply(UnaryKind::kTanh) * alpha;
-    x = x * alpha + beta;
-    return name == "affine" ? x : x.Between(0, 1);
-  }
-
-  std::string name;
-  int parameters = 0;
-  float alpha = 0;
-  float beta = 0;
-  float clip = kInfinity;
-};
-
 // Those of every direction in turn.
 std::vector<Activation> ReadActivations(OnnxNode& node, const Names& defaults, size_t directions) {
-  const Activation known[] = {{"sigmoid"},
-                              {"tanh"},
-                              {"relu"},
-                              {"softsign"},
-                              {"leakyrelu", 1, 0.01F},
-                              {"scaledtanh", 2, 1, 1},
-                              {"affine", 2, 1, 0},
-                              {"hardsigmoid", 2, 0.2F, 0.5F}};
   Names names = node.Get<Names>("activations", defaults);
   if (names.size() == defaults.size()) {
     for (size_t i = 0; i < defaults.size(); ++i) names.push_back(names[i]);
@@ -58,13 +30,7 @@ std::vector<Activation> ReadActivations(OnnxNode& node, const Names& defaults, s
   if (names.size() < directions * defaults.size()) node.Fail(Invalid("it has too few activations"));
   std::vector<Activation> activations;
   for (size_t i = 0, alpha = 0, beta = 0; node.ok() && i < directions * defaults.size(); ++i) {
-    const auto* found =
-        std::ranges::find(known, absl::AsciiStrToLower(names[i]), &Activation::name);
-    if (found == std::end(known)) {
-      node.Fail(Unsupported("the activation ", Quoted(names[i]), " is not supported"));
-      break;
-    }
-    Activation& next = activations.emplace_back(*found);
+    Activation& next = activations.emplace_back(FindActivation(node.b(), names[i]));
     if (next.parameters >= 1 && alpha < alphas.size()) next.alpha = alphas[alpha++];
     if (next.parameters == 2 && beta < betas.size()) next.beta = betas[beta++];
     next.clip = node.Real("clip", kInfinity);

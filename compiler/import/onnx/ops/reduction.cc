@@ -135,9 +135,8 @@ Values LayerNormalization(GraphBuilder& b, OnnxNode& node) {
 
 Values RmsNormalization(GraphBuilder& b, OnnxNode& node) {
   const Term x(b, node.Input());
-  const Along along = {b, AxesFrom(node.Axis(-1, x), x)};
-  return {x * (along(ReduceKind::kMean, x.Apply(kSquare)) + Epsilon(node)).Apply(kRsqrt) *
-          node.Input(1)};
+  const Shape axes = AxesFrom(node.Axis(-1, x), x);
+  return {x.Like(OverRootMeanSquare(b, x, axes, Epsilon(node))) * node.Input(1)};
 }
 
 // A value for each channel, in a shape that broadcasts over x.
@@ -191,10 +190,11 @@ Term OverNorm(Term x, Term norm) { return norm.Equals(0).Choose(x.Like(0), x / n
 
 Values LpNormalization(GraphBuilder& b, OnnxNode& node) {
   const Term x(b, node.Input());
-  const Along along = {b, {node.Integer("axis", -1)}};
-  const int64_t p = node.Integer("p", 2);
-  if (p != 1 && p != 2) return node.Fail(Invalid("p must be 1 or 2, not ", p));
-  return {OverNorm(x, p == 1 ? L1(along, x) : L2(along, x))};
+  return {OverNorm(x, x.Like(Norm(b, x, {node.Integer("axis", -1)}, node.Integer("p", 2))))};
+}
+
+Values GlobalLpPool(GraphBuilder& b, OnnxNode& node) {
+  return {Norm(b, node.Input(), AxesFrom(2, node.Input()), node.Integer("p", 2))};
 }
 
 Values Lrn(GraphBuilder& b, OnnxNode& node) {
@@ -224,6 +224,24 @@ Value GlobalAverage(GraphBuilder& b, Value x) {
   return Along{b, AxesFrom(2, x)}(ReduceKind::kMean, x);
 }
 
+Value Norm(GraphBuilder& b, Value input, const Shape& axes, int64_t p) {
+  const Along along = {b, axes};
+  const Term x(b, input);
+  if (p < 1) return b.Fail(Invalid("p must be positive, not ", p));
+  if (p <= 2) return p == 1 ? L1(along, x) : L2(along, x);
+  const auto power = static_cast<double>(p);
+  return L1(along, x.Apply(kAbs).Apply(BinaryKind::kPow, power)).Apply(BinaryKind::kPow, 1 / power);
+}
+
+Value Standardized(GraphBuilder& b, Value x, const Shape& axes, float epsilon) {
+  return Normalized({b, axes}, {b, x}, epsilon).value;
+}
+
+Value OverRootMeanSquare(GraphBuilder& b, Value input, const Shape& axes, float epsilon) {
+  const Term x(b, input);
+  return x * (Along{b, axes}(ReduceKind::kMean, x.Apply(kSquare)) + epsilon).Apply(kRsqrt);
+}
+
 Value SoftmaxAlong(GraphBuilder& b, Value x, int64_t axis, int64_t opset) {
   return AlongRows(b, x, axis, opset, RowSoftmax);
 }
@@ -234,6 +252,7 @@ OpRules ReductionRules() {
       {"BatchNormalization", BatchNormalization, "not in training mode"},
       {"CumSum", ImportCumSum, "constant axis"},
       {"GlobalAveragePool", GlobalPool<ReduceKind::kMean>},
+      {"GlobalLpPool", GlobalLpPool},
       {"GlobalMaxPool", GlobalPool<ReduceKind::kMax>},
       {"GroupNormalization", GroupNormalization},
       {"Hardmax", ImportRowwise<RowHardmax>},
@@ -254,6 +273,7 @@ OpRules ReductionRules() {
       {"ReduceProd", ImportReduce<Plain<ReduceKind::kProduct>>, kAxes},
       {"ReduceSum", ImportReduce<Plain<ReduceKind::kSum>>, kAxes},
       {"ReduceSumSquare", ImportReduce<SumSquare>, kAxes},
+      {"SimplifiedLayerNormalization", RmsNormalization},
       {"Softmax", ImportRowwise<RowSoftmax>},
   };
 }

@@ -1,10 +1,11 @@
-// Ops that read an image between its pixels: Resize and GridSample.
+// Ops that read an image between its pixels, at positions that are known: Resize and Upsample.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "compiler/import/common/shapes.h"
 #include "compiler/import/onnx/op_table.h"
+#include "compiler/import/onnx/ops/float_ops.h"
 #include "compiler/import/onnx/ops/term.h"
 #include "compiler/import/onnx/ops/windows.h"
 #include "compiler/ops/common/checks.h"
@@ -121,8 +122,9 @@ bool SameTaps(const Resize& resize, const Taps& taps, const ResizedAxis& axis) {
 Value ResizeImages(GraphBuilder& b, Value x, const ResizeOptions& options,
                    const std::vector<ResizedAxis>& axes) {
   const bool nearest = options.mode == "nearest";
+  const ElementType element = x.type().element;
   if (axes.size() != 4 || axes[0].changes() || (axes[1].changes() && axes[3].changes()) ||
-      options.mode == "cubic" || (!nearest && !IsFloat(x.type().element))) {
+      options.mode == "cubic" || (!nearest && !IsFloat(element) && ByteSize(element.dtype) != 1)) {
     return {};
   }
   const bool channels_last = axes[1].changes();
@@ -133,8 +135,12 @@ Value ResizeImages(GraphBuilder& b, Value x, const ResizeOptions& options,
     const Resize resize = {nearest ? ResizeMethod::kNearest : ResizeMethod::kBilinear, rows.output,
                            cols.output, corners, centers};
     if (!SameTaps(resize, row_taps, rows) || !SameTaps(resize, col_taps, cols)) continue;
-    return channels_last ? b.Add(resize, {x})
-                         : FromChannelsLast(b, b.Add(resize, {ToChannelsLast(b, x)}));
+    if (!channels_last) x = ToChannelsLast(b, x);
+    // It mixes integers only as real values.
+    if (!nearest && IsPlainInteger(element))
+      x = AsQuantized(b, x, ElementType::Quantized(element.dtype, 1, 0));
+    x = b.Bitcast(b.Add(resize, {x}), element);
+    return channels_last ? x : FromChannelsLast(b, x);
   }
   return {};
 }
@@ -171,6 +177,11 @@ Values ResizeAll(GraphBuilder& b, Value x, const ResizeOptions& options,
   }
   if (!b.ok()) return {};
   if (const Value y = ResizeImages(b, x, options, axes)) return {y};
+  const bool changes = std::ranges::any_of(axes, &ResizedAxis::changes);
+  if (changes && options.mode != "nearest" && !IsFloat(x.type().element)) {
+    return {b.Fail(Unsupported("of integers, it can interpolate only 8-bit images, and linearly. ",
+                               "Leave it out when you quantize the model"))};
+  }
   for (int axis = 0; axis < std::ssize(axes); ++axis) {
     if (axes[axis].changes()) x = ResizeAlong(b, x, axis, options, axes[axis]);
   }
@@ -262,83 +273,12 @@ Values ImportResize(GraphBuilder& b, OnnxNode& node) {
                    ResizedAxes(node, listed, ConstantReals(node, 2, "scales"), sizes, roi));
 }
 
-// Samples one axis of an image at positions that are computed at run time.
-struct GridAxis {
-  struct Tap {
-    Term index;  // As a float, and inside the image.
-    Term weight;
-  };
-
-  Term Reflected(Term x) const {
-    const double low = aligned ? 0 : -0.5, span = aligned ? extent - 1 : extent;
-    if (span == 0) return x * 0;
-    return x.Like(low + span) -
-           ((x - low).Apply(BinaryKind::kFloorMod, 2 * span) - span).Apply(UnaryKind::kAbs);
-  }
-
-  Tap At(Term index, Term weight) const {
-    if (padding == "reflection") index = Reflected(index);
-    const Term inside = index.Between(0, static_cast<float>(extent - 1));
-    return {inside,
-            padding == "zeros" ? inside.Equals(index).Choose(weight, weight.Like(0)) : weight};
-  }
-
-  std::vector<Tap> Taps(Term grid) const {
-    Term x = aligned ? (grid + 1) * ((extent - 1) / 2) : ((grid + 1) * extent - 1) * 0.5;
-    if (mode == "nearest") return {At(x.Apply(UnaryKind::kRound), x.Like(1))};
-    const Term low = x.Apply(UnaryKind::kFloor), t = x - low, rest = t.Like(1) - t;
-    if (!mode.ends_with("cubic")) return {At(low, rest), At(low + 1, t)};
-    const auto near = [](Term d) { return (d * 1.25 - 2.25) * d * d + 1; };
-    const auto far = [](Term d, Term other) { return d * other * other * -0.75; };
-    return {At(low - 1, far(t, rest)), At(low, near(t)), At(low + 1, near(rest)),
-            At(low + 2, far(rest, t))};
-  }
-
-  std::string_view mode;
-  std::string_view padding;
-  bool aligned;
-  double extent = 0;
-};
-
-Values GridSample(GraphBuilder& b, OnnxNode& node) {
-  const Value x = ToChannelsLast(b, node.Input()), grid = node.Input(1, x.type().rank());
-  GridAxis axis = {node.Choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"}),
-                   node.Choice("padding_mode", {"zeros", "border", "reflection"}),
-                   node.Flag("align_corners")};
-  const Shape extents = SpatialExtents(x), strides = DenseStrides(extents);
-  const int64_t count = std::ssize(extents);
-  if (!node.ok() || count > 3 || grid.shape().back() != count || x.type().elements() == 0) {
-    return node.Fail(Invalid("the grid does not suit an image with 1 to 3 axes"));
-  }
-  // The corners round each point: their flat positions, and their weights.
-  std::vector<GridAxis::Tap> corners;
-  for (int64_t i = 0; i < count; ++i) {
-    axis.extent = static_cast<double>(extents[i]);
-    std::vector<GridAxis::Tap> more;
-    for (const auto& [index, weight] :
-         axis.Taps(Term(b, b.SliceAxis(grid, count + 1, count - 1 - i, 1)))) {
-      const Term offset = index.As(DType::kI32) * static_cast<double>(strides[i]);
-      if (i == 0) more.push_back({offset, weight});
-      for (const GridAxis::Tap& corner : corners)
-        more.push_back({corner.index + offset, corner.weight * weight});
-    }
-    corners = more;
-  }
-  const Value pixels = b.Reshape(x, {x.shape()[0], ElementCount(extents), x.shape().back()});
-  Value total;
-  for (const auto& [position, weight] : corners) {
-    const Term part = Term(b, b.Add(Gather{1, 1}, {pixels, Squeeze(b, position, {-1})})) * weight;
-    total = total ? part + total : part;
-  }
-  return {FromChannelsLast(b, total)};
-}
-
 }  // namespace
 
 OpRules SamplingRules() {
   return {
-      {"GridSample", GridSample, "float32; 1 to 3 spatial axes"},
-      {"Resize", ImportResize, "constant scales or sizes; integers only with nearest"},
+      {"Resize", ImportResize,
+       "constant scales or sizes; integers with nearest, or linear on 8-bit images"},
       {"Upsample", Upsample, "constant scales"},
   };
 }

@@ -18,8 +18,8 @@ namespace {
 // cos(2 pi turns / length), exactly zero where it should be.
 double Cosine(int64_t turns, int64_t length) {
   turns = (turns % length + length) % length;
-  if (4 * turns == length || 4 * turns == 3 * length) return 0;
-  return std::cos(2 * std::numbers::pi * static_cast<double>(turns) / static_cast<double>(length));
+  return Turn(2 * std::numbers::pi * static_cast<double>(turns) / static_cast<double>(length))
+      .real();
 }
 
 struct Transform {
@@ -136,6 +136,11 @@ Values CosineWindow(OnnxNode& node, double a0, double a1, double a2) {
 }
 
 Values HannWindow(GraphBuilder& /*b*/, OnnxNode& node) { return CosineWindow(node, 0.5, 0.5, 0); }
+Values HammingWindow(GraphBuilder& /*b*/, OnnxNode& node) {
+  if (node.opset() < 29) return CosineWindow(node, 25.0 / 46, 21.0 / 46, 0);
+  const float alpha = node.Real("alpha", 0.54F);
+  return CosineWindow(node, alpha, node.Real("beta", 0.46F), 0);
+}
 Values BlackmanWindow(GraphBuilder& /*b*/, OnnxNode& node) {
   return CosineWindow(node, 0.42, 0.5, 0.08);
 }
@@ -148,6 +153,7 @@ OpRules SpectralRules() {
   return {
       {"BlackmanWindow", BlackmanWindow, "constant size"},
       {"DFT", Dft, kLimits},
+      {"HammingWindow", HammingWindow, "constant size"},
       {"HannWindow", HannWindow, "constant size"},
       {"STFT", Stft, kLimits},
   };

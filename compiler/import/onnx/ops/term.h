@@ -51,6 +51,17 @@ inline Term Log1p(Term x) {
   return sum.Equals(1).Choose(x, (sum > 2).Choose(logarithm, logarithm * (x / (sum - 1))));
 }
 
+inline Term Softplus(Term x) {
+  return x.Max(0) + Log1p((-x.Apply(UnaryKind::kAbs)).Apply(UnaryKind::kExp));
+}
+
+inline Term Softsign(Term x) { return x / (x.Apply(UnaryKind::kAbs) + 1); }
+
+inline Term ScaledElu(Term x, float alpha) {
+  return alpha == 1 ? x.Apply(UnaryKind::kElu)
+                    : (x > 0).Choose(x, x.Apply(UnaryKind::kElu) * alpha);
+}
+
 }  // namespace aotc::onnx_import
 
 #endif  // AOTC_COMPILER_IMPORT_ONNX_OPS_TERM_H_
