@@ -1,8 +1,6 @@
 #include "codegen/emit/layers.h"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -12,30 +10,30 @@
 #include "absl/types/span.h"
 #include "codegen/emit/memory_map.h"
 #include "codegen/emit/text.h"
+#include "codegen/emit/work_table.h"
 #include "codegen/program/literals.h"
 #include "codegen/symbols.h"
 
 namespace aotc::codegen {
 namespace {
 
-constexpr double kCyclesPerStep = 100000;
-constexpr int64_t kMostStepsInItem = 4095;
 // A C++ compiler takes more than linear time over one function.
 constexpr size_t kActionsInSwitch = 64;
 // For each call of a template, gcc walks all the names in the namespaces around it.
 constexpr int kLayersInNamespace = 512;
 constexpr size_t kMostKnownParams = 256;  // Each costs the C++ compiler time.
 
-// Of rt::LineMove, which counts in units of 4 bytes. All its values but -1 are multiples of that.
+// Of rt::LineMove, which counts in units of 4 bytes. All its values are multiples of that.
 bool FitsNarrowField(int64_t bytes) { return std::in_range<int16_t>(bytes / 4); }
 
 class LayerWriter : LineWriter {
  public:
   LayerWriter(const std::string& name, const Program& program, const Schedule& schedule,
-              bool nested)
+              const std::vector<WorkTable>& tables, bool nested)
       : name_(name),
         program_(program),
         schedule_(schedule),
+        tables_(tables),
         nested_(nested),
         memory_(program, schedule, nested ? "m.ports[0]" : WeightsSymbol(name)) {}
 
@@ -44,13 +42,14 @@ class LayerWriter : LineWriter {
     if (in_parts) Line("inline namespace memory_map {\n");
     text_ += memory_.Declarations();
     for (size_t i = 0; i < program_.routines.size(); ++i) WriteRoutine(i);
-    for (const Task& task : schedule_.tasks) {
+    for (size_t i = 0; i < tables_.size(); ++i) {
+      const Task& task = schedule_.tasks[i];
       for (int layer = task.first_layer; layer <= task.last_layer; ++layer) {
         if (in_parts && layer % kLayersInNamespace == 0)
           Line("}\ninline namespace from_layer_", layer, " {\n");
         WriteLayer(task, layer);
       }
-      if (!task.line_moves.empty()) WriteLineMoves(task);
+      if (!task.line_moves.empty()) WriteLineMoves(task, tables_[i]);
     }
     if (in_parts) Line("}\n");
     WriteDispatch();
@@ -67,10 +66,19 @@ class LayerWriter : LineWriter {
     return absl::StrCat("MoveLines", task.first_layer);
   }
 
+  static std::string PatternName(const Task& task, size_t index) {
+    return absl::StrCat("Pattern", index, "FromLayer", task.first_layer);
+  }
+
+  std::string ActionOf(const Task& task, const WorkItem& item) const {
+    return "k" + (item.layer == WorkItem::kLineMove ? MovesName(task) : LayerName(item.layer));
+  }
+
   void WriteRoutine(size_t index) {
     const Routine& routine = program_.routines[index];
     Line("namespace ", Routine::Namespace(index), " {\n");
-    text_ += LayerWriter(name_, *routine.program, *routine.schedule, true).Write();
+    const std::vector<WorkTable> tables = TabulateWork(*routine.program, *routine.schedule);
+    text_ += LayerWriter(name_, *routine.program, *routine.schedule, tables, true).Write();
     Line(
         "void Run(const Memory& m) { rt::RunWorkItems<Dispatch>(m, kWorkItems, 0, kItemCount); "
         "}\n");
@@ -143,21 +151,14 @@ class LayerWriter : LineWriter {
     actions_.push_back(LayerName(index));
   }
 
-  void WriteLineMoves(const Task& task) {
-    std::vector<std::array<int64_t, 5>> records;
-    bool narrow = true;
-    for (const LineMove& move : task.line_moves) {
-      const int64_t origin = move.line_buffer == LineMove::kNone
-                                 ? -1
-                                 : task.origins_offset + 4 * int64_t{move.line_buffer};
-      records.push_back(
-          {move.from, move.to, move.bytes.size(), origin, move.to - move.bytes.begin});
-      narrow &= std::ranges::all_of(records.back(), FitsNarrowField);
-    }
+  void WriteLineMoves(const Task& task, const WorkTable& table) {
+    const bool narrow = std::ranges::all_of(table.line_moves, [](const auto& record) {
+      return std::ranges::all_of(record, FitsNarrowField);
+    });
     Line("// {from, to, bytes, origin_at, origin}");
     Line("constexpr rt::LineMove<", narrow ? "int16_t" : "int32_t", "> kLineMoves",
          task.first_layer, "[] = {");
-    for (const auto& record : records)
+    for (const auto& record : table.line_moves)
       WriteRecord(std::vector<Literal>(record.begin(), record.end()));
     Line("};");
     Line("AOTC_INLINE void ", MovesName(task), "(const Memory& m, int begin, int end) {");
@@ -169,54 +170,74 @@ class LayerWriter : LineWriter {
   void WriteRecord(const std::vector<Literal>& fields) { Line("    ", Braces(fields).Text(), ","); }
 
   void WriteSwitch(std::string_view function, std::string_view subject,
-                   const std::vector<std::string>& cases) {
+                   const std::vector<std::string>& cases, std::string_view otherwise = "return") {
     Line("AOTC_NOINLINE void ", function, "(const Memory& m, int action, int begin, int end) {");
     Line("  switch (", subject, ") {");
     for (const std::string& one : cases) Line("    case ", one, ";");
-    Line("    default: return;\n  }\n}\n");
+    Line("    default: ", otherwise, ";\n  }\n}\n");
   }
 
   void WriteDispatch() {
     if (actions_.empty()) return Line("void Dispatch(const Memory&, int, int, int) {}\n");
     Line("enum Action : int {");
     for (const std::string& action : actions_) Line("  k", action, ",");
+    ForEachPattern(
+        [&](const Task&, const std::string& name, const auto&) { Line("  k", name, ","); });
     Line("};\n");
+    std::vector<std::string> cases;
+    ForEachPattern([&](const Task& task, const std::string& name, const auto& pattern) {
+      Line("// {action, begin, end, advance}");
+      Line("constexpr rt::RepeatedItem kItemsOf", name, "[] = {");
+      for (const auto& [item, advance] : pattern)
+        WriteRecord({ActionOf(task, item), item.range.begin, item.range.end, advance});
+      Line("};\n");
+      cases.push_back(absl::Substitute(
+          "k$0:\n      return rt::RunPattern<DispatchOnce>(m, kItemsOf$0, $1, begin, end)", name,
+          pattern.size()));
+    });
+    if (cases.empty()) return WriteActions("Dispatch");
+    // A function apart, so that none recurses.
+    WriteActions("DispatchOnce");
+    WriteSwitch("Dispatch", "action", cases, "return DispatchOnce(m, action, begin, end)");
+  }
+
+  template <typename Visit>
+  void ForEachPattern(Visit visit) const {
+    for (size_t i = 0; const Task& task : schedule_.tasks) {
+      for (size_t index = 0; const auto& pattern : tables_[i++].patterns)
+        visit(task, PatternName(task, index++), pattern);
+    }
+  }
+
+  void WriteActions(std::string_view function) {
     std::vector<std::string> groups;
     for (size_t first = 0; first < actions_.size(); first += kActionsInSwitch) {
       std::vector<std::string> cases;
       for (const std::string& action : absl::MakeSpan(actions_).subspan(first, kActionsInSwitch)) {
         cases.push_back(absl::Substitute("k$0: return $0(m, begin, end)", action));
       }
-      if (cases.size() == actions_.size()) return WriteSwitch("Dispatch", "action", cases);
+      if (cases.size() == actions_.size()) return WriteSwitch(function, "action", cases);
       WriteSwitch(absl::StrCat("Dispatch", groups.size()), "action", cases);
       groups.push_back(
           absl::Substitute("$0: return Dispatch$0(m, action, begin, end)", groups.size()));
     }
-    WriteSwitch("Dispatch", absl::StrCat("action / ", kActionsInSwitch), groups);
-  }
-
-  int64_t Steps(const WorkItem& item) const {
-    if (item.layer == WorkItem::kLineMove) return 1;
-    const Layer& layer = program_.layers[item.layer];
-    const double fraction =
-        static_cast<double>(item.range.size()) / static_cast<double>(layer.rows());
-    return std::clamp<int64_t>(std::llround(std::ceil(layer.cycles * fraction / kCyclesPerStep)), 1,
-                               std::min(item.range.size(), kMostStepsInItem));
+    WriteSwitch(function, absl::StrCat("action / ", kActionsInSwitch), groups);
   }
 
   void WriteWorkItems() {
     Line("// What a run does, in order: {action, steps, begin, end}");
     Line("constexpr rt::WorkItem kWorkItems[] = {");
-    for (const Task& task : schedule_.tasks) {
+    for (size_t i = 0; const Task& task : schedule_.tasks) {
+      const WorkTable& table = tables_[i++];
       if (!task.line_moves.empty()) {
         Line("    // Layers ", task.first_layer, " to ", task.last_layer, ", in stripes.");
       }
       for (size_t part = 0; part < task.parts.size(); ++part) {
         if (task.parts.size() > 1) Line("    // Thread ", part, ".");
-        for (const WorkItem& item : task.parts[part]) {
-          const std::string action =
-              item.layer == WorkItem::kLineMove ? MovesName(task) : LayerName(item.layer);
-          WriteRecord({"k" + action, Steps(item), item.range.begin, item.range.end});
+        for (const auto& [item, steps, pattern] : table.parts[part]) {
+          WriteRecord({pattern == WorkTable::Entry::kNoPattern ? ActionOf(task, item)
+                                                               : "k" + PatternName(task, pattern),
+                       steps, item.range.begin, item.range.end});
         }
       }
     }
@@ -227,6 +248,7 @@ class LayerWriter : LineWriter {
   const std::string& name_;
   const Program& program_;
   const Schedule& schedule_;
+  const std::vector<WorkTable>& tables_;  // By task.
   bool nested_;
   MemoryMap memory_;
   std::vector<std::string> actions_;                 // The functions that work items name.
@@ -235,8 +257,9 @@ class LayerWriter : LineWriter {
 
 }  // namespace
 
-std::string EmitLayers(const std::string& name, const Program& program, const Schedule& schedule) {
-  return LayerWriter(name, program, schedule, false).Write();
+std::string EmitLayers(const std::string& name, const Program& program, const Schedule& schedule,
+                       const std::vector<WorkTable>& tables) {
+  return LayerWriter(name, program, schedule, tables, false).Write();
 }
 
 }  // namespace aotc::codegen

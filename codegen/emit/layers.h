@@ -3,14 +3,17 @@
 #define AOTC_CODEGEN_EMIT_LAYERS_H_
 
 #include <string>
+#include <vector>
 
+#include "codegen/emit/work_table.h"
 #include "codegen/program/program.h"
 #include "codegen/schedule/schedule.h"
 
 namespace aotc::codegen {
 
-// Defines Dispatch, kWorkItems and kItemCount. `name` is the model's.
-std::string EmitLayers(const std::string& name, const Program& program, const Schedule& schedule);
+// Defines Dispatch, kWorkItems and kItemCount. `name` is the model's. Each task has a table.
+std::string EmitLayers(const std::string& name, const Program& program, const Schedule& schedule,
+                       const std::vector<WorkTable>& tables);
 
 }  // namespace aotc::codegen
 

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
 // Each step may become a row of a table in flash, and costs time to compile.
-constexpr int64_t kMostStepsInLayer = 512;
+constexpr int64_t kMostStepsInLayer = 1024;
 constexpr int64_t kMostStepsInProgram = 200000;
 
 Access& AccessFor(const Operand& operand, LayerAccess& layer) {

@@ -24,8 +24,8 @@ constexpr int64_t kStripesInProgram = 1000000;
 // Shorter tasks lose more to moving their tensors between cores than they gain.
 constexpr double kFewestSharedCycles = 16000;
 
-constexpr int64_t kStripeBytes[] = {0,       1 << 10,  2 << 10,  4 << 10,
-                                    8 << 10, 16 << 10, 32 << 10, 128 << 10};
+constexpr int64_t kStripeBytes[] = {0,       256,     512,      1 << 10,  2 << 10,
+                                    4 << 10, 8 << 10, 16 << 10, 32 << 10, 128 << 10};
 
 int64_t Highest(const std::vector<int64_t>& load) {
   return *std::max_element(load.begin(), load.end());

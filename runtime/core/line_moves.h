@@ -14,13 +14,14 @@ struct LineMove {
   static constexpr int kUnit = sizeof(Field) == 2 ? 4 : 1;
   static constexpr Field InUnits(int32_t value) { return static_cast<Field>(value / kUnit); }
 
-  // `origin_place` is where to keep the new origin, or -1.
+  // `origin_place` is where to keep the new origin. If it is negative, `new_origin` is added to the
+  // one at -4 - origin_place.
   constexpr LineMove(int32_t source, int32_t target, int32_t size, int32_t origin_place,
                      int32_t new_origin)
       : from(InUnits(source)),
         to(InUnits(target)),
         bytes(InUnits(size)),
-        origin_at(InUnits(origin_place < 0 ? -kUnit : origin_place)),
+        origin_at(InUnits(origin_place)),
         origin(InUnits(new_origin)) {}
 
   Field from;
@@ -33,9 +34,9 @@ struct LineMove {
 // The C library of a microcontroller may move one byte at a time.
 AOTC_INLINE void MoveAligned(char* to, const char* from, ptrdiff_t bytes) {
 #if defined(AOTC_SIMD_HELIUM)
-  if (to < from) return CopyVectors(to, from, bytes);
+  return to < from ? CopyVectors(to, from, bytes) : CopyVectorsBackwards(to, from, bytes);
 #endif
-  constexpr ptrdiff_t kChunk = kLanes > 1 && !kHelium ? 64 : 16;
+  constexpr ptrdiff_t kChunk = kLanes > 1 ? 64 : 16;
   const ptrdiff_t step = to < from ? kChunk : -kChunk;
   for (ptrdiff_t at = to < from ? 0 : bytes - kChunk; bytes > 0; bytes -= kChunk, at += step) {
     I32 chunk[kChunk / kVectorBytes];
@@ -57,9 +58,13 @@ AOTC_NOINLINE void RunLineMoves(char* scratch, const LineMove<Field>* moves, int
     if (move.from != move.to) {
       MoveAligned(scratch + kUnit * move.to, scratch + kUnit * move.from, kUnit * move.bytes);
     }
-    if (move.origin_at >= 0) {
-      StoreAligned(scratch + kUnit * move.origin_at, static_cast<int32_t>(kUnit * move.origin));
+    ptrdiff_t place = kUnit * move.origin_at;
+    auto origin = static_cast<uint32_t>(kUnit * move.origin);
+    if (place < 0) {
+      place = -4 - place;
+      origin += LoadAligned<uint32_t>(scratch + place);
     }
+    StoreAligned(scratch + place, origin);
   }
 }
 

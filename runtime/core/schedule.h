@@ -70,6 +70,28 @@ AOTC_INLINE aotc_status RunWorkItems(const Memory& memory, const WorkItem* items
   return *memory.status;
 }
 
+// One of a pattern of work items that repeats, each time `advance` rows further on.
+struct RepeatedItem {
+  int32_t action;
+  int32_t begin;
+  int32_t end;
+  int32_t advance;
+};
+
+// The range counts items, through all the turns of the pattern.
+template <Dispatch* kDispatch>
+AOTC_NOINLINE void RunPattern(const Memory& memory, const RepeatedItem* items, int period,
+                              int first, int last) {
+  int turn = first / period;
+  for (int i = first - turn * period; first < last && *memory.status == AOTC_OK; ++first) {
+    const int shift = turn * items[i].advance;
+    kDispatch(memory, items[i].action, items[i].begin + shift, items[i].end + shift);
+    if (++i < period) continue;
+    i = 0;
+    ++turn;
+  }
+}
+
 // The cursor holds the work item and the step within it.
 template <Dispatch* kDispatch>
 AOTC_INLINE aotc_status RunStep(const Memory& memory, const WorkItem* items, uint32_t count,

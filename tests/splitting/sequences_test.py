@@ -3,6 +3,7 @@
 import pytest
 
 from tests.splitting.networks import assert_same, build
+from tests.support import aotc
 from tests.support.quantizer import Kind
 
 FRAMES, CHANNELS = 1500, 16
@@ -50,3 +51,17 @@ def test_no_tensor_stays_whole(network):
     )
     assert report["peak_live_bytes"] > FRAMES * CHANNELS
     assert report["splitting"]["extra_work"] < 0.25
+
+
+def test_the_table_of_work_does_not_follow_the_length(tmp_path):
+    def source_lines(frames):
+        def layers(net):
+            x = net.conv(net.input((1, 1, frames, 3)), CHANNELS, (1, 5), activation="RELU")
+            return [net.mean(net.conv(x, CHANNELS, (1, 3), dilation=(1, 2)), [1, 2])]
+
+        model = tmp_path / "model.tflite"
+        model.write_bytes(build(Kind.INT8_PER_CHANNEL, [layers]).content)
+        aotc.compile_into(model, tmp_path / "out", ["--target=cortex-m4", "--optimize=ram"])
+        return (tmp_path / "out/model.cc").read_text().count("\n")
+
+    assert source_lines(1000) < 1.2 * source_lines(100)
