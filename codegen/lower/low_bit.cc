@@ -134,7 +134,7 @@ absl::Status LowerCodedDense(const Node& node, Lowering& lowering) {
     const auto before = std::ssize(planes);
     for (int64_t row = start; row < std::min(start + dense.width, dense.channels); ++row) {
       const int64_t own = first[row + 1] - first[row];
-      planes.resize(std::max(std::ssize(planes), before + own * dense.width), -1);
+      planes.resize(std::max<int64_t>(std::ssize(planes), before + own * dense.width), -1);
       for (int64_t i = 0; i < own; ++i)
         planes[before + i * dense.width + row - start] = first[row] + i;
     }

@@ -14,17 +14,25 @@ cc_library(
         "io/process.cc",
         "io/scratch_folder.cc",
         "io/transaction.cc",
-    ],
+    ] + select({
+        "@platforms//os:windows": ["io/os_windows.cc"],
+        "//conditions:default": ["io/os_posix.cc"],
+    }),
     hdrs = [
         "io/console.h",
         "io/destination.h",
         "io/file_io.h",
         "io/interrupts.h",
+        "io/os.h",
         "io/process.h",
         "io/scratch_folder.h",
         "io/transaction.h",
     ],
     copts = COPTS,
+    linkopts = select({
+        "@platforms//os:windows": ["-Wl,--wrap=mbrtowc"],
+        "//conditions:default": [],
+    }),
     deps = [
         "//codegen/package:files",
         "//compiler/ir",
@@ -59,11 +67,15 @@ embedded_files(
 )
 
 # It names no library, so it takes the few functions that it calls from whichever QEMU loads it.
+# That is Linux's way, so elsewhere the file is empty.
 genrule(
     name = "qemu_plugin",
     srcs = ["count/qemu_plugin.cc"],
     outs = ["qemu_plugin.so"],
-    cmd = "$(CC) -std=c++17 -O2 -fno-exceptions -fPIC -shared -nostdlib -s $< -o $@",
+    cmd = select({
+        "@platforms//os:linux": "$(CC) -std=c++17 -O2 -fno-exceptions -fPIC -shared -nostdlib -s $< -o $@",
+        "//conditions:default": "touch $@",
+    }),
     toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"],
 )
 
@@ -95,6 +107,7 @@ cc_library(
         "execute/comparison.cc",
         "execute/harness_glue.cc",
         "execute/harness_glue.h",
+        "execute/object_format.h",
         "execute/program.cc",
         "execute/program.h",
         "execute/random_samples.cc",

@@ -33,12 +33,15 @@ std::vector<FiredRewrite> ListFired(const std::map<std::string, int64_t>& counts
   return rewrites;
 }
 
+bool IsDumpName(std::string_view name) {
+  return name.ends_with(".ir") && name.find_first_not_of("0123456789") == 2 && name[2] == '-';
+}
+
 absl::Status Dump(const ModelOptions& options, int step, std::string_view stage,
                   const std::string& text) {
   const fs::path name = absl::StrFormat("%02d-%s.ir", step, stage);
   Destination destination = Destination::ForFile(options.dump_folder / name, "--dump-ir");
-  if (step == 0)
-    destination.series = "[0-9][0-9]-*.ir";  // An earlier dump goes as this one starts.
+  if (step == 0) destination.series = IsDumpName;  // An earlier dump goes as this one starts.
   return destination.WriteOne(text, options.writing);
 }
 
@@ -244,7 +247,7 @@ std::string DescribePorts(const Graph& graph) {
 std::string DescribeCost(const GeneratedModel& model, std::optional<int64_t> code_bytes) {
   std::vector<std::vector<std::string>> rows = {
       {"RAM   ", RamDetails(model)},
-      {"flash", ByteCount(std::ssize(model.weights)) + " of weights, plus " +
+      {"flash", ByteCount(WeightBytes(model)) + " of weights, plus " +
                     (code_bytes ? ByteCount(*code_bytes) + " of code" : "code (see aotc bench)")},
       {"MACs", absl::StrCat(WithCommas(model.macs), " in ", model.layers.size(), " layers")},
       {"XNNPACK", XnnpackLayers(model.layers)}};

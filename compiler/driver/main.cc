@@ -1,18 +1,18 @@
-#include <unistd.h>
-
-#include <csignal>
-#include <cstdio>
-#include <cstdlib>
+#include <iostream>
+#include <utility>
 
 #include "compiler/driver/command_line.h"
+#include "compiler/driver/io/os.h"
 
 int main(int argc, char** argv) {
+  std::vector<std::string> arguments = aotc::os::Initialize(argc, argv);
   // `bazel run` starts in a folder of its own, but relative paths should mean the caller's.
-  const char* caller = std::getenv("BUILD_WORKING_DIRECTORY");
-  if (caller != nullptr && *caller != '\0' && chdir(caller) != 0) {
-    std::perror("aotc: error: cannot enter $BUILD_WORKING_DIRECTORY");
+  const std::string caller = aotc::os::Environment("BUILD_WORKING_DIRECTORY");
+  std::error_code error;
+  if (!caller.empty()) std::filesystem::current_path(caller, error);
+  if (error) {
+    std::cerr << "aotc: error: cannot enter $BUILD_WORKING_DIRECTORY: " << error.message() << "\n";
     return 1;
   }
-  std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then fails a write, as a full disk does.
-  return aotc::RunCommandLine({argv + 1, argv + argc});
+  return aotc::RunCommandLine(std::move(arguments));
 }

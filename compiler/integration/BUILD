@@ -7,13 +7,21 @@ exports_files([
     "toolchain_flags.bzl",
 ])
 
-# Static, so that it runs on any Linux.
-cc_binary(
-    name = "static_aotc",
-    linkopts = [
-        "-static",
-        "-s",
+config_setting(
+    name = "linux_aarch64",
+    constraint_values = [
+        "@platforms//cpu:aarch64",
+        "@platforms//os:linux",
     ],
+)
+
+# Static, so that it runs on any Linux or Windows. Without the dot, MinGW would add ".exe".
+cc_binary(
+    name = "aotc.static",
+    linkopts = ["-s"] + select({
+        "@platforms//os:macos": [],
+        "//conditions:default": ["-static"],
+    }),
     deps = ["//compiler/driver:main"],
 )
 
@@ -21,14 +29,17 @@ genrule(
     name = "release",
     srcs = [
         "aotc-config.cmake",
-        ":static_aotc",
+        ":aotc.static",
         "//:LICENSE",
         "@xnnpack//:LICENSE",
     ],
     outs = ["aotc.tar.gz"],
-    cmd = """
+    cmd = select({
+        "@platforms//os:windows": "program=aotc.exe",
+        "//conditions:default": "program=aotc",
+    }) + """
         stage=$$(mktemp -d) && trap 'rm -rf "$$stage"' EXIT
-        install -D $(location :static_aotc) "$$stage/aotc/bin/aotc"
+        install -D $(location :aotc.static) "$$stage/aotc/bin/$$program"
         install -Dm644 $(location aotc-config.cmake) "$$stage/aotc/lib/cmake/aotc/aotc-config.cmake"
         install -Dm644 $(location //:LICENSE) "$$stage/aotc/share/doc/aotc/LICENSE"
         install -Dm644 $(location @xnnpack//:LICENSE) "$$stage/aotc/share/doc/aotc/XNNPACK-LICENSE"
@@ -41,14 +52,17 @@ wheel(
     name = "wheel",
     srcs = [
         # do not sort
-        ":static_aotc",
+        ":aotc.static",
+        "//codegen:version.h",
         "aotc-config.cmake",
         "//:LICENSE",
         "@xnnpack//:LICENSE",
     ] + glob(["python/aotc/*"]),
-    cpu = select({
-        "@platforms//cpu:aarch64": "aarch64",
-        "//conditions:default": "x86_64",
+    platform_tag = select({
+        ":linux_aarch64": "manylinux_2_17_aarch64",
+        "@platforms//os:macos": "macosx_13_0_arm64",
+        "@platforms//os:windows": "win_amd64",
+        "//conditions:default": "manylinux_2_17_x86_64",
     }),
     version = "0.2.0",
     visibility = ["//tests:__subpackages__"],

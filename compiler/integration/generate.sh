@@ -35,7 +35,8 @@ for source in $(setting SOURCES); do
     starts=${default#*:}
     [[ " ${compiler[*]}" =~ \ (${starts//:/|}) ]] || flags+=("${default%%:*}")
   done
+  read -ra own <<<"$(setting "FLAGS_$source")"
   objects+=("$folder/$source.o")
-  "${compiler[@]}" "${flags[@]}" "${required[@]}" -I "$folder" -c "$folder/$source" -o "$folder/$source.o"
+  "${compiler[@]}" "${flags[@]}" "${required[@]}" "${own[@]}" -I "$folder" -c "$folder/$source" -o "$folder/$source.o"
 done
 "$ar" rcs "$archive" "${objects[@]}"

@@ -1,7 +1,7 @@
-"""The Python wheel, whose file name has the version and the CPU."""
+"""The Python wheel, whose file name has the version and the platform."""
 
 def _wheel_impl(ctx):
-    name = "aotc-{}-py3-none-manylinux_2_17_{}.whl".format(ctx.attr.version, ctx.attr.cpu)
+    name = "aotc-{}-py3-none-{}.whl".format(ctx.attr.version, ctx.attr.platform_tag)
     wheel = ctx.actions.declare_file(name)
     ctx.actions.run(
         executable = "python3",
@@ -16,7 +16,7 @@ def _wheel_impl(ctx):
 wheel = rule(
     implementation = _wheel_impl,
     attrs = {
-        "cpu": attr.string(mandatory = True),
+        "platform_tag": attr.string(mandatory = True),
         "srcs": attr.label_list(allow_files = True, doc = "In the order that the writer takes."),
         "version": attr.string(mandatory = True),
         "_writer": attr.label(allow_single_file = True, default = ":python/write_wheel.py"),

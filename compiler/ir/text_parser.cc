@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/charconv.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/strip.h"
 #include "compiler/ir/names.h"
@@ -92,7 +93,13 @@ class Parser final : public FieldVisitor {
     requires std::is_arithmetic_v<T>
   void Read(T* number) {
     Peek();
-    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), *number);
+    const auto [end, error] = [&] {
+      if constexpr (std::is_floating_point_v<T>) {  // macOS lacks the standard's.
+        return absl::from_chars(rest_.data(), rest_.data() + rest_.size(), *number);
+      } else {
+        return std::from_chars(rest_.data(), rest_.data() + rest_.size(), *number);
+      }
+    }();
     if (error != std::errc()) return Expected("a number that fits its type");
     rest_.remove_prefix(end - rest_.data());
   }

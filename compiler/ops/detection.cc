@@ -52,7 +52,7 @@ float IntersectionOverUnion(const Corners& a, const Corners& b) {
 Detections Best(Detections detections, int64_t limit) {
   std::stable_sort(detections.begin(), detections.end(),
                    [](const Detection& a, const Detection& b) { return a.score > b.score; });
-  detections.resize(std::min(std::ssize(detections), limit));
+  detections.resize(std::min<int64_t>(std::ssize(detections), limit));
   return detections;
 }
 

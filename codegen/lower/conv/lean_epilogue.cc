@@ -88,7 +88,8 @@ class ChannelBiaser {
     constexpr float kMostSteps = 32000;  // They pass through 16 bits.
     const auto scaled = [&](int64_t sum) {
       const auto seen = std::bit_cast<float>(static_cast<int32_t>(headers.start + sum));
-      return std::fma(seen, scale_, headers.offset);
+      // Exact in double near any step. MinGW's std::fma rounds more than once.
+      return static_cast<float>(double{seen} * scale_ + headers.offset);
     };
     const auto agrees = [&](int64_t sum) { return Rounded(scaled(sum)) == Usual(sum); };
     if (scaled(sums.low) < -kMostSteps || scaled(sums.high) > kMostSteps || !agrees(sums.low) ||

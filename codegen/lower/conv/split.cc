@@ -110,8 +110,8 @@ std::vector<Range> ChooseChannels(const Node& node, const ConvProblem& problem,
   if (cycles + weights < kFewestCycles) return {};
 
   const int64_t rows = problem.output.shape[kHeight];
-  const std::vector<int64_t> with_rows(ratios.begin(),
-                                       ratios.begin() + std::min(rows, std::ssize(ratios)));
+  const std::vector<int64_t> with_rows(
+      ratios.begin(), ratios.begin() + std::min<int64_t>(rows, std::ssize(ratios)));
   const double exchange =
       static_cast<double>(node.input().type().bytes() + node.type().bytes()) * kCyclesPerSharedByte;
   double best_cycles = cycles * Slowest(Cut(rows, 1, with_rows), ratios) + weights;

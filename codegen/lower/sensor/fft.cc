@@ -22,7 +22,7 @@ Tensor Turns(DType dtype, int64_t size, bool odd, bool inverse) {
   const auto add = [&](double angle) {
     if (!inverse) angle = -angle;
     const std::complex<double> turn =
-        dtype == DType::kF32 ? std::polar(1.0, angle)
+        dtype == DType::kF32 ? Turn(angle)
                              : FixedTurn(angle, 8 * static_cast<int>(ByteSize(dtype)) - 1);
     parts.insert(parts.end(), {turn.real(), turn.imag()});
   };

@@ -1,7 +1,5 @@
 #include "compiler/driver/count/counts.h"
 
-#include <elf.h>
-
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -30,12 +28,17 @@ T Read(std::string_view bytes, size_t offset) {
 
 // What a 32-bit ELF file loads, from this address on.
 std::string_view CodeAt(std::string_view elf, uint64_t address) {
-  const auto header = Read<Elf32_Ehdr>(elf, 0);
-  for (size_t i = 0; i < header.e_phnum; ++i) {
-    const auto segment = Read<Elf32_Phdr>(elf, header.e_phoff + i * header.e_phentsize);
-    const uint64_t offset = address - segment.p_vaddr;
-    if (segment.p_type == PT_LOAD && offset < segment.p_filesz) {
-      return absl::ClippedSubstr(elf, segment.p_offset + offset);
+  struct Segment {
+    uint32_t type, offset, address, load_address, bytes;
+  };
+  constexpr uint32_t kLoaded = 1;
+  constexpr size_t kTableAt = 28, kEntryBytesAt = 42, kEntriesAt = 44;  // In the file's header.
+  for (size_t i = 0; i < Read<uint16_t>(elf, kEntriesAt); ++i) {
+    const auto segment =
+        Read<Segment>(elf, Read<uint32_t>(elf, kTableAt) + i * Read<uint16_t>(elf, kEntryBytesAt));
+    const uint64_t offset = address - segment.address;
+    if (segment.type == kLoaded && offset < segment.bytes) {
+      return absl::ClippedSubstr(elf, segment.offset + offset);
     }
   }
   return {};
@@ -45,8 +48,13 @@ std::string_view CodeAt(std::string_view elf, uint64_t address) {
 
 absl::StatusOr<Counts> CountInstructions(const Program& program, Command emulator,
                                          const Target& target, size_t profiled_layers) {
+  const std::string_view plugin_bytes = QemuPluginFiles().begin()->second;
+  if (plugin_bytes.empty()) {
+    return Invalid("only aotc for Linux counts instructions under QEMU. Time the model on a board ",
+                   "with --runner, or measure its size alone with --save-program.");
+  }
   const fs::path plugin = program.path().parent_path() / "count.so";
-  AOTC_RETURN_IF_ERROR(WriteFile(plugin, std::string(QemuPluginFiles().begin()->second)));
+  AOTC_RETURN_IF_ERROR(WriteFile(plugin, plugin_bytes));
   const std::string option = absl::StrReplaceAll(plugin.string(), {{",", ",,"}});
   emulator.insert(emulator.begin() + 1, {"-plugin", "file=" + option});
   const absl::StatusOr<std::string> printed = program.Run(emulator);

@@ -23,7 +23,6 @@ namespace aotc {
 namespace {
 
 constexpr int64_t kBoardBytes = 16 << 20;  // The largest RAM on each of QEMU's boards.
-constexpr std::string_view kFlashSections[] = {".text", ".rodata", ".srodata", ".data", ".sdata"};
 
 Command Join(std::initializer_list<Command> parts) {
   Command command;
@@ -42,11 +41,13 @@ std::string Language(const fs::path& file) {
 }
 
 // Blobs go by their full paths, since the assembler would look in the working directory first.
-Command PreprocessorFlags(const fs::path& root, const std::string& name, const Harness& harness) {
-  Command flags = {"-I", root};
-  for (const fs::path& blob : {root / (name + "_weights"), root / kHarnessFolder / kInputsSymbol}) {
+Command PreprocessorFlags(const fs::path& root, const BuildRecipe& recipe, const Harness& harness) {
+  Command flags = {"-I", root.string()};
+  std::vector<fs::path> blobs = {root / kHarnessFolder / kInputsSymbol};
+  for (const std::string& blob : recipe.blobs) blobs.push_back(root / blob);
+  for (const fs::path& blob : blobs) {
     flags.push_back(absl::StrCat("-D", BlobPathMacro(blob.filename().string()), "=\"",
-                                 absl::CEscape(blob.string()), ".bin\""));
+                                 absl::CEscape(blob.generic_string()), ".bin\""));
   }
   for (const std::string& define : harness.defines) flags.push_back("-D" + define);
   if (harness.guards_weights) flags.emplace_back("-DAOTC_HARNESS_WEIGHTS_HAVE_MARGINS");
@@ -124,7 +125,7 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
   const fs::path& root = program.folder_->path();
 
   Files files = PackageSources(model, options.codegen, options.weights);
-  const BuildRecipe recipe = RecipeFor(files);
+  const BuildRecipe recipe = RecipeFor(files, model.variants);
   files.merge(HarnessFiles(model, options.codegen, harness.inputs.size()));
   const std::string inputs = absl::StrCat(kHarnessFolder, kInputsSymbol);
   files[inputs + ".bin"] = SampleBytes(harness.inputs) + harness.state;
@@ -136,35 +137,39 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
   for (const auto& [path, bytes] : files) AOTC_RETURN_IF_ERROR(WriteFile(root / path, bytes));
 
   // Objects made for link-time optimization hold no code to measure.
-  Command flags = Join({recipe.flags, {"-fno-lto"}, PreprocessorFlags(root, name, harness)});
+  Command flags = Join({recipe.flags, {"-fno-lto"}, PreprocessorFlags(root, recipe, harness)});
   if (harness.shared) flags.emplace_back("-fPIC");
   std::vector<Command> compilations;
-  Command link = Join({tools.linker, {"-o", program.path()}});
-  const auto compile = [&](const fs::path& source) {
+  Command link;
+  const auto compile = [&](const fs::path& source, const Command& cpu_flags = {}) {
     const std::string language = Language(source);
-    std::string object = root / absl::StrCat(compilations.size(), ".o");
+    std::string object = (root / absl::StrCat(compilations.size(), ".o")).string();
     const Command compiler = language == "c++" ? Join({tools.cxx, recipe.cxx_flags}) : tools.cc;
     compilations.push_back(Join({compiler,
                                  DefaultFlagsFor(target, compiler),
                                  flags,
-                                 {"-x", language, "-c", source, "-o", object}}));
+                                 cpu_flags,
+                                 {"-x", language, "-c", source.string(), "-o", object}}));
     link.push_back(object);
     return object;
   };
   for (const std::string& source : recipe.sources) {
-    const std::string object = compile(root / source);
+    const auto own = recipe.cpu_flags.find(source);
+    const std::string object =
+        compile(root / source, own != recipe.cpu_flags.end() ? own->second : Command());
     if (!source.starts_with(name + "_weights.")) program.code_objects_.push_back(object);
   }
   if (harness.shared) {
     // Only the API is exported, so that the kernels of two libraries never stand in for each other.
-    AOTC_RETURN_IF_ERROR(WriteFile(
-        root / "exports",
-        absl::StrCat("{ global: ", name, "_r*; ", name, "_step; aotc_python_*; local: *; };")));
-    link.insert(link.end(), {"-shared", "-s", "-Xlinker", "--version-script", "-Xlinker",
-                             root / "exports", absl::StrCat("-Wl,-soname,lib", name, ".so")});
+    AOTC_RETURN_IF_ERROR(
+        WriteFile(root / "exports", absl::StrCat("{ global: ", name, "_r*; ", name, "_step; ", name,
+                                                 "_target*; aotc_python_*; local: *; };")));
+    link.insert(link.end(),
+                {"-shared", "-s", "-Xlinker", "--version-script", "-Xlinker",
+                 (root / "exports").string(), absl::StrCat("-Wl,-soname,lib", name, ".so")});
     std::erase(program.tools_.link_flags, "-static");
   } else if (harness.main.empty()) {
-    AOTC_RETURN_IF_ERROR(RunBuildStep(compilations, root));
+    AOTC_RETURN_IF_ERROR(program.Compile(compilations));
     return program;
   } else {
     compile(root / kHarnessFolder / harness.main);
@@ -178,21 +183,42 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
     const fs::path path = fs::path(".") / file;  // So that no name reads as an option.
     if (IsLinkerScript(path)) link.emplace_back("-T");
     if (Language(path).empty()) {
-      link.push_back(path);
+      link.push_back(path.string());
     } else {
       compile(path);
     }
   }
 
-  AOTC_RETURN_IF_ERROR(RunBuildStep(compilations, root));
-  AOTC_RETURN_IF_ERROR(RunBuildStep({Join({link, tools.link_flags})}, root));
+  AOTC_RETURN_IF_ERROR(program.Compile(compilations));
+  if (harness.shared && program.format_ != &kElf) {
+    return Invalid("aotc builds shared libraries only for Linux. Elsewhere, build the folder with ",
+                   "its CMakeLists.txt.");
+  }
+  link = Join({tools.linker,
+               {"-o", program.path().string()},
+               link,
+               Words(program.format_->link_flags),
+               tools.link_flags});
+  AOTC_RETURN_IF_ERROR(RunBuildStep({link}, root));
   return program;
+}
+
+fs::path Program::path() const {
+  return folder_->path() / absl::StrCat("model_program", format_->program_suffix);
+}
+
+absl::Status Program::Compile(const std::vector<Command>& compilations) {
+  AOTC_RETURN_IF_ERROR(RunBuildStep(compilations, folder_->path()));
+  AOTC_ASSIGN_OR_RETURN(const std::string object, ReadFile(code_objects_.front()));
+  format_ = &FormatOf(object);
+  return absl::OkStatus();
 }
 
 absl::Status Program::CheckFitsBoard() const {
   if (!heap_on_board_) return absl::OkStatus();
   constexpr int64_t kRoomForStack = 64 << 10;
-  AOTC_ASSIGN_OR_RETURN(const auto listing, RunAll({{tools_.size, "-B", path()}}, folder_->path()));
+  AOTC_ASSIGN_OR_RETURN(const auto listing,
+                        RunAll({{tools_.size, "-B", path().string()}}, folder_->path()));
   constexpr size_t kTotal = 9;  // After six headings, and the text, data and bss.
   const Command words = Words(listing[0].output);
   int64_t bytes = 0;
@@ -210,7 +236,7 @@ absl::Status Program::CheckFitsBoard() const {
 absl::StatusOr<std::string> Program::Run(Command launcher) const {
   AOTC_RETURN_IF_ERROR(CheckFitsBoard());
   const Progress progress("Running the generated code");
-  launcher.push_back(path());
+  launcher.push_back(path().string());
   absl::StatusOr<std::vector<Printed>> printed = RunAll({launcher}, folder_->path());
   if (!printed.ok()) return Invalid("the generated code failed: ", printed.status().message());
   // QEMU's boards have a network card, which nothing here needs.
@@ -219,8 +245,10 @@ absl::StatusOr<std::string> Program::Run(Command launcher) const {
   return std::move(printed->front().output);
 }
 
-absl::StatusOr<int64_t> Program::CodeBytes() const {
-  const std::string code = folder_->path() / "code.o";
+absl::StatusOr<Command> Program::ReachableCode() const {
+  // Only for ELF can the linker drop unused code and still write an object.
+  if (format_ != &kElf) return code_objects_;
+  const std::string code = (folder_->path() / "code.o").string();
   Command linker = tools_.linker;
   // These may name a linker script, which would merge the sections.
   std::erase_if(linker, [](const std::string& word) { return word.starts_with("--specs="); });
@@ -229,11 +257,18 @@ absl::StatusOr<int64_t> Program::CodeBytes() const {
             {"-r", "-nostdlib", "-Wl,--gc-sections,-u," + entry_point_, "-o", code},
             code_objects_});
   AOTC_RETURN_IF_ERROR(RunBuildStep({link}, folder_->path()));
-  AOTC_ASSIGN_OR_RETURN(const auto listing, RunAll({{tools_.size, "-A", code}}, folder_->path()));
+  return Command{code};
+}
+
+absl::StatusOr<int64_t> Program::CodeBytes() const {
+  AOTC_ASSIGN_OR_RETURN(const Command objects, ReachableCode());
+  AOTC_ASSIGN_OR_RETURN(const auto listing,
+                        RunAll({Join({{tools_.size, "-A"}, objects})}, folder_->path()));
+  const Command flash_sections = Words(format_->flash_sections);
   int64_t total = 0;
   for (std::string_view line : absl::StrSplit(listing[0].output, '\n')) {
     const auto is_in = [line](std::string_view section) { return line.starts_with(section); };
-    if (std::ranges::none_of(kFlashSections, is_in)) continue;
+    if (std::ranges::none_of(flash_sections, is_in)) continue;
     const Command columns = Words(line);  // Section, size and address.
     int64_t bytes = 0;
     if (columns.size() > 1 && absl::SimpleAtoi(columns[1], &bytes)) total += bytes;

@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "codegen/generated_model.h"
+#include "compiler/driver/execute/object_format.h"
 #include "compiler/driver/execute/tools.h"
 #include "compiler/driver/io/samples.h"
 #include "compiler/driver/io/scratch_folder.h"
@@ -32,7 +33,7 @@ class Program {
                                        const ModelOptions& options,
                                        const ProgramOptions& program_options);
 
-  fs::path path() const { return folder_->path() / "model_program"; }
+  fs::path path() const;
 
   // Gives its standard output.
   absl::StatusOr<std::string> Run(Command launcher) const;
@@ -43,10 +44,13 @@ class Program {
  private:
   Program() = default;
 
+  absl::Status Compile(const std::vector<Command>& compilations);  // And learns their format.
+  absl::StatusOr<Command> ReachableCode() const;                   // As object files.
   absl::Status CheckFitsBoard() const;
 
   std::unique_ptr<ScratchFolder> folder_;
   Tools tools_;
+  const ObjectFormat* format_ = &kElf;
   Command code_objects_;
   std::string entry_point_;
   std::optional<int64_t> heap_on_board_;  // If it is laid out for QEMU's board.

@@ -1,12 +1,12 @@
 #include "compiler/driver/execute/tools.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <iterator>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "codegen/package/default_flags.h"
+#include "compiler/driver/io/os.h"
 #include "compiler/ir/status.h"
 
 namespace aotc {
@@ -33,9 +33,19 @@ bool IsClang(const Command& command) {
   return absl::StrContains(fs::path(command[0]).filename().string(), "clang");
 }
 
+// The program's own path may have spaces, as under "C:\Program Files".
 Command FromEnvironment(const char* variable) {
-  const char* value = std::getenv(variable);
-  return Words(value != nullptr ? value : "");
+  const std::string text = os::Environment(variable);
+  for (size_t end = 0; end < text.size();) {
+    end = std::min(text.find(' ', end + 1), text.size());
+    const std::string program = text.substr(0, end);
+    std::error_code absent;
+    if (!IsInstalled(program) || fs::is_directory(program, absent)) continue;
+    Command command = Words(text.substr(end));
+    command.insert(command.begin(), program);
+    return command;
+  }
+  return Words(text);
 }
 
 std::string DebianCompilerPackages(const Target& target) {
@@ -80,7 +90,7 @@ absl::StatusOr<Tools> FindTools(const Target& target, bool own_startup) {
                    "), or set CC and CXX to one that exists.");
   }
 
-  tools.link_flags = {"-Wl,--gc-sections", "-lm"};
+  tools.link_flags = {"-lm"};
   if (target.platform.bare_metal()) {
     const bool board = target.platform.has_board();
     if (board) tools.link_flags.emplace_back("--specs=rdimon.specs");  // For semihosting.

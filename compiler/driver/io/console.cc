@@ -1,7 +1,5 @@
 #include "compiler/driver/io/console.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <iostream>
 
@@ -10,12 +8,13 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "compiler/driver/io/os.h"
 
 namespace aotc {
 namespace {
 
 void ReplaceStatusLine(std::string_view text) {
-  if (isatty(STDERR_FILENO) != 0) std::cerr << "\r\033[K" << text << std::flush;
+  if (os::ErrorsGoToTerminal()) std::cerr << "\r\033[K" << text << std::flush;
 }
 
 }  // namespace

@@ -1,8 +1,6 @@
 #include "compiler/driver/io/destination.h"
 
-#include <fnmatch.h>
-#include <unistd.h>
-
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -10,9 +8,12 @@
 #include <utility>
 
 #include "absl/crc/crc32c.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "compiler/driver/io/os.h"
 #include "compiler/driver/io/transaction.h"
 #include "compiler/ir/status.h"
 
@@ -53,11 +54,11 @@ class Survey {
   // The files of the series that are there.
   std::set<std::string> Series() const {
     std::set<std::string> names;
-    if (destination_.series.empty()) return names;
+    if (destination_.series == nullptr) return names;
     std::error_code absent;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder_, absent)) {
-      const fs::path name = entry.path().filename();
-      if (fnmatch(destination_.series.c_str(), name.c_str(), FNM_EXTMATCH) == 0) names.insert(name);
+      const std::string name = entry.path().filename().string();
+      if (destination_.series(name)) names.insert(name);
     }
     return names;
   }
@@ -92,13 +93,16 @@ class Survey {
   }
 
  private:
-  // A line of "CHECKSUM PATH" for each file. Entries that point out of the folder are not aotc's.
+  // A line of "CHECKSUM PATH" for each file. Entries that are not ASCII, or that point out of the
+  // folder, are not aotc's.
   void ReadManifest() {
     const std::string text = RegularFileContents(folder_ / destination_.manifest).value_or("");
     for (std::string_view line : absl::StrSplit(text, absl::ByAnyChar("\r\n"), absl::SkipEmpty())) {
       const auto [checksum, path] =
           std::pair<std::string, std::string>(absl::StrSplit(line, absl::MaxSplits(' ', 1)));
-      if (!path.starts_with('/') && !absl::StrContains(path, "..")) checksums_[path] = checksum;
+      if (std::ranges::all_of(path, absl::ascii_isprint) && !fs::path(path).has_root_path() &&
+          !absl::StrContains(path, ".."))
+        checksums_[path] = checksum;
     }
   }
 
@@ -132,13 +136,15 @@ class Survey {
     return absl::OkStatus();
   }
 
-  // The source of a model of another name. Only that is C++ and at the top, or in src/.
+  // The source of a model of another name. It is the first C++ file at the top, or in src/: those
+  // of its variants have longer names.
   std::optional<fs::path> OtherModel() const {
     if (destination_.model.empty()) return std::nullopt;
     for (const auto& [name, checksum] : checksums_) {
-      const std::string stem = fs::path(name).stem();
+      const std::string stem = fs::path(name).stem().string();
       if (name != stem + ".cc" && name != "src/" + stem + ".cpp") continue;
-      if (stem != destination_.model && Exists(folder_ / name)) return folder_ / name;
+      if (stem == destination_.model) break;
+      if (Exists(folder_ / name)) return folder_ / name;
     }
     return std::nullopt;
   }
@@ -156,9 +162,14 @@ class Survey {
 
 // Of the folder, or of the one in which it would be made.
 absl::Status CheckWritable(fs::path folder) {
-  while (!folder.empty() && !Exists(folder)) folder = folder.parent_path();
-  if (access((folder / ".").c_str(), W_OK) == 0) return absl::OkStatus();
-  return FileStatus("write in", folder.empty() ? "." : folder, LastError());
+  while (folder.has_relative_path() && !Exists(folder)) folder = folder.parent_path();
+  return FileStatus("write in", folder.empty() ? "." : folder, os::CheckWritable(folder));
+}
+
+// On Windows and macOS, names that differ only in case are one file.
+bool MayRemove(const Changes& changes, std::string_view path) {
+  return std::ranges::any_of(
+      changes.removals, [&](const std::string& old) { return absl::EqualsIgnoreCase(old, path); });
 }
 
 }  // namespace
@@ -174,7 +185,7 @@ Destination Destination::ForCode(const fs::path& folder, const std::string& mode
 Destination Destination::ForFile(const fs::path& path, std::string flag) {
   return {.folder = path.has_parent_path() ? path.parent_path() : ".",
           .flag = std::move(flag),
-          .names = {path.filename()}};
+          .names = {path.filename().string()}};
 }
 
 absl::Status Destination::Check(const WritePolicy& policy) const {
@@ -207,7 +218,7 @@ absl::Status Destination::Write(Files files, const WritePolicy& policy) const {
     Changes changes = {.removals = {affected.begin(), affected.end()}};
     for (auto& [path, bytes] : files) {
       // Files that are right already keep their times, so that the user's build stays incremental.
-      if (RegularFileContents(folder / path) == bytes) continue;
+      if (RegularFileContents(folder / path) == bytes && !MayRemove(changes, path)) continue;
       affected.insert(path);
       changes.writes[path] = std::move(bytes);
     }

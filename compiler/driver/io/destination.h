@@ -26,8 +26,8 @@ struct Destination {
   std::string manifest = {};  // Its name, or empty if each file carries its own checksum.
   // Names that are sure to be written.
   std::vector<std::string> names = {};
-  // A glob for the names of a series, in which a leftover would pass for one of the new files.
-  std::string series = {};
+  // Whether a name is of a series, in which a leftover would pass for one of the new files.
+  bool (*series)(std::string_view name) = nullptr;
   std::string model = {};  // For a folder of code, which holds one model.
   // Whether a file without a checksum is aotc's all the same.
   std::function<bool(std::string_view bytes)> recognizes = nullptr;

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <memory>
 
+#include "compiler/driver/io/os.h"
 #include "compiler/ir/status.h"
 
 namespace aotc {
@@ -20,7 +21,7 @@ using OpenFile = std::unique_ptr<std::FILE, Closer>;
 absl::StatusOr<std::string> ReadFile(const fs::path& path) {
   constexpr size_t kMaxBytes = size_t{1} << 31;
   const auto too_large = [&] { return Invalid(path.string(), " is larger than the 2 GiB limit"); };
-  const OpenFile file(std::fopen(path.c_str(), "rb"));
+  const OpenFile file(os::OpenToRead(path));
   if (!file) return FileStatus("read", path, LastError());
 
   std::string bytes;
@@ -50,7 +51,7 @@ absl::Status WriteFile(const fs::path& path, std::string_view bytes) {
   std::error_code error;
   if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
   AOTC_RETURN_IF_ERROR(FileStatus("create the folder", path.parent_path(), error));
-  OpenFile file(std::fopen(path.c_str(), "wb"));
+  OpenFile file(os::OpenToWrite(path));
   if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
       std::fclose(file.release()) != 0) {
     return FileStatus("write", path, LastError());

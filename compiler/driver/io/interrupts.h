@@ -6,7 +6,7 @@
 
 namespace aotc {
 
-// While one exists, SIGINT, SIGTERM and SIGHUP only make CheckNotInterrupted fail. The signal takes
+// While one exists, Ctrl-C and other requests to end only make CheckNotInterrupted fail. They take
 // effect once the last is gone.
 class DeferredInterrupts {
  public:

@@ -7,12 +7,14 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "compiler/driver/io/file_io.h"
+#include "compiler/driver/io/os.h"
 #include "compiler/import/graphdef/importer.h"
 #include "compiler/import/onnx/importer.h"
 #include "compiler/import/state_pairs.h"
 #include "compiler/import/tflite/tflite_importer.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
+#include "compiler/passes/canonical/node_order.h"
 #include "compiler/passes/pipeline.h"
 
 namespace aotc {
@@ -92,14 +94,14 @@ absl::StatusOr<std::string> ReadBesideModel(const fs::path& model, std::string_v
                    "model again with its data beside it");
   };
   const fs::path relative(location);
-  if (relative.is_absolute() || absl::StrContains(location, '\0') ||
+  if (relative.has_root_path() || absl::StrContains(location, '\0') ||
       std::ranges::count(relative, fs::path("..")) > 0) {
     return outside();
   }
   std::error_code error;
-  const fs::path folder = fs::canonical(fs::absolute(model, error).parent_path(), error);
-  const fs::path real_folder = fs::canonical(model, error).parent_path();
-  const fs::path file = fs::canonical(folder / relative, error);
+  const fs::path folder = os::RealPath(fs::absolute(model, error).parent_path(), error);
+  const fs::path real_folder = os::RealPath(model, error).parent_path();
+  const fs::path file = os::RealPath(folder / relative, error);
   if (error) {
     return Invalid("cannot read its data file ", Quoted(location), ": ", error.message(),
                    ". Put that file beside the model");
@@ -111,6 +113,11 @@ absl::StatusOr<std::string> ReadBesideModel(const fs::path& model, std::string_v
   return ReadFile(file);
 }
 
+absl::StatusOr<ImportedModel> Settled(absl::StatusOr<ImportedModel> model) {
+  if (model.ok() && model->refusals.empty()) AOTC_RETURN_IF_ERROR(SettleNodeOrder(model->graph));
+  return model;
+}
+
 // The fusion comes here, ahead of the other passes, so that the reference evaluator computes in
 // integers too.
 absl::StatusOr<ImportedModel> ReadOnnx(const std::string& path, std::string_view bytes,
@@ -120,7 +127,7 @@ absl::StatusOr<ImportedModel> ReadOnnx(const std::string& path, std::string_view
     if (data.ok()) checksum = absl::ExtendCrc32c(checksum, *data);
     return data;
   };
-  AOTC_ASSIGN_OR_RETURN(ImportedModel model, ImportOnnx(bytes, options, read));
+  AOTC_ASSIGN_OR_RETURN(ImportedModel model, Settled(ImportOnnx(bytes, options, read)));
   if (options.fuse_qdq && model.refusals.empty()) AOTC_RETURN_IF_ERROR(FuseQdq(model.graph));
   return model;
 }
@@ -131,7 +138,7 @@ absl::StatusOr<ImportedModel> Import(const std::string& path, const ImportOption
   if (fs::exists(fs::path(path) / "saved_model.pb", absent)) return SavedModelError();
   AOTC_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
   checksum = absl::ComputeCrc32c(bytes);
-  if (IsTflite(bytes)) return ImportTflite(bytes, options);
+  if (IsTflite(bytes)) return Settled(ImportTflite(bytes, options));
   AOTC_RETURN_IF_ERROR(RefuseOtherKinds(path, bytes));
   if (options.tflite_micro_rounding && !path.ends_with(".tflite")) {
     return Invalid("tflite-micro runs only .tflite files, so leave out --rounding tflite-micro");
@@ -139,7 +146,8 @@ absl::StatusOr<ImportedModel> Import(const std::string& path, const ImportOption
   if (IsOnnx(path, bytes)) return ReadOnnx(path, bytes, options, checksum);
   // A GraphDef has no signature. A damaged file is best explained by the importer that it is named
   // for.
-  return path.ends_with(".tflite") ? ImportTflite(bytes, options) : ImportGraphDef(bytes, options);
+  return Settled(path.ends_with(".tflite") ? ImportTflite(bytes, options)
+                                           : ImportGraphDef(bytes, options));
 }
 
 }  // namespace

@@ -5,8 +5,10 @@
 #include <iostream>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "compiler/driver/io/console.h"
 #include "compiler/driver/io/file_io.h"
 #include "compiler/driver/options.h"
@@ -234,6 +236,11 @@ absl::StatusOr<LoadedSamples> LoadSamples(const std::vector<std::string>& paths,
 }
 
 std::string OutputFileName(size_t port) { return absl::StrCat("output_", port, ".npy"); }
+
+bool IsOutputFileName(std::string_view name) {
+  return absl::ConsumePrefix(&name, "output_") && absl::ConsumeSuffix(&name, ".npy") &&
+         !name.empty() && std::ranges::all_of(name, absl::ascii_isdigit);
+}
 
 void Dequantize(Samples& outputs, std::vector<Port>& ports) {
   for (size_t i = 0; i < ports.size(); ++i) {

@@ -74,6 +74,7 @@ absl::StatusOr<LoadedSamples> LoadSamples(const std::vector<std::string>& paths,
                                           const std::vector<Port>& ports, std::string_view flag);
 
 std::string OutputFileName(size_t port);  // output_0.npy
+bool IsOutputFileName(std::string_view name);
 // Makes floats of quantized outputs.
 void Dequantize(Samples& outputs, std::vector<Port>& ports);
 Files OutputFiles(const Samples& outputs, const std::vector<Port>& ports, RunAxis run_axis);

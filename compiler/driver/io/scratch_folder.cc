@@ -1,10 +1,6 @@
 #include "compiler/driver/io/scratch_folder.h"
 
-#include <unistd.h>
-
-#include <cstdlib>
-#include <string>
-
+#include "compiler/driver/io/os.h"
 #include "compiler/ir/status.h"
 
 namespace aotc {
@@ -17,10 +13,10 @@ ScratchFolder::~ScratchFolder() {
 absl::StatusOr<std::unique_ptr<ScratchFolder>> ScratchFolder::CreateIn(const fs::path& parent) {
   std::unique_ptr<ScratchFolder> folder(new ScratchFolder);
   std::error_code error;
-  std::string pattern = fs::absolute(parent / ".aotc-XXXXXX", error);
-  if (!error && mkdtemp(pattern.data()) == nullptr) error = LastError();
+  fs::path path = fs::absolute(parent / ".aotc-", error);
+  if (!error) path = os::MakeNewFolder(path, error);
   AOTC_RETURN_IF_ERROR(FileStatus("write in", parent, error));
-  folder->path_ = pattern;
+  folder->path_ = path;
   return folder;
 }
 

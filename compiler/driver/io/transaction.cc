@@ -1,16 +1,12 @@
 #include "compiler/driver/io/transaction.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <chrono>
 #include <thread>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "compiler/driver/io/interrupts.h"
+#include "compiler/driver/io/os.h"
 #include "compiler/driver/io/scratch_folder.h"
 #include "compiler/ir/status.h"
 
@@ -25,7 +21,8 @@ class Transaction {
   absl::Status CreateFolder(const fs::path& folder) {
     std::error_code error;
     if (folder.empty() || fs::is_directory(folder, error)) return absl::OkStatus();
-    AOTC_RETURN_IF_ERROR(CreateFolder(folder.parent_path()));
+    // A drive that does not exist is its own parent.
+    if (folder.has_relative_path()) AOTC_RETURN_IF_ERROR(CreateFolder(folder.parent_path()));
     if (fs::create_directory(folder, error)) folders_.push_back(folder);
     return FileStatus("create the folder", folder, error);
   }
@@ -93,7 +90,9 @@ void RemoveEmptiedFolders(const fs::path& folder, const std::vector<std::string>
   for (const fs::path path : removals) {
     std::error_code not_empty;
     for (fs::path parent = path.parent_path(); !parent.empty(); parent = parent.parent_path()) {
-      if (fs::is_directory(LinkStatus(folder / parent))) fs::remove(folder / parent, not_empty);
+      // Windows would remove a junction whatever its target holds.
+      if (fs::is_directory(LinkStatus(folder / parent)) && fs::is_empty(folder / parent, not_empty))
+        fs::remove(folder / parent, not_empty);
     }
   }
 }
@@ -102,12 +101,10 @@ void RemoveEmptiedFolders(const fs::path& folder, const std::vector<std::string>
 
 absl::Status WithFolderLocked(const fs::path& folder, const std::function<absl::Status()>& action) {
   using namespace std::chrono_literals;
-  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) return action();  // Not made yet.
-  const absl::Cleanup unlock = [descriptor] { close(descriptor); };
+  os::FolderLock lock;
   // The holder may be a script that is itself waiting for aotc.
   const auto deadline = std::chrono::steady_clock::now() + 2min;
-  while (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  while (!lock.TryToTake(folder)) {
     AOTC_RETURN_IF_ERROR(CheckNotInterrupted());
     if (std::chrono::steady_clock::now() > deadline) {
       return Invalid("another program keeps ", folder.string(), " locked");

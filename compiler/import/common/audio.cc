@@ -50,9 +50,9 @@ Tensor CosineMatrix(int64_t coefficients, int64_t channels) {
   const auto size = static_cast<double>(channels);
   for (int64_t i = 0; i < matrix.size(); ++i) {
     const int64_t half_turns = i / channels * (2 * (i % channels) + 1);
-    matrix.SetStored(i,
-                     std::sqrt(2 / size) *
-                         std::cos(std::numbers::pi * static_cast<double>(half_turns) / (2 * size)));
+    matrix.SetStored(
+        i, std::sqrt(2 / size) *
+               Turn(std::numbers::pi * static_cast<double>(half_turns) / (2 * size)).real());
   }
   return matrix;
 }

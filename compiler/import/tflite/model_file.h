@@ -2,6 +2,7 @@
 #ifndef AOTC_COMPILER_IMPORT_TFLITE_MODEL_FILE_H_
 #define AOTC_COMPILER_IMPORT_TFLITE_MODEL_FILE_H_
 
+#include <climits>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -9,6 +10,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+
+#undef ARG_MAX  // A limit on macOS, and an op in the schema.
 #include "compiler/import/tflite/schema_generated.h"
 
 namespace aotc::tflite {

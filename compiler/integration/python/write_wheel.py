@@ -3,7 +3,6 @@
 import argparse
 import base64
 import hashlib
-import subprocess
 import zipfile
 from pathlib import Path
 
@@ -25,18 +24,19 @@ def _record(path: str, content: bytes) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("wheel", "binary", "cmake", "license", "xnnpack_license"):
+    for name in ("wheel", "binary", "version_header", "cmake", "license", "xnnpack_license"):
         parser.add_argument(name, type=Path)
     parser.add_argument("module", type=Path, nargs="+")
     args = parser.parse_args()
     _, version, tag = args.wheel.stem.split("-", 2)
-    if subprocess.check_output([args.binary, "--version"], text=True).split()[-1] != version:
+    if f'"{version}"' not in args.version_header.read_text():
         raise SystemExit(f"The binary is not version {version}. Update the wheel's version.")
 
     data, info = f"aotc-{version}.data", f"aotc-{version}.dist-info"
+    program = "aotc.exe" if "-win" in tag else "aotc"
     sources = {
         **{f"aotc/{file.name}": file for file in args.module},
-        f"{data}/scripts/aotc": args.binary,
+        f"{data}/scripts/{program}": args.binary,
         f"{data}/data/lib/cmake/aotc/{args.cmake.name}": args.cmake,
         f"{info}/licenses/LICENSE": args.license,
         f"{info}/licenses/XNNPACK-LICENSE": args.xnnpack_license,

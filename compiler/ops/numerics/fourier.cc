@@ -51,10 +51,15 @@ Spectrum Transform(const Spectrum& values) {
   const int64_t size = std::ssize(values);
   Spectrum turns(size);
   for (int64_t k = 0; k < size; ++k) {
-    turns[k] =
-        std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(size));
+    turns[k] = Turn(-2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(size));
   }
   return TransformEvery(values, turns, 0, 1, Radices(size).data());
+}
+
+std::complex<double> Turn(double angle) {
+  // No other angle of a transform that fits in memory comes this close.
+  const auto flushed = [](double part) { return std::abs(part) < 0x1p-32 ? 0 : part; };
+  return {flushed(std::cos(angle)), flushed(std::sin(angle))};
 }
 
 std::complex<double> FixedTurn(double angle, int bits) {

@@ -21,6 +21,10 @@ absl::Status CheckFftLength(int64_t length);
 // Element k is the sum over j of values[j] * exp(-2 pi i j k / size).
 Spectrum Transform(const Spectrum& values);
 
+// exp(i * angle). At a quarter turn, one part is exactly zero, and not whatever error the C library
+// has there.
+std::complex<double> Turn(double angle);
+
 // In fixed point with `bits` after the point: exp(i * angle) as {real, imaginary}.
 std::complex<double> FixedTurn(double angle, int bits);
 

@@ -10,6 +10,7 @@
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/ops/common/checks.h"
 #include "compiler/ops/convolution.h"
+#include "compiler/ops/numerics/fourier.h"
 #include "compiler/ops/numerics/int16_math.h"
 #include "compiler/ops/sequence.h"
 
@@ -124,7 +125,7 @@ Value TransformRows(GraphBuilder& b, Value x, int64_t rows, int64_t cols) {
       const int64_t frequency = out / 2, row = in / 2;  // Even indices are real parts.
       const double turns = static_cast<double>(frequency * row) / static_cast<double>(rows) +
                            static_cast<double>(out % 2 - in % 2) / 4;
-      matrix.SetStored(out * 2 * rows + in, std::cos(2 * std::numbers::pi * turns));
+      matrix.SetStored(out * 2 * rows + in, Turn(2 * std::numbers::pi * turns).real());
     }
   }
   Value y = b.Transpose(ReshapeInferring(b, x, {-1, rows, cols, 2}), {0, 2, 1, 3});

@@ -35,10 +35,15 @@ def _arguments(flags: Mapping[str, object]) -> Iterator[str]:
 
 def compile(model: StrPath, output_dir: StrPath, **flags: object) -> dict[str, Any]:
     """Writes the model's folder of C++, and returns its report.json."""
-    binary = next(file.locate() for file in metadata.files("aotc") or () if file.name == "aotc")
+    installed = metadata.files("aotc") or ()
+    binary = next(file.locate() for file in installed if file.name in ("aotc", "aotc.exe"))
     arguments = ["compile", *_arguments({"output_dir": output_dir, **flags}), "--", str(model)]
     result = subprocess.run(
-        [os.fspath(binary), *arguments], capture_output=True, errors="replace", check=False
+        [os.fspath(binary), *arguments],
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
     )
     if result.returncode != 0:
         raise Error(result.stderr.strip() or f"aotc exited with {result.returncode}")
