@@ -6,6 +6,11 @@ package(default_visibility = [
     "//tests:__subpackages__",
 ])
 
+exports_files(
+    ["version.h"],
+    visibility = ["//compiler/integration:__pkg__"],
+)
+
 cc_library(
     name = "options",
     hdrs = ["options.h"],
@@ -29,7 +34,10 @@ cc_library(
 cc_library(
     name = "generated_model",
     hdrs = ["generated_model.h"],
-    deps = ["//compiler/ir"],
+    deps = [
+        ":options",
+        "//compiler/ir",
+    ],
 )
 
 cc_library(
@@ -42,8 +50,12 @@ cc_library(
         "plan.h",
         "ports.cc",
         "ports.h",
+        "variants.cc",
     ],
-    hdrs = ["codegen.h"],
+    hdrs = [
+        "codegen.h",
+        "variants.h",
+    ],
     deps = [
         ":generated_model",
         ":options",
@@ -55,7 +67,9 @@ cc_library(
         "//compiler/ir",
         "//compiler/ops",
         "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/log:check",
         "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
     ],
 )
 

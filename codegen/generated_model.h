@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "codegen/options.h"
 #include "compiler/ir/annotations.h"
 #include "compiler/ir/types.h"
 
@@ -74,6 +75,8 @@ struct SplittingReport {
   double extra_work = 0;
 };
 
+struct Variant;
+
 struct GeneratedModel {
   std::string header;   // NAME.h; includes "runtime/aotc.h".
   std::string source;   // NAME.cc; includes "NAME.h" and headers under "runtime/".
@@ -97,6 +100,15 @@ struct GeneratedModel {
   SplittingReport splitting;
   int64_t reordered_layers = 0;
   int64_t folded_outputs = 0;
+
+  // In a library of several targets, these have all the kernels and weights. Fastest first.
+  std::vector<Variant> variants;
+};
+
+// The code for one of those targets. It has no header, and no weights if it borrows another's.
+struct Variant {
+  CodegenOptions options;
+  GeneratedModel model;
 };
 
 }  // namespace aotc

@@ -16,6 +16,12 @@ std::string FormatTuning(const Tuning& tuning, const Target& target) {
   return text;
 }
 
+std::string_view TunedTarget(std::string_view text) {
+  WordLines lines("tuning", "", text);
+  const bool found = lines.ReadHeader(kVersion, "tune").ok() && lines.Next();
+  return found ? lines.words().back() : "";
+}
+
 absl::StatusOr<Tuning> ParseTuning(std::string_view text, std::string_view path,
                                    const Target& target) {
   WordLines lines("tuning", path, text);

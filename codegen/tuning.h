@@ -20,6 +20,9 @@ std::string FormatTuning(const Tuning& tuning, const Target& target);
 absl::StatusOr<Tuning> ParseTuning(std::string_view text, std::string_view path,
                                    const Target& target);
 
+// The name of the target that a file is for. It is of no use unless ParseTuning takes the file.
+std::string_view TunedTarget(std::string_view text);
+
 }  // namespace aotc
 
 #endif  // AOTC_CODEGEN_TUNING_H_

@@ -19,7 +19,8 @@ typedef enum aotc_status {
   AOTC_CUSTOM_OP_FAILED = -5,
   AOTC_WRONG_WEIGHTS = -6,
   AOTC_INPUT_FAILED = -7,
-  AOTC_WRONG_BRANCH = -8
+  AOTC_WRONG_BRANCH = -8,
+  AOTC_WRONG_CPU = -9
 } aotc_status;
 
 static inline const char* aotc_status_text(aotc_status status) {
@@ -44,6 +45,8 @@ static inline const char* aotc_status_text(aotc_status status) {
       return "the function that reads rows returned an error";
     case AOTC_WRONG_BRANCH:
       return "the inputs choose a branch of the model that cannot run on their shapes";
+    case AOTC_WRONG_CPU:
+      return "this CPU runs none of the library's targets";
   }
   return "unknown status";
 }
@@ -123,7 +126,15 @@ enum {
   AOTC_CPU_FP16 = 1 << 11
 };
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) && defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 33)
+/* In a virtual machine the instruction takes microseconds, so read glibc's copy of its answers.
+   That has zeros for a leaf that the CPU lacks. */
+const uint32_t* aotc_glibc_cpuid(unsigned index) __asm__("__x86_get_cpuid_feature_leaf");
+static inline void aotc_cpuid(uint32_t leaf, uint32_t subleaf, uint32_t out[4]) {
+  __builtin_memcpy(out, aotc_glibc_cpuid(leaf != 7 ? 0 : subleaf == 0 ? 1 : 6), 4 * sizeof *out);
+  if (leaf == 0) out[0] = 7;
+}
+#elif defined(__x86_64__)
 static inline void aotc_cpuid(uint32_t leaf, uint32_t subleaf, uint32_t out[4]) {
   __asm__("cpuid"
           : "=a"(out[0]), "=b"(out[1]), "=c"(out[2]), "=d"(out[3])
@@ -131,10 +142,18 @@ static inline void aotc_cpuid(uint32_t leaf, uint32_t subleaf, uint32_t out[4]) 
 }
 #elif defined(__linux__) && (defined(__aarch64__) || defined(__arm__))
 unsigned long aotc_getauxval(unsigned long key) __asm__("getauxval"); /* It needs no header. */
+#elif defined(__APPLE__) && defined(__aarch64__)
+int aotc_sysctl(const char* name, void* value, size_t* bytes, void* new_value,
+                size_t new_bytes) __asm__("_sysctlbyname");
+static inline int aotc_sysctl_is_set(const char* name) {
+  int value = 0;
+  size_t bytes = sizeof value;
+  return aotc_sysctl(name, &value, &bytes, NULL, 0) == 0 && value != 0;
+}
 #endif
 
-/* Whether this CPU runs a model: pass NAME_CPU_FEATURES. It asks an x86 CPU, or Linux on ARM.
-   Elsewhere it knows of no feature. Generated code never calls it. */
+/* Whether this CPU runs a model: pass NAME_CPU_FEATURES. It asks an x86 CPU, or Linux or macOS on
+   ARM. Elsewhere it knows of no feature. The code for one target never calls it. */
 static inline int aotc_cpu_has(uint32_t features) {
   uint32_t found = 0;
 #if defined(__x86_64__)
@@ -160,6 +179,11 @@ static inline int aotc_cpu_has(uint32_t features) {
   if ((hwcap >> 20 & 1) != 0) found |= AOTC_CPU_DOT;
   if ((hwcap >> 10 & 1) != 0) found |= AOTC_CPU_FP16;
   if ((hwcap2 >> 13 & 1) != 0) found |= AOTC_CPU_I8MM;
+#elif defined(__APPLE__) && defined(__aarch64__)
+  found = AOTC_CPU_NEON | AOTC_CPU_AARCH64;
+  if (aotc_sysctl_is_set("hw.optional.arm.FEAT_DotProd")) found |= AOTC_CPU_DOT;
+  if (aotc_sysctl_is_set("hw.optional.arm.FEAT_FP16")) found |= AOTC_CPU_FP16;
+  if (aotc_sysctl_is_set("hw.optional.arm.FEAT_I8MM")) found |= AOTC_CPU_I8MM;
 #elif defined(__linux__) && defined(__arm__)
   found = AOTC_CPU_AARCH32;
   if ((aotc_getauxval(16) >> 12 & 1) != 0) found |= AOTC_CPU_NEON;

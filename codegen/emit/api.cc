@@ -158,20 +158,29 @@ std::string MacroPrefix(const CodegenOptions& options) {
   return absl::AsciiStrToUpper(options.name) + "_";
 }
 
+std::string FeatureMask(const Target& target) {
+  return absl::StrCat("0x", absl::Hex(target.isa.features), "U");
+}
+
+std::vector<EntryPoint> EntryPoints(const CodegenOptions& options) {
+  if (options.threads == 1) return {kRunEntry, kStepEntry};
+  return {kRunEntry, kStepEntry, kParallelEntry};
+}
+
 std::string Prototype(const GeneratedModel& model, const CodegenOptions& options,
-                      std::string_view function, std::string_view last_parameter, PortNames names) {
+                      const EntryPoint& entry, PortNames names) {
   std::vector<std::string> parameters = {"void* arena", "size_t arena_bytes"};
   if (model.state_bytes > 0) parameters.emplace_back("void* state");
   for (const std::string& port : PortParameters(model, names)) parameters.push_back(port);
-  if (!last_parameter.empty()) parameters.emplace_back(last_parameter);
-  return absl::StrCat("aotc_status ", options.name, "_", function, "(",
+  if (!entry.last_name.empty())
+    parameters.push_back(absl::StrCat(entry.last_type, " ", entry.last_name));
+  return absl::StrCat("aotc_status ", options.name, "_", entry.function, "(",
                       absl::StrJoin(parameters, ", "), ")");
 }
 
 std::string EmitHeader(const GeneratedModel& model, const CodegenOptions& options) {
-  const auto declare = [&](std::string_view function, std::string_view last_parameter) {
-    return Wrapped(Prototype(model, options, function, last_parameter, PortNames::kFromModel) + ";",
-                   4);
+  const auto declare = [&](const EntryPoint& entry) {
+    return Wrapped(Prototype(model, options, entry, PortNames::kFromModel) + ";", 4);
   };
   const std::string macro = MacroPrefix(options);
   std::string text =
@@ -194,8 +203,8 @@ $2*/
                        options.ports_in_arena ? "once you have read the outputs it is free"
                                               : "between runs it is free");
   if (!options.target->platform.bare_metal()) {
-    absl::StrAppend(&text, "/* For aotc_cpu_has. */\n#define ", macro, "CPU_FEATURES 0x",
-                    absl::Hex(options.target->isa.features), "U\n");
+    absl::StrAppend(&text, "/* For aotc_cpu_has. */\n#define ", macro, "CPU_FEATURES ",
+                    FeatureMask(*options.target), "\n");
   }
   if (model.streaming) AppendStreamMacros(*model.streaming, options, text);
   AppendPortMacros(model.inputs, "input", options, text);
@@ -207,19 +216,25 @@ extern "C" {
 #endif
 
 )",
-                  options.ports_in_arena ? kRunInArena : kRun, declare("run", ""), R"(
+                  options.ports_in_arena ? kRunInArena : kRun, declare(kRunEntry), R"(
 /* Does one bounded piece of a run. Start with the cursor at 0, and call again with the same
    arguments while it returns AOTC_MORE. To abandon a run, set the cursor to 0. */
 )",
-                  declare("step", "uint32_t* cursor"));
+                  declare(kStepEntry));
   if (options.threads > 1) {
     absl::StrAppend(&text, "\n/* Runs the model on up to ", options.threads,
-                    " of the caller's threads. */\n",
-                    declare("run_parallel", "const aotc_threads* threads"));
+                    " of the caller's threads. */\n", declare(kParallelEntry));
   }
   if (model.state_bytes > 0) {
     absl::StrAppend(&text, "\n/* Call before the first run, and to start a new sequence. */\nvoid ",
                     options.name, "_reset(void* state);\n");
+  }
+  if (!model.variants.empty()) {
+    absl::StrAppend(&text, R"(
+/* The target whose code runs on this CPU, or NULL if none does. Each lays the state out in its own
+   way, so restore a saved state only where this is the same. */
+const char* )",
+                    options.name, "_target(void);\n");
   }
   for (const std::string& function : model.custom_functions) {
     absl::StrAppend(&text, "\n/* You define this custom op. */\naotc_custom_op ", function, ";\n");

@@ -11,6 +11,7 @@
 #include "codegen/emit/layers.h"
 #include "codegen/emit/memory_map.h"
 #include "codegen/emit/text.h"
+#include "codegen/emit/work_table.h"
 #include "codegen/program/literals.h"
 #include "codegen/symbols.h"
 
@@ -25,9 +26,10 @@ class SourceWriter : LineWriter {
 
   std::string Write() && {
     WritePreamble();
+    const std::vector<WorkTable> tables = TabulateWork(program_, schedule_);
     // The layers are most of the text, so the preamble moves into their string.
-    text_ = std::move(EmitLayers(options_.name, program_, schedule_).insert(0, text_));
-    if (options_.threads > 1) WritePhases();
+    text_ = std::move(EmitLayers(options_.name, program_, schedule_, tables).insert(0, text_));
+    if (options_.threads > 1) WritePhases(tables);
     Line("}  // namespace");
     WriteApi();
     return std::move(text_);
@@ -85,20 +87,19 @@ class SourceWriter : LineWriter {
     Line("using rt::At;\nusing rt::Memory;\n");
   }
 
-  void WritePhases() {
+  void WritePhases(const std::vector<WorkTable>& tables) {
     std::vector<Literal> starts = {0};
     std::vector<Literal> phases;
     size_t start = 0;
     bool after_one_part = false;
-    for (const Task& task : schedule_.tasks) {
+    for (const WorkTable& table : tables) {
       // Tasks that run on one thread, one after another, are one phase.
-      if (std::exchange(after_one_part, task.parts.size() == 1) && after_one_part) {
+      if (std::exchange(after_one_part, table.parts.size() == 1) && after_one_part) {
         starts.pop_back();
       } else {
-        phases.emplace_back(Braces({starts.size() - 1, task.parts.size()}));
+        phases.emplace_back(Braces({starts.size() - 1, table.parts.size()}));
       }
-      for (const std::vector<WorkItem>& part : task.parts)
-        starts.emplace_back(start += part.size());
+      for (const auto& part : table.parts) starts.emplace_back(start += part.size());
     }
     phase_count_ = phases.size();
     if (phases.empty()) phases.emplace_back("{}");
@@ -109,8 +110,7 @@ class SourceWriter : LineWriter {
     Line("};\n");
   }
 
-  void WriteEntry(std::string_view function, std::string_view last_parameter,
-                  const std::string& run) {
+  void WriteEntry(const EntryPoint& entry, const std::string& run) {
     std::vector<Literal> ports;
     for (const auto* list : {&model_.inputs, &model_.outputs}) {
       for (const Port& port : *list) {
@@ -123,8 +123,7 @@ class SourceWriter : LineWriter {
     const bool has_state = model_.state_bytes > 0;
     const std::string macro = MacroPrefix(options_);
     Line("");
-    text_ += Wrapped(
-        Prototype(model_, options_, function, last_parameter, PortNames::kByPosition) + " {", 4);
+    text_ += Wrapped(Prototype(model_, options_, entry, PortNames::kByPosition) + " {", 4);
     text_ += Wrapped(absl::StrCat("  const void* const ports[] = ", Braces(ports).Text(), ";"), 6);
     Line("  aotc_status status = AOTC_OK;");
     Line("  const Memory m = {At<char>(arena, 0), ", has_state ? "At<char>(state, 0)" : "nullptr",
@@ -140,11 +139,10 @@ class SourceWriter : LineWriter {
   }
 
   void WriteApi() {
-    WriteEntry("run", "", "rt::RunWorkItems<Dispatch>(m, kWorkItems, 0, kItemCount)");
-    WriteEntry("step", "uint32_t* cursor",
-               "rt::RunStep<Dispatch>(m, kWorkItems, kItemCount, cursor)");
+    WriteEntry(kRunEntry, "rt::RunWorkItems<Dispatch>(m, kWorkItems, 0, kItemCount)");
+    WriteEntry(kStepEntry, "rt::RunStep<Dispatch>(m, kWorkItems, kItemCount, cursor)");
     if (options_.threads > 1) {
-      WriteEntry("run_parallel", "const aotc_threads* threads",
+      WriteEntry(kParallelEntry,
                  absl::StrCat("rt::RunPhases<Dispatch>(m, kWorkItems, kPartStarts, kPhases, ",
                               phase_count_, ", threads)"));
     }

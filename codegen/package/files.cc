@@ -67,9 +67,10 @@ void MakeIncludesRelative(Files& files) {
     if (folder.empty()) continue;
     std::map<std::string, std::string> changes;
     for (const std::string& include : QuotedIncludes(text)) {
-      for (const std::filesystem::path path : SearchOrder(includer, include)) {
+      for (const std::string& path : SearchOrder(includer, include)) {
         if (!files.contains(path)) continue;
-        changes[quoted(include)] = quoted(path.lexically_relative(folder).string());
+        changes[quoted(include)] =
+            quoted(std::filesystem::path(path).lexically_relative(folder).generic_string());
         break;
       }
     }

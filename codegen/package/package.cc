@@ -36,14 +36,29 @@ bool IsReserved(std::string_view name) {
 
 bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 
+Files CodeFiles(GeneratedModel& model, const CodegenOptions& options) {
+  Files files = KernelUnits(options, model.xnnpack_sources);
+  files[options.name + ".cc"] = std::move(model.source);
+  return files;
+}
+
+Files WeightFiles(std::string bytes, const std::string& name, const WeightsOptions& weights) {
+  if (bytes.empty()) return {};
+  const Blob blob = {WeightsSymbol(name), bytes, weights.section, SealSymbol(name, bytes)};
+  if (weights.as_array) return {{blob.symbol + ".c", BlobArray(blob)}};
+  Files files = {{blob.symbol + ".S", BlobAssembly(blob)}, {blob.symbol + ".b", BlobLocator()}};
+  files[blob.symbol + ".bin"] = std::move(bytes);
+  return files;
+}
+
 }  // namespace
 
 Files PackageSources(GeneratedModel model, const CodegenOptions& options,
                      const WeightsOptions& weights, const Project* project) {
   const std::string example_run = project ? ExampleRun(model, options.name) : "";
-  Files files = KernelUnits(options, model.xnnpack_sources);
+  Files files = CodeFiles(model, options);
   files[options.name + ".h"] = std::move(model.header);
-  files[options.name + ".cc"] = std::move(model.source);
+  for (Variant& variant : model.variants) files.merge(CodeFiles(variant.model, variant.options));
   AddIncludedFiles(files, ReadBundledSource);
   // The model does not include these, but its caller may want one for NAME_run_parallel.
   for (const char* pool : {"runtime/spin_pool.h", "runtime/pthreadpool_threads.h"}) {
@@ -59,17 +74,14 @@ Files PackageSources(GeneratedModel model, const CodegenOptions& options,
     files[license] = BundledSources().at(license);
   }
 
-  const Blob blob = {WeightsSymbol(options.name), model.weights, weights.section,
-                     SealSymbol(options.name, model.weights)};
-  if (weights.as_array || (project && project->builds_all_of_src)) {
-    files[blob.symbol + ".c"] = BlobArray(blob);
-  } else {
-    files[blob.symbol + ".S"] = BlobAssembly(blob);
-    files[blob.symbol + ".b"] = BlobLocator();
-    files[blob.symbol + ".bin"] = std::move(model.weights);
+  const WeightsOptions form = {weights.section,
+                               weights.as_array || (project && project->builds_all_of_src)};
+  files.merge(WeightFiles(std::move(model.weights), options.name, form));
+  for (Variant& variant : model.variants) {
+    files.merge(WeightFiles(std::move(variant.model.weights), variant.options.name, form));
   }
   if (project) return ProjectFolder(*project, std::move(files), options, example_run);
-  files.merge(BuildFiles(options.name, files, *options.target));
+  files.merge(BuildFiles(options.name, RecipeFor(files, model.variants), *options.target));
   return files;
 }
 

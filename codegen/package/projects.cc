@@ -209,7 +209,7 @@ absl::StatusOr<const Project*> FindProject(std::string_view name, const CodegenO
 
 Files ProjectFolder(const Project& project, Files sources, const CodegenOptions& options,
                     const std::string& example_run) {
-  TemplateFields fields = BuildFields(options.name, sources, *options.target);
+  TemplateFields fields = BuildFields(options.name, RecipeFor(sources), *options.target);
   fields["@example_run@"] = example_run;
   fields["@c_example@"] = absl::StrReplaceAll(kCExample, fields);
   fields["@kconfig_fpu@"] = options.target->isa.simd.lanes > 1 ? kKconfigFpu : "";

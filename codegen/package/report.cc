@@ -199,6 +199,12 @@ int64_t TotalRamBytes(const GeneratedModel& model) {
   return model.arena_bytes + model.state_bytes + IoBytes(model);
 }
 
+int64_t WeightBytes(const GeneratedModel& model) {
+  int64_t bytes = std::ssize(model.weights);
+  for (const Variant& variant : model.variants) bytes += std::ssize(variant.model.weights);
+  return bytes;
+}
+
 Files ReportFiles(const GeneratedModel& model, const CodegenOptions& options, const Graph& graph,
                   const std::vector<FiredRewrite>& rewrites, const Origin& origin,
                   std::optional<int64_t> code_bytes) {
@@ -211,7 +217,7 @@ Files ReportFiles(const GeneratedModel& model, const CodegenOptions& options, co
       {"arena_bytes", model.arena_bytes},
       {"state_bytes", model.state_bytes},
       {"io_bytes", IoBytes(model)},
-      {"weight_bytes", model.weights.size()},
+      {"weight_bytes", WeightBytes(model)},
       {"code_bytes", code_bytes ? Json(*code_bytes) : Json()},
       {"flash_bytes", code_bytes ? Json(*code_bytes + std::ssize(model.weights)) : Json()},
       {"peak_live_bytes", model.peak_live_bytes},

@@ -31,6 +31,9 @@ int64_t IoBytes(const GeneratedModel& model);
 // Those, the arena and the state.
 int64_t TotalRamBytes(const GeneratedModel& model);
 
+// With those of its variants.
+int64_t WeightBytes(const GeneratedModel& model);
+
 // report.json and report.html. `graph` is what the model was generated from, and `code_bytes` is
 // empty unless a compiler has measured it.
 Files ReportFiles(const GeneratedModel& model, const CodegenOptions& options, const Graph& graph,

@@ -49,7 +49,7 @@ void AddModelFlags(CLI::App& command, ModelFlags& flags) {
   ModelOptions& options = flags.options;
   command.option_defaults()->group("Code");
   AddText(command, "--target", "TARGET", flags.target,
-          "The CPU (default: host); see aotc list targets");
+          "The CPU (default: host), or A,B to choose at run time; see aotc list targets");
   AddText(command, "--name", "NAME", options.codegen.name,
           "Prefix of the API and files (default: the file's stem)");
   AddText(command, "--optimize", "speed|ram|size", flags.optimize,
@@ -169,6 +169,7 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", std::string("aotc ") + kVersion);
     app_.require_subcommand(1);
+    app_.allow_windows_style_options(false);  // A path may start with a slash there too.
     app_.get_formatter()->column_width(32);
     app_.footer(
         "With no command, aotc compiles. `aotc COMMAND --help` lists that command's flags.\n\n"
@@ -209,6 +210,8 @@ class CommandLine {
       return actions_.at(command)();
     } catch (const std::bad_alloc&) {  // Unwinding has removed any temporary files.
       return absl::ResourceExhaustedError("out of memory");
+    } catch (const fs::filesystem_error& error) {  // On Windows, for a path that is not UTF-8.
+      return Invalid(error.what());
     }
   }
 
@@ -223,9 +226,13 @@ class CommandLine {
             "A .tflite or .onnx file, or a frozen GraphDef")
         ->required();
     AddModelFlags(command, flags_);
-    actions_[name] = [this, action]() -> absl::Status {
+    actions_[name] = [this, name, action]() -> absl::Status {
       AOTC_ASSIGN_OR_RETURN(ModelOptions options, ResolveFlags(flags_));
+      if (!options.variants.empty() && name != "compile") {
+        return WrongCall("aotc ", name, " takes one target. Run it once for each.");
+      }
       options.writing.inputs = InputFiles();
+      for (ModelOptions& variant : options.variants) variant.writing = options.writing;
       return action(options);
     };
     return command;
@@ -380,7 +387,7 @@ class CommandLine {
       return absl::OkStatus();
     }
     std::error_code absent;
-    if (first.find_first_of("./-") == std::string::npos && !fs::exists(first, absent)) {
+    if (first.find_first_of("./\\-") == std::string::npos && !fs::exists(first, absent)) {
       std::vector<std::string> commands;
       for (const auto& [name, action] : actions_) commands.push_back(name);
       return CheckChoice("command", first, commands);

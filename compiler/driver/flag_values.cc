@@ -6,11 +6,14 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "codegen/tuning.h"
+#include "codegen/variants.h"
 #include "compiler/driver/io/file_io.h"
 #include "compiler/driver/target_advice.h"
 #include "compiler/ir/names.h"
@@ -177,9 +180,7 @@ absl::Status AsWrongCall(std::string_view flag, const absl::Status& status) {
   return status.ok() ? status : WrongCall(flag, ": ", status.message());
 }
 
-}  // namespace
-
-absl::StatusOr<ModelOptions> ResolveFlags(const ModelFlags& flags) {
+absl::StatusOr<ModelOptions> ResolveForOneTarget(const ModelFlags& flags) {
   ModelOptions options = flags.options;
   CodegenOptions& codegen = options.codegen;
   if (codegen.name.empty()) {
@@ -231,6 +232,62 @@ absl::StatusOr<ModelOptions> ResolveFlags(const ModelFlags& flags) {
   AOTC_RETURN_IF_ERROR(ResolvePorts(flags, options));
   AOTC_RETURN_IF_ERROR(ResolveImport(flags, options.import));
   return options;
+}
+
+// A tuning file serves the target that it names.
+absl::Status ResolveTuning(const std::string& path, std::vector<ModelOptions>& variants) {
+  AOTC_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  const auto named = std::ranges::find(variants, TunedTarget(text),
+                                       [](const auto& each) { return each.codegen.target->name; });
+  CodegenOptions& codegen = (named != variants.end() ? *named : variants.front()).codegen;
+  AOTC_ASSIGN_OR_RETURN(codegen.tuning, ParseTuning(text, path, *codegen.target));
+  return absl::OkStatus();
+}
+
+absl::Status CheckFlagsForSeveralTargets(const ModelOptions& options) {
+  if (options.codegen.ports_in_arena) {
+    return WrongCall("--ports arena takes one target, because each puts the ports elsewhere. ",
+                     "Leave it out, or compile for one target.");
+  }
+  if (options.flash_limit) {
+    return WrongCall("--flash-limit takes one target. Leave it out, or compile for one target.");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ModelOptions> ResolveForSeveralTargets(const ModelFlags& flags) {
+  std::vector<ModelOptions> variants;
+  std::vector<const Target*> targets;
+  ModelFlags one = flags;
+  one.tuning.clear();
+  for (const std::string_view name : absl::StrSplit(flags.target, ',')) {
+    one.target = name;
+    AOTC_ASSIGN_OR_RETURN(variants.emplace_back(), ResolveForOneTarget(one));
+  }
+  // The table has the faster targets later.
+  std::ranges::stable_sort(
+      variants, {}, [](const ModelOptions& each) { return FindTarget(each.codegen.target->name); });
+  ModelOptions options = variants.front();
+  for (ModelOptions& variant : variants) {
+    const std::string_view target = targets.emplace_back(variant.codegen.target)->name;
+    absl::StrAppend(&variant.codegen.name, "_", absl::StrReplaceAll(target, {{"-", "_"}}));
+    if (!variant.dump_folder.empty()) absl::StrAppend(&variant.dump_folder, "/", target);
+  }
+  const auto common = CommonTarget(targets);
+  AOTC_RETURN_IF_ERROR(AsWrongCall("--target", common.status()));
+  AOTC_RETURN_IF_ERROR(CheckFlagsForSeveralTargets(options));
+  if (!flags.tuning.empty()) AOTC_RETURN_IF_ERROR(ResolveTuning(flags.tuning, variants));
+  options.common_target = *common;
+  options.codegen.target = common->get();
+  options.variants.assign(variants.rbegin(), variants.rend());
+  return options;
+}
+
+}  // namespace
+
+absl::StatusOr<ModelOptions> ResolveFlags(const ModelFlags& flags) {
+  return absl::StrContains(flags.target, ',') ? ResolveForSeveralTargets(flags)
+                                              : ResolveForOneTarget(flags);
 }
 
 absl::StatusOr<int64_t> ParseByteSize(std::string_view flag, std::string_view text) {

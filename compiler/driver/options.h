@@ -3,6 +3,7 @@
 #define AOTC_COMPILER_DRIVER_OPTIONS_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,6 +34,10 @@ struct ModelOptions {
   std::optional<int64_t> flash_limit = std::nullopt;
   std::string dump_folder;
   WritePolicy writing;
+
+  // With several targets: the options for each, fastest first, and what codegen.target points to.
+  std::vector<ModelOptions> variants;
+  std::shared_ptr<const Target> common_target;
 };
 
 // Shared by the commands that build and run the generated code.

@@ -32,7 +32,12 @@ SOME_NEED = {
         "gcc",
         "make",
     ],
-    "gateway_test.py": ["aarch64"],
+    "gateway_test.py": [
+        "aarch64",
+        "cmake",
+        "make",
+        "x86-64-avx2",
+    ],
     "ide_test.py": [
         "aarch64",
         "armv7",

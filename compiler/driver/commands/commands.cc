@@ -5,6 +5,7 @@
 
 #include "codegen/package/blob.h"
 #include "codegen/package/projects.h"
+#include "codegen/variants.h"
 #include "compiler/driver/budgets.h"
 #include "compiler/driver/compilation.h"
 #include "compiler/driver/execute/accuracy.h"
@@ -55,6 +56,44 @@ absl::StatusOr<std::string> SharedLibrary(const GeneratedModel& model, const Mod
   return ReadFile(program.path());
 }
 
+struct Compiled {
+  GeneratedModel model;
+  std::vector<FiredRewrite> rewrites;
+  Files reports = {};  // Of its variants.
+};
+
+absl::StatusOr<Compiled> CompileForOneTarget(Graph& graph, const ModelOptions& options) {
+  AOTC_ASSIGN_OR_RETURN(auto rewrites, OptimizeGraph(graph, options));
+  AOTC_ASSIGN_OR_RETURN(GeneratedModel model, GenerateModel(graph, options));
+  for (const FiredRewrite& rewrite : ScheduleRewrites(model)) rewrites.push_back(rewrite);
+  return Compiled{std::move(model), std::move(rewrites)};
+}
+
+// Leaves `graph` as it is rewritten for the first.
+absl::StatusOr<Compiled> CompileForSeveralTargets(Graph& graph, const ModelOptions& options,
+                                                  const Origin& origin) {
+  const Graph source = std::move(graph);
+  Compiled library;
+  std::vector<Variant> variants;
+  for (const ModelOptions& each : options.variants) {
+    const std::string_view target = each.codegen.target->name;
+    Graph own = source.Clone();
+    absl::StatusOr<Compiled> compiled = CompileForOneTarget(own, each);
+    if (!compiled.ok()) return Invalid("for ", target, ": ", compiled.status().message());
+    auto& [model, rewrites, unused] = *compiled;
+    for (auto& [name, text] : ReportFiles(model, each.codegen, own, rewrites, origin, {})) {
+      library.reports[absl::StrCat("reports/", target, "/", name)] = std::move(text);
+    }
+    if (variants.empty()) {
+      graph = std::move(own);
+      library.rewrites = rewrites;
+    }
+    variants.push_back({each.codegen, std::move(model)});
+  }
+  library.model = CombineVariants(std::move(variants), options.codegen);
+  return library;
+}
+
 void PrintOps(std::string_view format, const std::vector<SupportedOp>& ops) {
   Rows rows;
   for (const SupportedOp& op : ops) rows.push_back({op.name, op.limits});
@@ -65,6 +104,9 @@ void PrintOps(std::string_view format, const std::vector<SupportedOp>& ops) {
 
 absl::Status CompileCommand(const ModelOptions& options, const CompileOptions& compile) {
   const std::string& name = options.codegen.name;
+  if (!compile.project.empty() && !options.variants.empty()) {
+    return WrongCall("--project takes one target. Leave it out, or compile for one target.");
+  }
   const auto project = FindProject(compile.project, options.codegen, compile.with_harness);
   if (!project.ok()) return WrongCall(project.status().message());
   auto destination = Destination::ForCode(compile.folder.empty() ? name : compile.folder, name);
@@ -72,12 +114,14 @@ absl::Status CompileCommand(const ModelOptions& options, const CompileOptions& c
   AOTC_RETURN_IF_ERROR(destination.Check(options.writing));
   AOTC_ASSIGN_OR_RETURN(Graph graph, LoadGraph(options));
   const Graph source = compile.with_harness ? graph.Clone() : Graph();
-  AOTC_ASSIGN_OR_RETURN(auto rewrites, OptimizeGraph(graph, options));
-  AOTC_ASSIGN_OR_RETURN(GeneratedModel model, GenerateModel(graph, options));
-  for (const FiredRewrite& rewrite : ScheduleRewrites(model)) rewrites.push_back(rewrite);
-  AOTC_ASSIGN_OR_RETURN(const auto code_bytes, CodeBytesWithinLimit(graph, model, options));
   const Origin origin = {fs::path(options.path).filename().string(), compile.flags};
-  Files files = ReportFiles(model, options.codegen, graph, rewrites, origin, code_bytes);
+  AOTC_ASSIGN_OR_RETURN(Compiled compiled, options.variants.empty()
+                                               ? CompileForOneTarget(graph, options)
+                                               : CompileForSeveralTargets(graph, options, origin));
+  GeneratedModel& model = compiled.model;
+  AOTC_ASSIGN_OR_RETURN(const auto code_bytes, CodeBytesWithinLimit(graph, model, options));
+  Files files = ReportFiles(model, options.codegen, graph, compiled.rewrites, origin, code_bytes);
+  files.merge(compiled.reports);
   if (compile.with_harness) {
     // The source graph is the judge, unless a pass has changed what the model takes or gives.
     const Graph& judge = PortTypes(source) == PortTypes(graph) ? source : graph;
@@ -106,7 +150,7 @@ absl::Status RunCommand(const ModelOptions& options, const ProgramOptions& progr
   const Destination destination = {.folder = run.folder.empty() ? "." : run.folder,
                                    .flag = "--output-dir",
                                    .manifest = ".aotc-results",
-                                   .series = "output_+([0-9]).npy"};
+                                   .series = IsOutputFileName};
   if (writes) AOTC_RETURN_IF_ERROR(destination.Check(options.writing));
   AOTC_ASSIGN_OR_RETURN(Graph graph, LoadGraph(options));
   // Only the rewritten graph takes a stream.
