@@ -103,6 +103,30 @@ AOTC_INLINE void Store(void* to, V value) {
   __builtin_memcpy(to, &value, sizeof value);
 }
 
+// A single element is aligned. Not knowing that, compilers would take a float through an integer
+// register, and call memcpy where unaligned access faults.
+template <typename V>
+struct __attribute__((may_alias)) Aliasing {
+  V value;
+};
+template <typename V, typename T>
+inline constexpr bool kIsElement = sizeof(V) <= 4 && sizeof(V) == alignof(T);
+
+template <typename V, typename T>
+AOTC_INLINE V Load(const T* from) {
+  if constexpr (kIsElement<V, T>) return reinterpret_cast<const Aliasing<V>*>(from)->value;
+  return Load<V>(static_cast<const void*>(from));
+}
+
+template <typename V, typename T>
+AOTC_INLINE void Store(T* to, V value) {
+  if constexpr (kIsElement<V, T>) {
+    reinterpret_cast<Aliasing<V>*>(to)->value = value;
+  } else {
+    Store(static_cast<void*>(to), value);
+  }
+}
+
 // gcc 12 warns about sizes that CopyFew never passes.
 #pragma GCC diagnostic push
 #if !defined(__clang__)
@@ -126,14 +150,7 @@ AOTC_INLINE void CopyFew(void* to, const void* from, int bytes) {
   CopyEnds<kLimit / 2>(static_cast<char*>(to), static_cast<const char*>(from), bytes);
 }
 
-// LoadFirst and StoreFirst for CPUs without masks.
-template <typename V>
-AOTC_INLINE V LoadByCopy(const void* from, int bytes) {
-  V value = {};
-  CopyFew<sizeof value>(&value, from, bytes);
-  return value;
-}
-
+// StoreFirst for CPUs without masks.
 template <typename V>
 AOTC_INLINE void StoreByCopy(void* to, V value, int bytes) {
   CopyFew<sizeof value>(to, &value, bytes);

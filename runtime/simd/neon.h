@@ -19,11 +19,10 @@ using Staged = int8_t;
 
 template <typename V>
 AOTC_INLINE V LoadFirst(const void* from, int bytes) {
-  if constexpr (sizeof(V) == 16) {  // A copy would pass through memory.
-    if (__builtin_constant_p(bytes) && bytes == 8)
-      return As<V>(vcombine_s8(vld1_s8(static_cast<const int8_t*>(from)), int8x8_t{}));
-  }
-  return LoadByCopy<V>(from, bytes);
+  const auto loaded = __builtin_constant_p(bytes) && bytes == 8  // gcc would use two instructions.
+                          ? vcombine_s8(vld1_s8(static_cast<const int8_t*>(from)), int8x8_t{})
+                          : As<int8x16_t>(LoadUpToSixteen(from, bytes));
+  return Load<V>(&loaded);
 }
 
 AOTC_INLINE F32 Min(F32 a, F32 b) { return vminq_f32(a, b); }
@@ -55,14 +54,6 @@ AOTC_INLINE void StorePair(float* to, F32 first, F32 second) {
   __asm__("stp %q1, %q2, [%3]"
           : "=m"(*reinterpret_cast<char(*)[2 * sizeof(F32)]>(to))
           : "w"(first), "w"(second), "r"(to));
-}
-
-// Vector `index` of a row that many accumulators start from. Left alone, the compiler would load it
-// once and copy it, and a copy takes the place of a multiplication.
-template <typename V>
-AOTC_INLINE V LoadAgain(const float* row, int index) {
-  if (index == 0) ForgetMemory();
-  return Load<V>(row + index * kLanes);
 }
 
 #else
@@ -137,6 +128,10 @@ AOTC_INLINE I32 Dot(I32 sum, I32 activations, I32 weights) {
 }
 
 #endif
+
+// For runtime/kernels/fixed_point.h.
+AOTC_INLINE I32 HighProduct(I32 a, I32 b) { return vqrdmulhq_s32(a, b); }
+AOTC_INLINE I32 LowerHighProduct(I32 a, I32 b) { return vqdmulhq_s32(a, b); }
 
 AOTC_INLINE I32 LoadWeights(const int8_t* from) { return vreinterpretq_s32_s8(vld1q_s8(from)); }
 AOTC_INLINE I32 LoadStaged(const Staged* from) { return LoadWeights(from); }

@@ -17,7 +17,9 @@ using Staged = int8_t;
 
 template <typename V>
 AOTC_INLINE V LoadFirst(const void* from, int bytes) {
-  return LoadByCopy<V>(from, bytes);
+  V value = {};
+  CopyFew<sizeof value>(&value, from, bytes);
+  return value;
 }
 
 template <int kMostBytes, typename V>

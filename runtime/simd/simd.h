@@ -63,12 +63,12 @@ AOTC_INLINE auto IsLess(V a, V b) {
 
 // A loop body takes one of these two, and so is written once for whole vectors and for the tail.
 struct WholeVector {
-  template <typename V>
-  AOTC_INLINE V Read(const void* from) const {
+  template <typename V, typename T>
+  AOTC_INLINE V Read(const T* from) const {
     return Load<V>(from);
   }
-  template <typename V>
-  AOTC_INLINE void Write(void* to, V value) const {
+  template <typename V, typename T>
+  AOTC_INLINE void Write(T* to, V value) const {
     Store(to, value);
   }
 };
@@ -97,6 +97,22 @@ AOTC_INLINE void ForEachVector(ptrdiff_t count, Body body) {
   }
 }
 
+// The same for a body that may meet an element twice. Without masks, a whole last vector that
+// overlaps the one before it is quicker than a part.
+template <typename T, typename Body>
+AOTC_INLINE void ForEachOverlappingVector(ptrdiff_t count, Body body) {
+  constexpr int kStep = kVectorBytes / sizeof(T);
+  if constexpr (kLanes == 1 || kLanes == 16 || kHelium) {
+    ForEachVector<T>(count, body);
+  } else if (count < kStep) {
+    body(0, PartVector{static_cast<int>(count * sizeof(T))});
+  } else {
+    const ptrdiff_t last = count - kStep;
+    for (ptrdiff_t index = 0; index < count; index += kStep)
+      body(count % kStep == 0 ? index : Lesser(index, last), WholeVector{});
+  }
+}
+
 AOTC_INLINE F32 ReadFloats(const float* from, WholeVector /*access*/) { return Load<F32>(from); }
 AOTC_INLINE F32 ReadFloats(const float* from, PartVector access) { return access.Read<F32>(from); }
 
@@ -108,6 +124,16 @@ AOTC_INLINE V InVectorRegister(V value) {
   __asm__("" : "+w"(value));
 #endif
   return value;
+}
+
+// Vector `index` of a row that many accumulators start from. Left alone, the compiler would load it
+// once and copy it, and on AArch64 a copy takes the place of a multiplication.
+template <typename V>
+AOTC_INLINE V LoadAgain(const float* row, int index) {
+#if defined(__aarch64__)
+  if (index == 0) ForgetMemory();
+#endif
+  return Load<V>(row + index * kLanes);
 }
 
 // Calls put(index, bytes, access) for each vector in `count` elements.

@@ -83,8 +83,14 @@ AOTC_INLINE V LoadFirst(const void* from, int bytes) {
     const I32 mask = I32{0, 4, 8, 12, 16, 20, 24, 28} < bytes;
     return As<V>(_mm256_maskload_epi32(static_cast<const int*>(from), As<Raw>(mask)));
   }
+  const int skipped = bytes > 16 ? 16 : 0;
+  const auto last =
+      As<__m128i>(LoadUpToSixteen(static_cast<const char*>(from) + skipped, bytes - skipped));
+  return As<V>(skipped > 0 ? _mm256_set_m128i(last, Load<__m128i>(from))
+                           : _mm256_set_m128i(__m128i{}, last));
+#else
+  return As<V>(LoadUpToSixteen(from, bytes));
 #endif
-  return LoadByCopy<V>(from, bytes);
 }
 
 #endif
@@ -225,6 +231,18 @@ AOTC_INLINE void StoreInterleaved(Staged* to, const Bytes* rows) {
 #endif
 
 #if AOTC_SIMD_LANES > 4
+
+// For runtime/kernels/fixed_point.h. A multiplication takes every other lane.
+AOTC_INLINE I32 ShiftedProduct(I32 a, I32 b, int32_t offset) {
+  const auto odd = [](I32 x) AOTC_INLINE_LAMBDA { return AOTC_X86(srli_epi64)(As<Raw>(x), 32); };
+  const Raw low = AOTC_X86(srli_epi64)(AOTC_X86(mul_epi32)(As<Raw>(a), As<Raw>(b)) + offset, 31);
+  const Raw high = AOTC_X86(slli_epi64)(AOTC_X86(mul_epi32)(odd(a), odd(b)) + offset, 1);
+#if AOTC_SIMD_LANES == 8
+  return As<I32>(_mm256_blend_epi32(low, high, 0xAA));
+#else
+  return As<I32>(_mm512_mask_blend_epi32(0xAAAA, low, high));
+#endif
+}
 
 // For runtime/kernels/conv/narrow_gemm.h: the same kWords 32-bit words, again and again.
 template <int kWords>

@@ -78,8 +78,11 @@ Compiled Compile(const Target& target, std::string_view op, std::string_view inp
   CodegenOptions options = {.name = "m", .target = &target, .prefer_xnnpack = !ours};
   auto model = GenerateCode(*graph, options);
   CHECK_OK(model);
-  if (const LayerReport& layer = model->layers[0]; ours && layer.on_xnnpack) {
-    options.tuning[layer.tuning_key] = layer.candidates.at(1);
+  const auto has_plain_panels = [](const std::string& kernel) {
+    return !absl::StartsWith(kernel, "xnn") && !absl::StartsWith(kernel, "depthwise_tile");
+  };
+  if (const LayerReport& layer = model->layers[0]; ours) {
+    options.tuning[layer.tuning_key] = *std::ranges::find_if(layer.candidates, has_plain_panels);
     model = GenerateCode(*graph, options);
     CHECK_OK(model);
   }

@@ -27,16 +27,11 @@ aotc_py_library(
         "float_range_test",
         [],
     ),
+    (
+        "tiles_test",
+        [],
+    ),
 ]]
-
-aotc_py_test(
-    name = "aarch64_test",
-    srcs = ["aarch64_test.py"],
-    data = ["//compiler:aotc"],
-    env = {"AOTC": "$(rootpath //compiler:aotc)"},
-    needs = ["aarch64"],
-    deps = [":forcing"],
-)
 
 [aotc_py_test(
     name = name,

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/core/arguments.h"
 #include "codegen/lower/core/copy.h"
@@ -73,23 +74,39 @@ bool AddXnnpackUnary(const Node& node, std::string_view family, std::string_view
   return true;
 }
 
-void AddLookup(const Node& node, std::string_view entries, Lowering& lowering) {
-  const bool permutes = lowering.target().Has(kAvx512) && !lowering.options().prefer_xnnpack;
+// In the form that the target's kernel in runtime/kernels/elementwise/lookup.h reads.
+std::string OwnTable(std::string_view entries, const Target& target) {
   std::string bytes(entries);
-  for (size_t i = 0; permutes && i < bytes.size(); ++i) bytes[i] = entries[i / 2 + i % 2 * 128];
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    if (target.Has(kAvx512)) {
+      bytes[i] = entries[i / 2 + i % 2 * 128];
+    } else if (target.Has(kAvx2) && i % 128 >= 16) {
+      bytes[i] = static_cast<char>(entries[i] ^ entries[i - 16]);
+    }
+  }
+  return bytes;
+}
 
+void AddLookup(const Node& node, std::string_view entries, Lowering& lowering) {
+  const Target& target = lowering.target();
+  const bool ours =
+      (target.Has(kAvx2) || target.Has(kHelium)) && !lowering.options().prefer_xnnpack;
   const View input = lowering.Read(node.input(), Layout::kRuns);
   // To the loop nest, the table is an operand that never moves.
-  View table = lowering.Weights(bytes);
+  View table = lowering.Weights(ours ? OwnTable(entries, target) : std::string(entries));
   table.shape = input.shape;
   table.strides.assign(input.rank(), 0);
   const LoopNest nest({input, table, lowering.Write(node.result(), Layout::kRuns)});
-  MapKernel kernel = {Runtime("PermuteLookup"), {}, {"uint8_t", "uint8_t", "uint8_t"}};
-  if (permutes) {
-    Layer& layer =
-        AddMap(nest, "lookup_permute", "runtime/kernels/elementwise/lookup.h", kernel, lowering);
+  MapKernel kernel = {{}, {}, {"uint8_t", "uint8_t", "uint8_t"}};
+  if (ours) {
+    const std::string_view method = target.Has(kAvx512) ? "Permute"
+                                    : target.Has(kAvx2) ? "Shuffle"
+                                                        : "Gather";
+    kernel.type = Runtime(absl::StrCat(method, "Lookup"));
+    Layer& layer = AddMap(nest, absl::StrCat("lookup_", absl::AsciiStrToLower(method)),
+                          "runtime/kernels/elementwise/lookup.h", kernel, lowering);
     layer.role = RoleOf(node);
-    layer.cycles *= 2;
+    layer.cycles *= target.Has(kAvx512) ? 2 : 3;
     return;
   }
   const XnnpackKernel& xnnpack = *FindXnnpackKernel("x8-lut", lowering.target());
@@ -184,8 +201,11 @@ absl::Status AddInt8Binary(const Node& node, Lowering& lowering) {
   AOTC_ASSIGN_OR_RETURN(AddMultipliers sum,
                         MakeAddMultipliers(*a, *b, out, binary.kind == BinaryKind::kSub));
   if (swapped) std::swap(sum.a_multiplier, sum.b_multiplier);
-  // Ours narrows four vectors at once, which pays where 32-bit multiplies are quick.
-  const bool prefer_xnnpack = lowering.options().prefer_xnnpack || !lowering.target().Has(kAvx2);
+  // Ours narrows four vectors at once, which pays where 32-bit multiplies are quick. XNNPACK's
+  // does not saturate in one instruction, as the DSP extension can.
+  const Target& target = lowering.target();
+  const bool prefer_xnnpack =
+      lowering.options().prefer_xnnpack || !(target.Has(kAvx2) || target.Has(kArmDsp));
   if (const auto* kernel = XnnpackBinary("qs8-vadd", views, lowering); kernel && prefer_xnnpack) {
     const StoredRange limits = binary.output.Limits(out);
     AddXnnpackBinary(*kernel, views, "XnnAddParams",

@@ -5,7 +5,7 @@
 
 #include "runtime/kernels/elementwise/map.h"
 #include "runtime/kernels/requantize.h"
-#include "runtime/simd/simd.h"
+#include "runtime/simd/lanes.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
@@ -15,6 +15,13 @@ template <bool kRepeated, typename Combine>
 AOTC_INLINE void CombineInt8(ptrdiff_t count, const int8_t* a, const int8_t* b, int8_t* output,
                              const Int8Limits& limits, Combine combine) {
   const I32 repeated = Splat(int32_t{*b});
+  if constexpr (kHelium) {  // Its loads widen and its stores narrow.
+    const int32_t zero = limits.zero_point, low = limits.min - zero, high = limits.max - zero;
+    return ForEachVector<float>(count, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+      const I32 x = LoadLanes(a + i, access), y = kRepeated ? repeated : LoadLanes(b + i, access);
+      StoreLanes(output + i, Clamped(combine(x, y), low, high) + zero, access);
+    });
+  }
   ForEachVector<int8_t>(count, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
     const ByteSource x(a + i, access);
     const ByteSource y(kRepeated ? a + i : b + i, access);

@@ -1,5 +1,4 @@
-// A table of 256 bytes on AVX-512, whose permutes of words cover it in a third of the instructions
-// that XNNPACK's shuffles of bytes take.
+// Kernels for Map whose second operand is a table of 256 bytes, for Helium, AVX2 and AVX-512.
 #ifndef AOTC_RUNTIME_KERNELS_ELEMENTWISE_LOOKUP_H_
 #define AOTC_RUNTIME_KERNELS_ELEMENTWISE_LOOKUP_H_
 
@@ -9,7 +8,53 @@
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
-// A kernel for Map. The second operand is the table, as 128 words: entry i, then entry i + 128.
+#if defined(AOTC_SIMD_HELIUM)
+
+struct GatherLookup {
+  using Input = uint8_t;
+  using Output = uint8_t;
+
+  AOTC_INLINE void Run(ptrdiff_t count, const uint8_t* input, const uint8_t* table,
+                       uint8_t* output) const {
+    ForEachVector<uint8_t>(count, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+      const auto bytes = As<uint8x16_t>(access.template Read<Bytes>(input + i));
+      access.Write(output + i, As<Bytes>(vldrbq_gather_offset_u8(table, bytes)));
+    });
+  }
+};
+
+#elif AOTC_SIMD_LANES == 8
+
+// XNNPACK's kernel prepares its table on each call, which takes most of a short run. In each half,
+// every 16 entries but the first are XORed with the 16 before them.
+struct ShuffleLookup {
+  using Input = uint8_t;
+  using Output = uint8_t;
+
+  AOTC_INLINE void Run(ptrdiff_t count, const uint8_t* input, const uint8_t* table,
+                       uint8_t* output) const {
+    ForEachVector<uint8_t>(count, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+      const auto bytes = access.template Read<Bytes>(input + i);
+      Bytes index = bytes & 127;
+      Raw halves[2] = {};
+      // A negative index gives zero, so the changes add up as far as the entry.
+      AOTC_UNROLL
+      for (ptrdiff_t row = 0; row < 128; row += 16, index -= 16) {
+        AOTC_UNROLL
+        for (ptrdiff_t half = 0; half < 2; ++half) {
+          const Raw changes = As<Raw>(BroadcastWords<4>(table + 128 * half + row));
+          halves[half] ^= _mm256_shuffle_epi8(changes, As<Raw>(index));
+        }
+      }
+      access.Write(output + i, _mm256_blendv_epi8(halves[0], halves[1], As<Raw>(bytes)));
+    });
+  }
+};
+
+#else
+
+// Permutes of words take a third of the instructions of XNNPACK's shuffles of bytes. The table is
+// 128 words: entry i, then entry i + 128.
 struct PermuteLookup {
   using Input = uint8_t;
   using Output = uint8_t;
@@ -35,6 +80,8 @@ struct PermuteLookup {
     });
   }
 };
+
+#endif
 
 }  // namespace AOTC_SIMD_NAMESPACE
 }  // namespace aotc::rt

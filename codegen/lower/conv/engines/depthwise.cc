@@ -250,22 +250,23 @@ int64_t PassesFor(const ConvProblem& problem) {
 }
 
 Panels LanePanels(const ConvProblem& problem, const std::vector<DepthwiseLane>& lanes,
-                  int64_t depth, int64_t planes, int32_t staging_offset) {
+                  int64_t depth, int64_t planes, int32_t staging_offset, bool wide) {
   const Tensor filter = problem.filter.Values();
   const int64_t rows = problem.window.rows.size, cols = problem.window.cols.size;
   const int64_t count = std::ssize(lanes);
-  const int64_t terms = (problem.integer() ? PassesFor(problem) : 1) * planes * cols * depth;
-  Tensor weights(TensorType{{filter.type().dtype()}, {1, count, 1, 1, terms}});
+  const int64_t terms =
+      (problem.integer() && !wide ? PassesFor(problem) : 1) * planes * cols * depth;
+  Tensor weights(TensorType{{wide ? DType::kI16 : filter.type().dtype()}, {1, count, 1, 1, terms}});
   for (int64_t i = 0; i < count * terms; ++i) {
     const DepthwiseLane& lane = lanes[i / terms];
     const int64_t term = i % terms, plane = term / depth / cols;
     const int64_t row = plane % planes * depth + term % depth - lane.first_row;
     if (row < 0 || row >= rows) continue;
-    const double weight = filter.Stored((lane.channel * rows + row) * cols + term / depth % cols);
-    const auto share = [&] {
-      return ShareOfPass(static_cast<int>(weight) - problem.filter_zero_point, plane / planes);
-    };
-    weights.SetStored(i, problem.integer() ? share() : weight);
+    const double weight = filter.Stored((lane.channel * rows + row) * cols + term / depth % cols) -
+                          problem.filter_zero_point;
+    weights.SetStored(i, problem.integer() && !wide
+                             ? ShareOfPass(static_cast<int>(weight), plane / planes)
+                             : weight);
   }
 
   Panels panels = Panels::Of(problem, staging_offset);

@@ -22,9 +22,10 @@ struct DepthwiseLane {
   int64_t first_row = 0;  // Of its window, among the rows that the kernel reads.
 };
 
-// With a channel for each lane. Terms run over `depth` rows, then columns, planes and passes.
+// With a channel for each lane. Terms run over `depth` rows, then columns, planes and passes. Two
+// rows deep, integer terms may be `wide`: int16, in one pass.
 Panels LanePanels(const ConvProblem& problem, const std::vector<DepthwiseLane>& lanes,
-                  int64_t depth, int64_t planes, int32_t staging_offset);
+                  int64_t depth, int64_t planes, int32_t staging_offset, bool wide = false);
 
 }  // namespace aotc::codegen
 

@@ -27,7 +27,7 @@ constexpr Engine kEngines[] = {
     // Rows are interleaved, so one dot product takes a column of taps.
     {kAnyCpu, {P::kInt8}, {E::kInt8}, {kDepthwise}, ListInt8Depthwise},
     // Neighbouring outputs share their loads, and nothing is staged.
-    {kAarch64, {P::kFloat, P::kInt8}, {E::kFloat, E::kInt8}, {kDepthwise, kActivation, kTable}, ListDepthwiseTiles},
+    {kAnyCpu, {P::kFloat, P::kInt8}, {E::kFloat, E::kInt8}, {kDepthwise, kActivation, kTable}, ListDepthwiseTiles},
     // Products of 16 bits, which need no dot product.
     {kNeon, {P::kInt8}, {E::kInt8}, {kConvolution, kResidual, kRunTimeFilter}, ListNeonGemm},
     {kNeon, {P::kInt8}, {E::kInt8}, {kDepthwise, kRunTimeFilter}, ListNeonDepthwise},

@@ -1,4 +1,4 @@
-"""Seeded layers on the AArch64 tiles, checked on the evaluator."""
+"""Seeded layers on the tiles of AArch64 and x86, checked on the evaluator."""
 
 import random
 
@@ -8,11 +8,13 @@ import pytest
 from tests.kernels.forcing import force
 from tests.support import aotc
 from tests.support.graph import Quantization, side_by_side
+from tests.support.needs import runnable
 from tests.support.network import Network
 from tests.support.quantizer import Kind
 
 KINDS = [Kind.FP32, Kind.INT8_PER_CHANNEL, Kind.UINT8]
 ACTIVATIONS = ["NONE", "RELU", "RELU6"]
+SIZES = [(3, 3), (3, 3), (5, 5), (2, 3), (7, 7)]
 
 
 def activated(net, rng, y):
@@ -39,35 +41,31 @@ def convolution(net, rng, mmla):
     return y, f"{kernel}{'_mmla' if mmla else ''}{'_add' if adds else ''}"
 
 
-def depthwise(net, rng):
+def depthwise(net, rng, float_widths=(4, 8), float_sizes=(*SIZES, (1, 35))):
     stride = rng.choice([1, 1, 2])
     dilation = rng.choice([1, 1, 2, 3]) if stride == 1 else 1
-    size = rng.choice(
-        [(3, 3), (3, 3), (5, 5), (2, 3), (7, 7)] + [(1, 35)] * (net.kind is Kind.FP32)
-    )
+    size = rng.choice(float_sizes if net.kind is Kind.FP32 else SIZES)
     pixels = rng.randint(1, 4)
     shape = rng.randint(1, 2), rng.randint(2, 9), pixels * stride * dilation + rng.randint(1, 9)
     window = {"stride": (stride, stride), "dilation": (dilation, dilation)}
-    x = net.input((*shape, rng.randint(8, 29)))
+    x = net.input((*shape, rng.randint(max(float_widths), 29)))
     y = net.depthwise(x, size, activation=rng.choice(ACTIVATIONS), **window)
     if not net.kind.quantized:
-        return y, f"depthwise_tile_f32_1x{pixels}x{rng.choice([4, 8])}"
+        return y, f"depthwise_tile_f32_1x{pixels}x{rng.choice(float_widths)}"
     height = rng.randint(1, 2) if stride == dilation == 1 else 1
     return y, f"depthwise_tile_i8_{height}x{pixels}x8"
 
 
-@pytest.mark.parametrize("target", ["cortex-a76", "cortex-a55", "aarch64-i8mm"])
-def test_tiles_match_the_evaluator(target, tmp_path):
-    rng, mmla = random.Random(target), target.endswith("i8mm")
-    kinds = KINDS[1:] * 3 if mmla else KINDS * 8
+def check(target, kinds, layer, folder):
+    rng = random.Random(target)
     graphs, kernels, inputs = [], [], []
     for index, kind in enumerate(kinds):
         net = Network(f"layer{index}", kind, runs=2, range_jitter=0.2)
-        y, kernel = convolution(net, rng, mmla) if mmla or index % 2 else depthwise(net, rng)
+        y, kernel = layer(index, net, rng)
         graphs.append(net.finish(activated(net, rng, y)))
         kernels.append(kernel)
         inputs += net.sample_inputs()
-    model, flags = force(graphs, kernels, target, tmp_path)
+    model, flags = force(graphs, kernels, target, folder)
 
     results = zip(
         aotc.run(model, inputs, flags), aotc.run(model, inputs, ["--reference"]), strict=True
@@ -75,6 +73,23 @@ def test_tiles_match_the_evaluator(target, tmp_path):
     for kind, kernel, (actual, exact) in zip(kinds, kernels, results, strict=True):
         tolerance = 1e-5 * np.abs(exact).max() if kind is Kind.FP32 else 0
         np.testing.assert_allclose(actual, exact, rtol=0, atol=tolerance, err_msg=kernel)
+
+
+@pytest.mark.parametrize("target", runnable("cortex-a76", "cortex-a55", "aarch64-i8mm"))
+def test_tiles_match_the_evaluator(target, tmp_path):
+    mmla = target.endswith("i8mm")
+
+    def layer(index, net, rng):
+        return convolution(net, rng, mmla) if mmla or index % 2 else depthwise(net, rng)
+
+    check(target, KINDS[1:] * 3 if mmla else KINDS * 8, layer, tmp_path)
+
+
+@pytest.mark.parametrize("target", runnable("x86-64-avx2", "x86-64-avx512"))
+def test_depthwise_tiles_on_x86(target, tmp_path):
+    kinds, lanes = (KINDS * 6, 8) if target.endswith("avx2") else ([Kind.FP32] * 6, 16)
+    wide = [(1, 35), (3, 8), (9, 9)]  # Narrower float windows slide in registers.
+    check(target, kinds, lambda _, net, rng: depthwise(net, rng, [lanes], wide), tmp_path)
 
 
 def every_sum_layer(zero_point, activation):
@@ -93,6 +108,7 @@ def every_sum_layer(zero_point, activation):
     return graph
 
 
+@pytest.mark.needs("aarch64")
 def test_biased_sums_round_every_sum_as_the_evaluator_does(tmp_path):
     layers = [(-128, "NONE"), (-37, "NONE"), (10, "RELU")]
     model = tmp_path / "model.tflite"
