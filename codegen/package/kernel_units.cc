@@ -29,6 +29,10 @@ constexpr char kPrologue[] = R"(#include "runtime/core/prologue.h"
 #pragma GCC diagnostic ignored "-Warray-bounds"
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #pragma GCC diagnostic ignored "-Wuninitialized"
+#if defined(__AVX2__) && !defined(__AVX512F__) && defined(__OPTIMIZE__)
+/* Otherwise gcc loads all of a tile's inputs first, and spills its sums. */
+#pragma GCC optimize("schedule-insns", "sched-pressure")
+#endif
 #endif
 
 /* The model declares the kernels with other types, so link-time optimization must not look in. */

@@ -18,9 +18,9 @@ constexpr XnnpackNeeds kA55 = {kNeonDot, &kCortexA55};
 // clamp between scaling and rounding, so no compiler can fuse the two.
 // clang-format off
 constexpr XnnpackKernel kKernels[] = {
-    // 5x16 is XNNPACK's choice for FMA3, but gcc 12 spills one of its accumulators.
     {"f32-igemm", kAvx512, "7x32-minmax-avx512f-broadcast", "7x32__avx512f_broadcast", 7, 32},
     {"f32-igemm", kAvx512, "1x32-minmax-avx512f-broadcast", "1x32__avx512f_broadcast", 1, 32},
+    {"f32-igemm", kAvx2, "6x16-minmax-fma3-broadcast", "6x16__fma3_broadcast", 6, 16},
     {"f32-igemm", kAvx2, "4x16-minmax-fma3-broadcast", "4x16__fma3_broadcast", 4, 16},
     {"f32-igemm", kAvx2, "1x16-minmax-fma3-broadcast", "1x16__fma3_broadcast", 1, 16},
     {"f32-igemm", kSse2, "4x8-minmax-sse-load1", "4x8__sse_load1", 4, 8},

@@ -159,12 +159,26 @@ double GemmCycles(const ConvProblem& problem, const XnnpackKernel& kernel, int64
                            finish + pointers / 4);
 }
 
+// A shorter tile of the same kind may leave less of a row's last tile empty.
+const XnnpackKernel& BestHeight(const ConvProblem& problem, Kernels kernels,
+                                const XnnpackKernel& usual, const Target& target) {
+  if (usual.mr == 1) return usual;
+  std::erase_if(kernels, [&](const XnnpackKernel* other) {
+    return other->mr == 1 || other->nr != usual.nr || other->kr != usual.kr ||
+           other->needs.features != usual.needs.features || other->needs.core != usual.needs.core;
+  });
+  return *std::ranges::min(kernels, {}, [&](const XnnpackKernel* kernel) {
+    return GemmCycles(problem, *kernel, 1, target);
+  });
+}
+
 }  // namespace
 
 void ListXnnpackIgemm(const ConvProblem& problem, Lowering& lowering, Variants& variants) {
   const Kernels kernels = ExactKernels(problem, "igemm", lowering);
   if (kernels.empty()) return;
-  const XnnpackKernel& kernel = ForPixels(kernels, problem.image_pixels());
+  const XnnpackKernel& kernel =
+      BestHeight(problem, kernels, ForPixels(kernels, problem.image_pixels()), lowering.target());
   BlockKernel block = StartKernel(problem, kernel, lowering);
   block.type = Runtime("XnnIgemm", {kernel.Symbol(),
                                     {"pixels", kernel.mr},
