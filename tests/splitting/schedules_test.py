@@ -85,6 +85,18 @@ def test_threads_share_large_weights_and_leave_small_layers_whole():
     assert [layer["parts"] for layer in report["layers"]] == [2, 2, 1]
 
 
+@pytest.mark.parametrize("kind", [INT8, Kind.FP32])
+def test_threads_share_the_rows_of_a_reduction(kind):
+    def layers(net):
+        x = net.input((2, 70, 61, 37))
+        return [net.mean(x, [1, 2]), net.pool("MAX", x, (70, 61), padding="VALID")]
+
+    model = networks.build(kind, [layers])
+    report = model.report("--threads", "2")["layers"]
+    assert [layer["parts"] for layer in report if layer["kernel"].startswith("reduce")] == [2, 2]
+    networks.assert_same(model.run("--threads", "2"), model.run("--reference"), kind)
+
+
 def test_branches_combine_only_if_there_are_enough():
     def layers(net):
         x = net.input((1, 8, 8, 32))

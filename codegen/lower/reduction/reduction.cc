@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/core/arguments.h"
@@ -23,6 +25,7 @@ constexpr int64_t kMostInt8Terms = int64_t{1} << 23;  // Their sum fits an int32
 // for their work, and where instance norm magnifies any error in the mean.
 constexpr int64_t kLongSum = 256;
 constexpr int64_t kSmallImage = 9;
+constexpr int64_t kLongImageSide = 16;  // From here on, a sum for each row costs little.
 
 // A type of runtime/kernels/reduce/reducers.h and its value.
 struct Reducer {
@@ -31,6 +34,7 @@ struct Reducer {
   Literal value = {};
   bool is_scalar = false;  // Of runtime/kernels/reduce/scalar_reducers.h instead.
   bool is_compensated = false;
+  bool is_extreme = false;
 };
 
 // Vector code needs a scalar reducer to keep its type, and that to have at most 32 bits.
@@ -50,11 +54,11 @@ Layer& AddReducerLayer(std::string_view kernel, const Reducer& reducer, Call cal
 
 Reducer Extreme(const TensorType& type, bool largest) {
   const bool is_scalar = !IsFloat(type) && type.dtype() != DType::kI8;
-  return {
-      absl::StrCat(largest ? "max_" : "min_", Name(type.dtype())),
-      Runtime(is_scalar ? "ScalarExtreme" : "Extreme", {CType(type.dtype()), {"largest", largest}}),
-      {},
-      is_scalar};
+  return {.name = absl::StrCat(largest ? "max_" : "min_", Name(type.dtype())),
+          .type = Runtime(is_scalar ? "ScalarExtreme" : "Extreme",
+                          {CType(type.dtype()), {"largest", largest}}),
+          .is_scalar = is_scalar,
+          .is_extreme = true};
 }
 
 // `kind` is a TotalKind of runtime/kernels/reduce/reducers.h.
@@ -78,21 +82,36 @@ Literal ReduceParams(int64_t rows, int64_t cols, int64_t channels, const Literal
 // [batch, rows, cols, channels] to [batch, 1, 1, channels].
 void AddImageReduction(const View& input, const View& output, const Reducer& reducer,
                        Lowering& lowering) {
+  const int64_t rows = input.shape[kHeight], cols = input.shape[kWidth];
   const int64_t channels = input.shape[kChannels];
-  const int64_t batch = input.shape[kBatch];
   const int64_t step = int64_t{4} * lowering.target().isa.simd.lanes / input.element_bytes();
+  const bool on_threads = !reducer.is_scalar && std::min(rows, cols) >= kLongImageSide &&
+                          lowering.options().ThreadRatios().size() > 1;
   const DType room = reducer.is_scalar || reducer.is_compensated ? DType::kI64 : DType::kI32;
-  const View partial = lowering.Temporary(room, {batch, RoundUp(channels, step)});
-  Call call = {
-      .function = Runtime("ReduceImage"),
-      .params_type = Runtime("ReduceParams", {reducer.type}),
-      .params = ReduceParams(input.shape[kHeight], input.shape[kWidth], channels,
-                             StridesLiteral(input), reducer),
-      .operands = {Operand::Read(input, kHeight), Operand::Write(partial), Operand::Write(output)},
-      .rows = input.shape[kHeight],
-      .known = true};
-  RepeatOverBatch(call);
-  AddReducerLayer("reduce", reducer, std::move(call), lowering).in_order = true;
+  const int64_t lanes = RoundUp(channels, step);
+  // An extreme keeps values of its own type.
+  const View sums = on_threads ? lowering.Temporary(reducer.is_extreme ? input.dtype : room,
+                                                    {input.shape[kBatch], rows, lanes})
+                               : lowering.Temporary(room, {input.shape[kBatch], lanes});
+  const auto add = [&](std::string_view kernel, std::string_view function,
+                       std::vector<Operand> operands, int64_t call_rows) -> Layer& {
+    Call call = {.function = Runtime(function),
+                 .params_type = Runtime("ReduceParams", {reducer.type}),
+                 .params = ReduceParams(rows, cols, channels, StridesLiteral(input), reducer),
+                 .operands = std::move(operands),
+                 .rows = call_rows,
+                 .known = true};
+    RepeatOverBatch(call);
+    return AddReducerLayer(kernel, reducer, std::move(call), lowering);
+  };
+  const Operand image = Operand::Read(input, kHeight);
+  if (on_threads) {
+    add("reduce", "SumImageRows", {image, Operand::Write(sums, kHeight)}, rows);
+    add("join", "JoinImageRows", {Operand::Read(sums), Operand::Write(output)}, 1);
+  } else {
+    add("reduce", "ReduceImage", {image, Operand::Write(sums), Operand::Write(output)}, rows)
+        .in_order = true;
+  }
 }
 
 void AddPool(const View& input, const View& output, const Window2D& window, const Reducer& reducer,

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,6 +16,7 @@ namespace aotc::codegen {
 namespace {
 
 constexpr std::string_view kQuantizedHeader = "runtime/kernels/reduce/quantized_softmax.h";
+constexpr int64_t kMostKeptShares = 4096;  // Bounds the scratch of a row.
 
 // `call` has the input, the output and the rows. Each of these fills in the rest.
 void AddFloatSoftmax(Call call, int64_t depth, float beta, Lowering& lowering) {
@@ -57,15 +59,24 @@ void AddInt8Softmax(const Node& node, Call call, int64_t depth, float beta, Lowe
   const auto cycles = static_cast<double>(call.rows * (15 + 3 * depth));
   const float input_scale = node.input().type().element.scale();
   const bool fixed_point = node.As<Softmax>()->fixed_point;
-  call.function =
-      fixed_point ? Runtime("Int8SoftmaxInFixedPoint")
-                  : Runtime("Int8Softmax", {AreShortRows(call.rows, depth, lowering) ? depth : 0});
+  const int64_t lanes = lowering.target().isa.simd.lanes;
+  const bool short_rows = AreShortRows(call.rows, depth, lowering);
+  const bool long_rows = !fixed_point && !short_rows && lanes > 1 && depth >= lanes &&
+                         depth <= kMostKeptShares && !lowering.target().Has(kHelium);
+  call.function = fixed_point ? Runtime("Int8SoftmaxInFixedPoint")
+                  : long_rows ? Runtime("Int8SoftmaxOfLongRows")
+                              : Runtime("Int8Softmax", {short_rows ? depth : 0});
   call.params_type = Runtime("Int8SoftmaxParams");
   call.params = Fields(
       {{"depth", depth}, {"output_scale", out.scale()}, {"rounding", RoundingLiteral({}, out)}});
-  InsertTable(fixed_point ? FixedPointSoftmax(input_scale, beta).Exps()
-                          : SoftmaxTable(input_scale, beta, depth),
-              DType::kI32, call, lowering);
+  std::vector<int32_t> exps = fixed_point ? FixedPointSoftmax(input_scale, beta).Exps()
+                                          : SoftmaxTable(input_scale, beta, depth);
+  std::ranges::reverse(exps);
+  InsertTable(exps, DType::kI32, call, lowering);
+  if (long_rows) {
+    call.operands.push_back(Operand::Scratch());
+    call.scratch = 4 * (depth + lanes);
+  }
   lowering.AddLayer("softmax_i8", kQuantizedHeader, std::move(call)).cycles = cycles;
 }
 

@@ -45,16 +45,17 @@ AOTC_NOINLINE void Pool(const Given& given, const T* input, T* output, int begin
       const T* corner = params.input.At(input, rows.first, cols.first);
       T* to = params.output.At(output, y, x);
       const auto pool = [&](int height, int width) AOTC_INLINE_LAMBDA {
-        ForEachVector<T>(params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
-          auto sum = reducer.Start();
-          for (int row = 0; row < height; ++row) {
-            for (int col = 0; col < width; ++col) {
-              reducer.Add(sum, taps.At(corner + channel, row, col), access);
-              __asm__("");  // Keeps the compiler from vectorizing across taps.
-            }
-          }
-          reducer.Finish(sum, height * width, to + channel, access);
-        });
+        ForEachOverlappingVector<T>(
+            params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
+              auto sum = reducer.Start();
+              for (int row = 0; row < height; ++row) {
+                for (int col = 0; col < width; ++col) {
+                  reducer.Add(sum, taps.At(corner + channel, row, col), access);
+                  __asm__("");  // Keeps the compiler from vectorizing across taps.
+                }
+              }
+              reducer.Finish(sum, height * width, to + channel, access);
+            });
       };
       if (kIsKnown<Given> && rows.count == params.rows.size && cols.count == params.cols.size) {
         pool(params.rows.size, params.cols.size);
@@ -84,23 +85,62 @@ AOTC_NOINLINE void ReduceImage(const Given& given, const T* input, void* partial
   const auto& reducer = params.reducer;
   using Sum = decltype(reducer.Start());
   const int strip = Greater<int>(kStripBytes / (params.cols * params.channels * sizeof(T)), 1);
+  const ptrdiff_t step = params.cols == 1 ? params.input.row : params.input.pixel;
   for (int top = begin; top < end; top += strip) {
     const int bottom = Lesser(top + strip, end);
+    // Rows without gaps are one run, since a short one is mostly overhead.
+    const int joined = params.input.row == params.cols * step ? bottom - top : 1;
     auto* kept = static_cast<char*>(partial);
-    ForEachVector<T>(params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
-      Sum sum = top == 0 ? reducer.Start() : Load<Sum>(kept);
-      for (int y = top; y < bottom; ++y) {
-        AddEach(reducer, sum, params.input.At(input, y) + channel, params.input.pixel, params.cols,
-                access);
-      }
-      if (bottom == params.rows) {
-        reducer.Finish(sum, params.rows * params.cols, output + channel, access);
-      } else {
-        Store(kept, sum);
-      }
-      kept += sizeof(Sum);
+    ForEachOverlappingVector<T>(
+        params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
+          Sum sum = top == 0 ? reducer.Start() : Load<Sum>(kept);
+          for (int y = top; y < bottom; y += joined) {
+            AddEach(reducer, sum, params.input.At(input, y) + channel, step, joined * params.cols,
+                    access);
+          }
+          if (bottom == params.rows) {
+            reducer.Finish(sum, params.rows * params.cols, output + channel, access);
+          } else {
+            Store(kept, sum);
+          }
+          kept += sizeof(Sum);
+        });
+  }
+}
+
+// The first half of ReduceImage for threads: a Sum for each row and vector of channels.
+template <typename Given, typename T>
+AOTC_NOINLINE void SumImageRows(const Given& given, const T* input, void* sums, int begin,
+                                int end) {
+  const auto params = ParamsOf(given);
+  constexpr int kStep = kVectorBytes / sizeof(T);
+  auto* to = Advance(static_cast<decltype(params.reducer.Start())*>(sums),
+                     ptrdiff_t{begin} * (RoundUp(params.channels, kStep) / kStep));
+  for (int y = begin; y < end; ++y) {
+    ForEachOverlappingVector<T>(params.channels, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+      auto sum = params.reducer.Start();
+      AddEach(params.reducer, sum, params.input.At(input, y) + i, params.input.pixel, params.cols,
+              access);
+      Store(to++, sum);
     });
   }
+}
+
+// The second half.
+template <typename Given, typename T>
+AOTC_NOINLINE void JoinImageRows(const Given& given, const void* sums, T* output, int /*begin*/,
+                                 int /*end*/) {
+  const auto params = ParamsOf(given);
+  using Sum = decltype(params.reducer.Start());
+  constexpr int kStep = kVectorBytes / sizeof(T);
+  const ptrdiff_t vectors = RoundUp(params.channels, kStep) / kStep;
+  const auto* first = static_cast<const Sum*>(sums);
+  ForEachOverlappingVector<T>(params.channels, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+    Sum sum = params.reducer.Start();
+    for (int y = 0; y < params.rows; ++y) params.reducer.Join(sum, Load<Sum>(first + y * vectors));
+    params.reducer.Finish(sum, params.rows * params.cols, output + i, access);
+    ++first;
+  });
 }
 
 // Reduces each of rows [begin, end), of `cols` adjacent elements, to one value.

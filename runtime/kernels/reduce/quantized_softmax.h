@@ -15,8 +15,16 @@ struct Int8SoftmaxParams {
   StepRounding rounding;
 };
 
-// `table` holds exponentials, by distance below the row's largest value. kDepth is that of the
-// params, if the loops are short enough to unroll, and otherwise 0.
+// `table` holds the exponentials of -255 to 0 steps. Gives them by stored value, for one row.
+AOTC_INLINE const int32_t* ExponentialsFor(const int8_t* row, int depth, const int32_t* table) {
+  return table + 255 - LargestOf(row, depth);
+}
+
+AOTC_INLINE float ScaleOfShares(int32_t sum, const Int8SoftmaxParams& params) {
+  return Lesser(1 / (static_cast<float>(sum) * params.output_scale), 0x1p17F);
+}
+
+// kDepth is that of the params, if the loops are short enough to unroll, and otherwise 0.
 template <int kDepth, typename Output>
 AOTC_NOINLINE void Int8Softmax(const Int8SoftmaxParams& shared, const int8_t* input,
                                const int32_t* table, Output* output, int begin, int end) {
@@ -25,31 +33,54 @@ AOTC_NOINLINE void Int8Softmax(const Int8SoftmaxParams& shared, const int8_t* in
   for (ptrdiff_t y = begin; y < end; ++y) {
     const int8_t* row = Advance(input, y * depth);
     Output* to = Advance(output, y * depth);
-    const int32_t* largest = table + LargestOf(row, depth);
+    const int32_t* exps = ExponentialsFor(row, depth, table);
     int32_t sum = 0;
-    for (int i = 0; i < depth; ++i) sum += largest[-row[i]];
+    for (int i = 0; i < depth; ++i) sum += exps[row[i]];
     if constexpr (kSoftFloat) {
       const IntegerFloat share =
           (IntegerFloat::Of(sum) * IntegerFloat::Of(params.output_scale)).Reciprocal();
       const StepRounding& limits = params.rounding;
       for (int i = 0; i < depth; ++i) {
-        const int32_t steps = (IntegerFloat::Of(largest[-row[i]]) * share).Nearest();
+        const int32_t steps = (IntegerFloat::Of(exps[row[i]]) * share).Nearest();
         to[i] =
             static_cast<Output>(Greater(Lesser(steps + limits.zero_point, limits.max), limits.min));
       }
       continue;
     }
-    const float scale = Lesser(1 / (static_cast<float>(sum) * params.output_scale), 0x1p17F);
-    int i = 0;
-    for (; kLanes > 1 && i + kLanes <= depth; i += kLanes) {
-      int32_t shares[kLanes];
+    const float scale = ScaleOfShares(sum, params);
+    for (int i = 0; i < depth; ++i) {
+      to[i] = static_cast<Output>(params.rounding(static_cast<float>(exps[row[i]]) * scale));
+    }
+  }
+}
+
+// The same for rows of at least a vector. Scratch keeps a row's exponentials, and a vector more.
+template <typename Output>
+AOTC_NOINLINE void Int8SoftmaxOfLongRows(const Int8SoftmaxParams& shared, const int8_t* input,
+                                         const int32_t* table, Output* output, void* scratch,
+                                         int begin, int end) {
+  const Int8SoftmaxParams params = shared;
+  const int depth = params.depth;
+  auto* shares = static_cast<int32_t*>(scratch);
+  Store(shares + depth, I32{});
+  for (ptrdiff_t y = begin; y < end; ++y) {
+    const int8_t* row = Advance(input, y * depth);
+    const int32_t* exps = ExponentialsFor(row, depth, table);
+    ForEachOverlappingVector<float>(depth, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
       AOTC_UNROLL
-      for (int lane = 0; lane < kLanes; ++lane) shares[lane] = largest[-row[i + lane]];
-      StoreLanes(to + i, params.rounding(ToFloat(Load<I32>(shares)) * scale), WholeVector{});
-    }
-    for (; i < depth; ++i) {
-      to[i] = static_cast<Output>(params.rounding(static_cast<float>(largest[-row[i]]) * scale));
-    }
+      for (int lane = 0; lane < kLanes; ++lane) {
+        if (lane == LaneCount(access)) break;
+        shares[i + lane] = exps[row[i + lane]];
+        ForgetMemory();  // Compilers would join the values in a vector, which takes longer.
+      }
+    });
+    I32 sums = {};
+    for (int i = 0; i < depth; i += kLanes) sums += Load<I32>(shares + i);
+    const F32 scale = Splat(ScaleOfShares(SumLanes<int32_t>(sums), params));
+    ForEachOverlappingVector<float>(depth, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+      StoreLanes(Advance(output, y * depth + i),
+                 params.rounding(Times(ToFloat(Load<I32>(shares + i)), scale)), access);
+    });
   }
 }
 
@@ -74,16 +105,16 @@ AOTC_NOINLINE void Int8SoftmaxInFixedPoint(const Int8SoftmaxParams& shared, cons
   for (ptrdiff_t y = begin; y < end; ++y) {
     const int8_t* row = Advance(input, y * depth);
     Output* to = Advance(output, y * depth);
-    const int32_t* largest = table + LargestOf(row, depth);
+    const int32_t* exps = ExponentialsFor(row, depth, table);
     uint32_t sum = 0;
     for (int i = 0; i < depth; ++i) {
-      sum = Lesser<uint32_t>(sum + ShiftToNearest(largest[-row[i]], 12), INT32_MAX);
+      sum = Lesser<uint32_t>(sum + ShiftToNearest(exps[row[i]], 12), INT32_MAX);
     }
     const int zeros = __builtin_clz(sum);
     const int32_t share = OneOverOnePlus(static_cast<int32_t>(sum << zeros & INT32_MAX));
     const int bits = Lesser<int>(43 - zeros - 8 * sizeof(Output), 32);
     for (int i = 0; i < depth; ++i) {
-      const int32_t steps = ShiftToNearest(HighProduct(largest[-row[i]], share), bits);
+      const int32_t steps = ShiftToNearest(HighProduct(exps[row[i]], share), bits);
       to[i] = static_cast<Output>(Lesser(steps + limits.zero_point, limits.max));
     }
   }

@@ -33,6 +33,18 @@ struct Leaders {
 // For a row of at least kLanes adjacent values.
 template <bool kSmallest, typename T>
 AOTC_INLINE int32_t ArgMaxOfRow(const T* row, int32_t extent) {
+  if constexpr (sizeof(T) == 1) {  // A value and its index fit in one lane.
+    constexpr int32_t kMostIndex = (1 << 23) - 1;
+    if (extent <= kMostIndex) {
+      const auto keys = [row](int32_t first) AOTC_INLINE_LAMBDA {
+        const I32 values = LoadLanes(row + first, WholeVector{});
+        return ShiftLeft(kSmallest ? ~values : values, 23) + (kMostIndex - first - LaneIndices());
+      };
+      I32 best = keys(extent - kLanes);
+      for (int32_t i = 0; i < extent - kLanes; i += kLanes) best = Greater(best, keys(i));
+      return ~LargestLane(best) & kMostIndex;
+    }
+  }
   Leaders<kSmallest, Lanes<T>> leaders = {SplatLanes(row[0]), {}};
   for (int32_t next = 0; next < extent; next += kLanes) {
     const int32_t first = Lesser<int32_t>(next, extent - kLanes);

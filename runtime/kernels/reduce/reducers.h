@@ -4,6 +4,7 @@
 //   Sum Start() const
 //   void Add(Sum&, const Element*, access) const
 //   void Finish(const Sum&, int count, Element*, access) const
+//   void Join(Sum&, const Sum&) const
 //   void Merge(Sum&) const          folds all lanes into the first; needed along the last axis
 #ifndef AOTC_RUNTIME_KERNELS_REDUCE_REDUCERS_H_
 #define AOTC_RUNTIME_KERNELS_REDUCE_REDUCERS_H_
@@ -27,8 +28,10 @@ struct Extreme {
   AOTC_INLINE Sum Start() const { return Splat(kLoser); }
   template <typename Access>
   AOTC_INLINE void Add(Sum& sum, const T* from, Access access) const {
-    const Sum value = access.template Read<Sum>(from);
-    sum = kLargest ? Max(value, sum) : Min(value, sum);
+    Join(sum, access.template Read<Sum>(from));
+  }
+  AOTC_INLINE void Join(Sum& sum, Sum other) const {
+    sum = kLargest ? Max(other, sum) : Min(other, sum);
   }
   template <typename Access>
   AOTC_INLINE void Finish(const Sum& sum, int /*count*/, T* to, Access access) const {
@@ -65,6 +68,7 @@ struct FloatTotal {
     access.Write(to, sum);
   }
   float Neutral() const { return 0; }
+  AOTC_INLINE void Join(F32& sum, F32 other) const { sum = Plus(sum, other); }
   AOTC_INLINE void Merge(F32& sum) const { sum = Splat(SumLanes<float>(sum)); }
 };
 
@@ -104,14 +108,17 @@ struct CompensatedTotal {
     access.Write(to, IsLess(Magnitude(result), Splat(kInfinity)) ? result : rough);
   }
   float Neutral() const { return 0; }
+  AOTC_INLINE void Join(Sum& sum, const Sum& other) const {
+    sum.error = Plus(sum.error, other.error);
+    Include(sum, other.rounded);
+  }
   AOTC_INLINE void Merge(Sum& sum) const {
     for (int half = kLanes / 2; half > 0; half /= 2) {
       const auto turned = [half](F32 lanes) AOTC_INLINE_LAMBDA {
         const F32 twice[] = {lanes, lanes};
         return Load<F32>(reinterpret_cast<const float*>(twice) + half);
       };
-      sum.error = Plus(sum.error, turned(sum.error));
-      Include(sum, turned(sum.rounded));
+      Join(sum, {turned(sum.rounded), turned(sum.error)});
     }
   }
 
@@ -152,6 +159,10 @@ struct Int8Accumulator {
     for (int v = 0; v < 4; ++v) sum.quarter[v] += source.Quarter(v);
   }
   int8_t Neutral() const { return 0; }
+  AOTC_INLINE void Join(Sum& sum, const Sum& other) const {
+    AOTC_UNROLL
+    for (int v = 0; v < 4; ++v) sum.quarter[v] += other.quarter[v];
+  }
   AOTC_INLINE void Merge(Sum& sum) const {
     sum.quarter[0] =
         Splat(SumLanes<int32_t>(sum.quarter[0] + sum.quarter[1] + sum.quarter[2] + sum.quarter[3]));
