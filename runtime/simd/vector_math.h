@@ -67,6 +67,7 @@ class VectorMath {
   }
 
   static AOTC_INLINE F32 Sigmoid(F32 x) {
+    if constexpr (kQuick) return QuickSigmoid(x);
     const F32 e = ExpOfNegative(-Magnitude(x));
     return (IsLess(F32{}, x) ? Splat(1.0F) : e) / Plus(e, Splat(1.0F));
   }
@@ -79,10 +80,9 @@ class VectorMath {
   static AOTC_INLINE F32 Elu(F32 x) { return x < 0.0F ? ExpMinusOne(-Magnitude(x)) : x; }
 
   static AOTC_INLINE F32 Swish(F32 x) {
-    if constexpr (!kFused) return Times(x, Sigmoid(x));
+    if constexpr (!kFused || kQuick) return Times(x, Sigmoid(x));
     // At the upper limit the power of two is infinite, which makes the result zero.
     const F32 exponent = Min(Splat(89.0F), Max(Splat(kLeastExponent), -x));
-    if constexpr (kQuick) return x / (QuickExp(exponent) + 1.0F);
     const Exponential e(exponent);
     return x / Step(e.excess + 1.0F, PowerOfTwo(e.power), Splat(1.0F));
   }
@@ -177,6 +177,16 @@ class VectorMath {
     const F32 r = Step(Minus(biased, Splat(kRoundingBias + 127)), Splat(-0.69314718F), x);
     return Polynomial(r, 1.0F, 0.9999997F, 0.49999148F, 0.16667637F, 0.04189803F, 0.0082902955F) *
            BitCast<F32>(ShiftLeft(BitCast<I32>(biased), 23));
+  }
+
+  // Near zero, exp(r) is (a + r) / (a - r) to 5e-7, where a is a minimax fit. That quotient costs
+  // nothing beside the sigmoid's own. At the lower limit the power of two is infinite.
+  static AOTC_INLINE F32 QuickSigmoid(F32 x) {
+    x = Max(Splat(-89.0F), Min(Splat(-kLeastExponent), x));
+    const F32 biased = Polynomial(x, kRoundingBias + 127, -1.44269504F);
+    const F32 r = Step(Minus(biased, Splat(kRoundingBias + 127)), Splat(0.69314718F), x);
+    const F32 a = Polynomial(r * r, 2.0000126F, 0.16624965F);
+    return (a + r) / Step(a - r, BitCast<F32>(ShiftLeft(BitCast<I32>(biased), 23)), a + r);
   }
 
   // exp(x) = (1 + excess) * 2^power

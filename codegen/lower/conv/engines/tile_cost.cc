@@ -39,7 +39,7 @@ Mix FinishMix(const ConvProblem& problem, int64_t vectors) {
   const double narrowing = 4 * std::floor(count / 4) + kNarrowing[vectors % 4];
   if (!problem.offsets)
     return {.vector = (problem.residual ? 20 : 8) * count + 2 * narrowing, .wide_loads = 2 * count};
-  const double step = problem.residual ? 8 * count + 10 * std::ceil(count / 4)
+  const double step = problem.residual ? 6 * count + 10 * std::ceil(count / 4)
                       : problem.table  ? 18 * std::ceil(count / 4)
                                        : 0;
   return {.vector = 2.5 * count + narrowing + step,

@@ -36,8 +36,8 @@ struct TableStep {
   }
 };
 
-// The side operand is a residual. Each multiplier is in two parts, because products of 16 bits take
-// no longer and need half the widening.
+// The side operand is a residual. Each multiplier is in two parts, because narrow products are
+// quicker and need less widening. The products of the low 7 bits add up within 16.
 struct ResidualStep {
   static constexpr int kSideBytes = 1;
   static constexpr bool kShort = false;
@@ -47,24 +47,27 @@ struct ResidualStep {
   AOTC_INLINE Bytes Apply(Bytes own, const char* residual, int count) const {
     const Bytes other =
         count == kVectorBytes ? Load<Bytes>(residual) : LoadFirst<Bytes>(residual, count);
+    const Bytes a_low = Splat(static_cast<int8_t>(sum.a_multiplier & 127));
+    const Bytes b_low = Splat(static_cast<int8_t>(sum.b_multiplier & 127));
+    const int16x8_t lows[] = {vmlal_s8(vmull_s8(vget_low_s8(own), vget_low_s8(a_low)),
+                                       vget_low_s8(other), vget_low_s8(b_low)),
+                              vmlal_high_s8(vmull_high_s8(own, a_low), other, b_low)};
     return sum.limits.Apply([&](int v) AOTC_INLINE_LAMBDA {
+      const I32 start = v % 2 == 0 ? vaddw_s16(Splat(sum.bias), vget_low_s16(lows[v / 2]))
+                                   : vaddw_high_s16(Splat(sum.bias), lows[v / 2]);
       const I32 total =
-          Add(Add(Splat(sum.bias), own, sum.a_multiplier, v), other, sum.b_multiplier, v);
+          AddHigh(AddHigh(start, own, sum.a_multiplier, v), other, sum.b_multiplier, v);
       return As<I32>(vshlq_s32(total, Splat(-sum.shift)));
     });
   }
 
  private:
-  static AOTC_INLINE I32 Add(I32 total, Bytes bytes, int32_t multiplier, int quarter) {
-    const int8x8_t half = quarter < 2 ? vget_low_s8(bytes) : vget_high_s8(bytes);
-    const auto add = [&](int16x8_t values, int32_t part) AOTC_INLINE_LAMBDA {
-      const int16x8_t factor = vdupq_n_s16(static_cast<int16_t>(part));
-      total = quarter % 2 == 0 ? vmlal_s16(total, vget_low_s16(values), vget_low_s16(factor))
-                               : vmlal_high_s16(total, values, factor);
-    };
-    add(vmovl_s8(half), multiplier & 127);
-    add(vshll_n_s8(half, 7), multiplier >> 7);
-    return total;
+  static AOTC_INLINE I32 AddHigh(I32 total, Bytes bytes, int32_t multiplier, int quarter) {
+    const int16x8_t values =
+        quarter < 2 ? vshll_n_s8(vget_low_s8(bytes), 7) : vshll_high_n_s8(bytes, 7);
+    const int16x8_t factor = vdupq_n_s16(static_cast<int16_t>(multiplier >> 7));
+    return quarter % 2 == 0 ? vmlal_s16(total, vget_low_s16(values), vget_low_s16(factor))
+                            : vmlal_high_s16(total, values, factor);
   }
 };
 
