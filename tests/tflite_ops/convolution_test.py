@@ -1,13 +1,15 @@
 """Convolutions, dense layers, pools and resizing."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from tests.support import litert
-from tests.support.graph import options
+from tests.support import aotc, litert
+from tests.support.graph import options, pack
+from tests.support.needs import runnable
 from tests.tflite_ops.cases import FLOAT, INT32, Cases, Kind
 
 SAME, VALID = 0, 1
@@ -90,6 +92,22 @@ def test_dynamic_range():
     for add in (add_convolutions, add_depthwise_convolutions, add_dense_layers):
         add(c, "float32", "int8", True)
     c.check(with_peer=True)
+
+
+@pytest.mark.parametrize("target", runnable("x86-64-avx2", "cortex-a76"))
+def test_dynamic_range_to_few_channels_fills_the_lanes(target, tmp_path):
+    c = Cases()
+    for channels, size in [(1, 3), (2, 1), (3, 9), (5, 3)]:
+        x = c.input((2, 7, 24, 32), span=(-1, 3))
+        w = c.weights((channels, size, size, 32), "int8", 0)
+        table = options("Conv2D", strideH=1, strideW=1, dilationHFactor=1, dilationWFactor=1)
+        c.case("CONV_2D", [x, w, c.bias(x, w, channels)], table)
+    (tmp_path / "few.tflite").write_bytes(pack(c.model()))
+    layers = aotc.compile_model(tmp_path / "few.tflite", ["--target", target])["layers"]
+    assert sum(bool(re.search(r"\dc\d|_join", layer["kernel"])) for layer in layers) >= 3
+    results = c.run(flags=["--target", target])
+    for ours, exact in zip(results, c.run(engine="evaluator"), strict=True):
+        np.testing.assert_allclose(ours, exact, rtol=1e-5, atol=1e-5)
 
 
 @every_numeric_kind

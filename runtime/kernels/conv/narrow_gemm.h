@@ -4,8 +4,8 @@
 // different inputs, so no lane is idle; adding them up leaves the tile's pixels one after another,
 // as they are in the output, and the epilogue then works on whole vectors too.
 //
-// The weights are the biases, each in the first of its lanes; any scales or slopes, for all of a
-// tile's results; and then the weights.
+// The weights are the biases, each in the first of its lanes; the header rows that the epilogue
+// reads, for all of a tile's results; and then the weights.
 #ifndef AOTC_RUNTIME_KERNELS_CONV_NARROW_GEMM_H_
 #define AOTC_RUNTIME_KERNELS_CONV_NARROW_GEMM_H_
 
@@ -14,6 +14,10 @@
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
+
+// Only dynamic range reads row 0 again.
+template <typename Epilogue>
+inline constexpr int kFirstRowRead = kSideHasZeroPoint<Epilogue> ? 0 : 1;
 
 template <typename Base, int kLanesInChannel>
 struct SplitLanes : Base {
@@ -54,18 +58,19 @@ AOTC_INLINE void MultiplyNarrowTile(const BlockOf<Products, Epilogue>& block,
     }
   };
 
-  // Local copies, which no store can alias. The epilogue never reads row 0, which is shorter.
+  // Local copies, which no store can alias.
   const Epilogue epilogue = *cursor.epilogue;
-  const float* const headers = cursor.headers;
+  const float* const rows =
+      Advance(cursor.headers, kVectors * kLanes - kFirstRowRead<Epilogue> * kGroups * kGroup);
   const char* const side = cursor.side;
   auto* const output = cursor.output;
   const int left = Runs::kWithinLine ? kPixels : cursor.left;
-  const auto finish = [&](const Sum(&values)[kGroupVectors], int done,
-                          int count) AOTC_INLINE_LAMBDA {
-    epilogue.Finish(
-        values, {Advance(headers, kVectors * kLanes - kGroups * kGroup + done), kGroups * kGroup},
-        Advance(side, done * Epilogue::kSideBytes), output + done, Lesser(count - done, kGroup));
-  };
+  const auto finish = [&](const Sum(&values)[kGroupVectors], int done, int count)
+                          AOTC_INLINE_LAMBDA {
+                            epilogue.Finish(values, {Advance(rows, done), kGroups * kGroup},
+                                            Advance(side, done * Epilogue::kSideBytes),
+                                            output + done, Lesser(count - done, kGroup));
+                          };
   if (Epilogue::kFinishesInRegisters && __builtin_expect(left >= kPixels, 1)) {
     AOTC_UNROLL
     for (int group = 0; group < kGroups; ++group) {
@@ -107,7 +112,7 @@ struct NarrowTile {
         MultiplyLine<kPixels, Runs, MultiplyNarrowTile<Products, Epilogue, kPixels, kVectors, Runs>,
                      MultiplyNarrowTile<Products, Epilogue, kPixels, kVectors, GeneralRuns>,
                      BlockOf<Products, Epilogue>, CursorOf<Products, Epilogue>>>(
-        block, cursor, 0, kWidth + (Epilogue::kHeaderRows - 1) * kScales,
+        block, cursor, 0, kWidth + (Epilogue::kHeaderRows - kFirstRowRead<Epilogue>)*kScales,
         ptrdiff_t{kWidth / Products::kLanesPerChannel} * RoundUp(block.taps.depth, kStep) *
             block.taps.cols);
   }

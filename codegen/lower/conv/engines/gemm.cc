@@ -93,8 +93,8 @@ BlockKernel KernelOf(const ConvProblem& problem, const GemmTile& tile, const Low
           .pixel_bytes = problem.filter_zero_point != 0 ? 4 : 0};
 }
 
-// A narrow tile wants each bias in the first of its lanes, and any further rows of headers for all
-// of its results.
+// A narrow tile wants each bias in the first of its lanes, and the rows that its epilogue reads for
+// all of its results.
 std::string WithNarrowHeaders(std::string_view panels, int64_t rows, const ConvProblem& problem,
                               const GemmTile& tile, const SimdShape& simd) {
   const int64_t width = problem.channels();
@@ -105,7 +105,7 @@ std::string WithNarrowHeaders(std::string_view panels, int64_t rows, const ConvP
   for (; !panels.empty(); panels.remove_prefix(panel_bytes)) {
     for (int64_t i = 0; i < width; ++i)
       bytes.append(panels.substr(4 * i, 4)).append(4 * (tile.split - 1), '\0');
-    for (int64_t i = results; i < rows * results; ++i)
+    for (int64_t i = problem.ranges ? 0 : results; i < rows * results; ++i)
       bytes.append(panels.substr(4 * (i / results * width + i % results % width), 4));
     bytes.append(panels.substr(0, panel_bytes).substr(4 * width * rows));
   }
@@ -193,8 +193,12 @@ void ListGemm(const ConvProblem& problem, Lowering& lowering, Variants& variants
       (problem.filter_zero_point != 0 || (problem.long_sums && problem.input_zero_point != 0))) {
     return;
   }
-  const bool may_rearrange = problem.constant() && (problem.epilogue == Epilogue::kFloat ||
-                                                    problem.epilogue == Epilogue::kInt8);
+  // Several pixels are then finished at once.
+  const bool one_range = problem.ranges && problem.ranges->strides[kHeight] == 0 &&
+                         problem.ranges->strides[kWidth] == 0;
+  const bool may_rearrange =
+      problem.constant() &&
+      (problem.epilogue == Epilogue::kFloat || problem.epilogue == Epilogue::kInt8 || one_range);
   const auto lean = std::make_shared<const ConvProblem>(
       HasLanes(problem, lowering.target()) ? WithLeanEpilogue(problem, lowering) : problem);
   ListTiles(lean, *lean, may_rearrange, lowering, variants);
