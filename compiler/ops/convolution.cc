@@ -311,10 +311,15 @@ void ConvSums::Fields(FieldVisitor& visit) {
 absl::StatusOr<TensorType> ConvSums::Infer(InputTypes in) const {
   AOTC_RETURN_IF_ERROR(CheckInputs(in, 2));
   AOTC_RETURN_IF_ERROR(CheckFilter(in[1], 4, 0));
-  if (!IsQuantized8(in[0].element)) return UnsupportedType(kName, in[0].element);
-  const TensorType bias = {{DType::kI32}, {in[1].shape[0]}};
-  AOTC_ASSIGN_OR_RETURN(const TensorType type, Conv2D{window, groups}.Infer({in[0], in[1], bias}));
-  return bias.WithShape(type.shape);
+  for (const TensorType& operand : in) {
+    if (!operand.quantized() || ByteSize(operand.dtype()) > 2)
+      return UnsupportedType(kName, operand.element);
+  }
+  const Shape bias = {in[1].shape[0]};
+  AOTC_ASSIGN_OR_RETURN(
+      const TensorType type,
+      Conv2D{window, groups}.Infer({{{}, in[0].shape}, {{}, in[1].shape}, {{}, bias}}));
+  return TensorType{{DType::kI32}, type.shape};
 }
 
 void ConvSums::Evaluate(InputTensors in, Tensor& out) const {

@@ -40,7 +40,8 @@ struct Conv2D {
   Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
-// (x, filter), both 8-bit, gives the sums of that Conv2D before any bias or scale, as plain i32.
+// (x, filter), of 8 or 16 bits, gives the sums of that Conv2D before any bias or scale, as plain
+// i32. They wrap.
 struct ConvSums {
   static constexpr std::string_view kName = "conv_sums";
   Window2D window;

@@ -64,6 +64,13 @@ struct FixedPointScale {
   }
 };
 
+// The same with a scale for each lane, which shifts `bits` to the right.
+AOTC_INLINE I32 ScaleEachLane(I32 x, I32 multiplier, I32 bits) {
+  const I32 high =
+      HighProduct(BitCast<I32>(Unsigned(x) << Unsigned(Greater(-bits, I32{}))), multiplier);
+  return bits > 0 ? ShiftToNearest(high + (high >> 31), Greater(bits, I32{} + 1)) : high;
+}
+
 // Functions of int16 values, held in I32. Results have 15 fractional bits.
 class FixedPointMath {
  public:

@@ -26,14 +26,16 @@ Layer GateProduct(Value operand, Value filter, const Value* bias, Lowering& lowe
 
 std::string GateScales(const Node& node, int64_t rows) {
   std::string bytes;
-  for (int64_t row = 0; row < rows; ++row) {
-    for (const auto& [operand, filter] :
-         {std::pair(kX, kInputFilter), std::pair(kHidden, kRecurrentFilter)}) {
+  for (const auto& [operand, filter] :
+       {std::pair(kX, kInputFilter), std::pair(kHidden, kRecurrentFilter)}) {
+    std::string shifts;
+    for (int64_t row = 0; row < rows; ++row) {
       const FixedPointScale scale = IntegerLstm::GateScale(node.input(operand).type().element,
                                                            node.input(filter).type().element, row);
       AppendBytes(bytes, scale.multiplier);
-      AppendBytes(bytes, int32_t{scale.shift});
+      AppendBytes(shifts, int32_t{-scale.shift});
     }
+    bytes += shifts;
   }
   return bytes;
 }

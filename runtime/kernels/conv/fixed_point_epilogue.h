@@ -67,13 +67,10 @@ struct GeneralFixedPointEpilogue {
                           Out* output, int channels) const {
     const ChannelRows rows = {reinterpret_cast<const float*>(side), side_stride};
     ForEachVectorOfPanel<kVectors>(channels, [&](int v, auto access) AOTC_INLINE_LAMBDA {
-      const I32 bits = rows.Get<I32>(2, v);
       const I32 sum = WrappingSum(sums[v], rows.Get<I32>(0, v));
-      const I32 high = HighProduct(BitCast<I32>(Unsigned(sum) << Unsigned(Greater(-bits, I32{}))),
-                                   rows.Get<I32>(1, v));
-      const I32 shifted = ShiftToNearest(high + (high >> 31), Greater(bits, I32{} + 1));
-      const I32 steps = Clamped(bits > 0 ? shifted : high, rounding.min - rounding.zero_point,
-                                rounding.max - rounding.zero_point);
+      const I32 steps =
+          Clamped(ScaleEachLane(sum, rows.Get<I32>(1, v), rows.Get<I32>(2, v)),
+                  rounding.min - rounding.zero_point, rounding.max - rounding.zero_point);
       StoreLanes(output + v * kLanes, steps + rounding.zero_point, access);
     });
   }

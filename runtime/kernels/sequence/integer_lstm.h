@@ -41,14 +41,32 @@ AOTC_INLINE void UpdateCells(const IntegerLstmParams& params, const int32_t* gat
                 params.cell_min, params.cell_max);
     StoreLanes(cells + unit, cell, access);
     const I32 product = Math::Sigmoid(gate(2)) * Math::Tanh(cell, 15 + params.cell_exponent);
-    const I32 steps =
-        EachLane([&](int32_t x) { return SaturateToInt16(params.hidden_scale.Apply(x)); }, product);
+    const I32 steps = Math::Saturate(params.hidden_scale.ApplyToLanes(product));
     StoreLanes(hidden + unit, Clamped(steps + shape.input_zero_point, -128, 127), access);
   });
 }
 
-// Runs steps [begin, end), in order. `scales` holds pairs: for the input's sum and the recurrent
-// one.
+// Calls put(row, steps, access) for each vector of `sums`, scaled. `scales` has the multipliers,
+// and then how far each shifts to the right.
+template <typename Put>
+AOTC_INLINE void ScaleGates(const IntegerLstmParams& params, const int32_t* sums,
+                            const int32_t* scales, Put put) {
+  const ptrdiff_t rows = params.recurrent_product.shape.geometry.channels;
+  if (params.scale_per_gate_row) {
+    ForEachVector<float>(rows, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+      const I32 multiplier = LoadLanes(scales + i, access);
+      const I32 bits = LoadLanes(scales + rows + i, access);
+      put(i, ScaleEachLane(LoadLanes(sums + i, access), multiplier, bits), access);
+    });
+  } else {
+    const FixedPointScale scale = {scales[0], -scales[1]};
+    ForEachVector<float>(rows, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+      put(i, scale.ApplyToLanes(LoadLanes(sums + i, access)), access);
+    });
+  }
+}
+
+// Runs steps [begin, end), in order. The scales of the input's sums come before the recurrent ones.
 template <typename InputEngine, typename RecurrentEngine>
 AOTC_NOINLINE void IntegerLstm(const IntegerLstmParams& params, const int8_t* input,
                                const void* input_filter, const void* recurrent_filter,
@@ -57,12 +75,12 @@ AOTC_NOINLINE void IntegerLstm(const IntegerLstmParams& params, const int8_t* in
                                int16_t* cells, void* scratch, int begin, int end) {
   const ptrdiff_t depth = params.input_product.shape.geometry.depth;
   const ptrdiff_t units = params.recurrent_product.shape.geometry.depth;
-  const int gate_rows = params.recurrent_product.shape.geometry.channels;
+  const ptrdiff_t gate_rows = params.recurrent_product.shape.geometry.channels;
   auto* const gates = static_cast<int32_t*>(scratch);
-  auto* const from_input = static_cast<char*>(scratch) + params.sums_bytes;  // As int16.
-  void* const rest = from_input + params.sums_bytes / 2;
-  const auto* const pairs = static_cast<const FixedPointScale*>(scales);
-  const ptrdiff_t pair_step = params.scale_per_gate_row ? 2 : 0;
+  auto* const from_input = reinterpret_cast<int16_t*>(gates + params.sums_bytes / 4);
+  void* const rest = from_input + params.sums_bytes / 4;
+  const auto* const input_scales = static_cast<const int32_t*>(scales);
+  const int32_t* recurrent_scales = input_scales + 2 * (params.scale_per_gate_row ? gate_rows : 1);
   if (begin == 0) {
     CopyBytes(hidden, first_hidden, params.batch * units);
     CopyBytes(cells, first_cells, params.batch * units * 2);
@@ -73,16 +91,19 @@ AOTC_NOINLINE void IntegerLstm(const IntegerLstmParams& params, const int8_t* in
       int8_t* own_hidden = hidden + item * units;
       Conv<InputEngine>(params.input_product, Advance(input, row * depth), input_filter, nullptr,
                         gates, rest, 0, 1);
-      for (ptrdiff_t i = 0; i < gate_rows; ++i) {
-        Store(from_input + 2 * i,
-              static_cast<int16_t>(SaturateToInt16(pairs[i * pair_step].Apply(gates[i]))));
-      }
+      ScaleGates(params, gates, input_scales,
+                 [&](ptrdiff_t i, I32 steps, auto access) AOTC_INLINE_LAMBDA {
+                   StoreLanes(from_input + i, FixedPointMath::Saturate(steps), access);
+                 });
       Conv<RecurrentEngine>(params.recurrent_product, own_hidden, recurrent_filter, nullptr, gates,
                             rest, 0, 1);
-      for (ptrdiff_t i = 0; i < gate_rows; ++i) {
-        gates[i] = SaturateToInt16(Load<int16_t>(from_input + 2 * i) +
-                                   pairs[i * pair_step + 1].Apply(gates[i]));
-      }
+      ScaleGates(params, gates, recurrent_scales,
+                 [&](ptrdiff_t i, I32 steps, auto access) AOTC_INLINE_LAMBDA {
+                   const I32 bounded =
+                       Clamped(steps, -65536, 65535);  // So that the sum cannot wrap.
+                   const I32 sum = bounded + LoadLanes(from_input + i, access);
+                   StoreLanes(gates + i, FixedPointMath::Saturate(sum), access);
+                 });
       UpdateCells(params, gates, cells + item * units, own_hidden);
       CopyBytes(Advance(output, row * units), own_hidden, units);
     }

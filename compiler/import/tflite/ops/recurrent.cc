@@ -1,6 +1,8 @@
 // RNN and SVDF.
+#include <cmath>
+#include <vector>
+
 #include "compiler/import/common/arithmetic.h"
-#include "compiler/import/tflite/integers/exact_integers.h"
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/import/tflite/ops/recurrence.h"
 #include "compiler/ops/common/checks.h"
@@ -46,6 +48,16 @@ Results BidirectionalRnn(OpContext& op) {
                   [&](Value x, bool backward) { return RunRnn(op, options, x, backward ? 5 : 1); });
 }
 
+// Sums times a scale, in fixed point as LiteRT does it.
+Value Rescaled(GraphBuilder& b, Value sums, float factor, const ElementType& type) {
+  const FixedPointScale scale = FixedPointScale::Of(factor);
+  if (scale.shift > 0) {  // Larger sums saturate too, but the shift would wrap them.
+    const float most = std::ldexp(1.0F, 30 - scale.shift);
+    sums = b.Clamp(sums, {.min = -most, .max = most});
+  }
+  return b.Add(Rescale{scale.multiplier, scale.shift, type}, {sums});
+}
+
 // The newest column of an SVDF's memory, in the state's type.
 Value SvdfFeatures(OpContext& op, Value x, const ElementType& state, bool symmetric) {
   GraphBuilder& b = op.b();
@@ -54,16 +66,9 @@ Value SvdfFeatures(OpContext& op, Value x, const ElementType& state, bool symmet
   if (state.dtype == DType::kI16 && filter.type().quantized()) {
     const float scale =
         ProductScale(x.type().element.scale(), filter.type().element.scale(), state.scale());
-    return (Exact(b, b.Add(DenseSums{}, {x, filter})).Scaled(scale) + state.zero_point()).As(state);
+    return Rescaled(b, b.Add(DenseSums{}, {x, filter}), scale, state);
   }
   return b.Add(Dense{{state}}, {x, filter, b.ZeroBias(x, filter.shape()[0])});
-}
-
-// Stored values less the zero point, as plain i32, so that their sums wrap as LiteRT's do.
-Value Steps(GraphBuilder& b, Value x) {
-  const Value stored = b.Convert(b.Bitcast(x, {x.type().dtype()}), {DType::kI32});
-  const int32_t zero_point = x.type().element.zero_point();
-  return zero_point == 0 ? stored : b.Binary(BinaryKind::kSub, stored, b.Integers({zero_point}));
 }
 
 // A dense layer, and then a depthwise convolution over its last results. The state is laid out as
@@ -90,12 +95,16 @@ Results Svdf(OpContext& op) {
   if (memory > 1) history = b.Concat({older, history}, kHeight);
   op.Update(4, history);
 
-  const Value taps = b.Reshape(b.Transpose(weights, {1, 0}), {1, memory, 1, filters});
-  Value y = quantized ? ReduceAxes(b, ReduceKind::kSum,
-                                   b.Binary(BinaryKind::kMul, Steps(b, history), Steps(b, taps)),
-                                   {kHeight}, true)
-                      : b.Add(DepthwiseConv2D{{.rows = {memory}}},
-                              {history, b.Convert(taps, {}), b.ZeroBias(x, filters)});
+  Value y;
+  if (quantized) {
+    y = b.Add(ConvSums{{.cols = {memory}}, filters},
+              {b.Reshape(history, {batch, 1, memory, filters}),
+               b.Reshape(weights, {filters, 1, memory, 1})});
+  } else {
+    const Value taps = b.Reshape(b.Transpose(weights, {1, 0}), {1, memory, 1, filters});
+    y = b.Add(DepthwiseConv2D{{.rows = {memory}}},
+              {history, b.Convert(taps, {}), b.ZeroBias(x, filters)});
+  }
   if (rank > 1)
     y = ReduceAxes(b, ReduceKind::kSum, b.Reshape(y, {batch, filters / rank, rank}), {2}, true);
   y = b.Reshape(y, {batch, filters / rank});
@@ -109,7 +118,7 @@ Results Svdf(OpContext& op) {
   if (!result.quantized()) return op.Fail(Invalid("its result has no scale"));
   const float scale =
       ProductScale(state.type().element.scale(), weights.type().element.scale(), result.scale());
-  return {(Exact(b, y).Scaled(scale) + result.zero_point()).As(result)};
+  return {Rescaled(b, y, scale, result)};
 }
 
 }  // namespace
