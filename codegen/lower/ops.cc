@@ -81,6 +81,7 @@ constexpr std::pair<std::string_view, LowerFunction*> kLowerings[] = {
     {RealFft::kName, LowerFft},
     {Reduce::kName, LowerReduce},
     {Rescale::kName, LowerElementwise},
+    {IntegerPrelu::kName, LowerElementwise},
     {Reshape::kName, LowerReshape},
     {Resize::kName, LowerResize},
     {Scatter::kName, LowerScatter},

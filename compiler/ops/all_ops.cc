@@ -44,6 +44,7 @@ absl::Span<const Op> AllOps() {
       Binary{},
       Convert{},
       Rescale{},
+      IntegerPrelu{},
       Lookup{},
       Select{},
       Reshape{},

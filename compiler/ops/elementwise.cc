@@ -455,6 +455,42 @@ void Rescale::Evaluate(InputTensors in, Tensor& out) const {
   out.SetIntegers(values);
 }
 
+int64_t IntegerPrelu::Apply(int64_t steps, int64_t slope) const {
+  const int64_t product = steps * (steps < 0 ? slope : multiplier) + (int64_t{1} << bits) / 2;
+  return std::clamp((static_cast<int32_t>(product) >> bits) + type.zero_point(), -128, 127);
+}
+
+void IntegerPrelu::Fields(FieldVisitor& visit) {
+  visit("multiplier", &multiplier);
+  visit("bits", &bits);
+  visit("type", &type);
+}
+
+absl::StatusOr<TensorType> IntegerPrelu::Infer(InputTypes in) const {
+  AOTC_RETURN_IF_ERROR(CheckInputs(in, 2));
+  for (const ElementType& side : {in[0].element, type}) {
+    if (side.dtype != DType::kI8 || side.quantization.per_channel())
+      return UnsupportedType(kName, side);
+  }
+  if (in[1].element != ElementType{DType::kI32}) return UnsupportedType(kName, in[1].element);
+  if (multiplier < 0 || multiplier > HighestInteger(DType::kI32) || bits < 1 || bits > 30)
+    return Invalid("the multiplier ", multiplier, " or its ", bits, " bits are out of range");
+  AOTC_ASSIGN_OR_RETURN(Shape shape, BroadcastShapes(in[0].shape, in[1].shape));
+  return TensorType{type, shape};
+}
+
+Region IntegerPrelu::InputRegion(InputTypes in, int input, int axis) const {
+  return SameIndexRegion(in[input], axis);
+}
+
+void IntegerPrelu::Evaluate(InputTensors in, Tensor& out) const {
+  std::vector<int64_t> values = Broadcasted(in[0], out.shape()).Integers();
+  const Tensor slopes = Broadcasted(in[1], out.shape());
+  for (int64_t i = 0; i < out.size(); ++i)
+    values[i] = Apply(values[i] - in[0].type().element.zero_point(), slopes.Integer(i));
+  out.SetIntegers(values);
+}
+
 void Lookup::Fields(FieldVisitor& visit) { visit("table", &table); }
 
 absl::StatusOr<TensorType> Lookup::Infer(InputTypes in) const {

@@ -135,6 +135,23 @@ struct Rescale {
   Region InputRegion(InputTypes in, int input, int axis) const;
 };
 
+// PReLU in fixed point: (x i8, slopes i32), broadcast as for Binary. x less its zero point is
+// multiplied by the slope if it is negative, and otherwise by `multiplier`. The product wraps, and
+// has `bits` fractional bits; halves round up. Then it gets the result's zero point, and saturates.
+struct IntegerPrelu {
+  static constexpr std::string_view kName = "integer_prelu";
+  int64_t multiplier = 0;
+  int64_t bits = 0;
+  ElementType type;
+
+  int64_t Apply(int64_t steps, int64_t slope) const;
+
+  void Fields(FieldVisitor& visit);
+  absl::StatusOr<TensorType> Infer(InputTypes in) const;
+  void Evaluate(InputTensors in, Tensor& out) const;
+  Region InputRegion(InputTypes in, int input, int axis) const;
+};
+
 // table[x's byte, read as unsigned], for 8-bit x. The result has the table's element type.
 struct Lookup {
   static constexpr std::string_view kName = "lookup";

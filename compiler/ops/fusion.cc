@@ -51,7 +51,7 @@ bool IsFusibleElementwise(const Node& node) {
   if (node.types().size() != 1 || node.inputs().empty()) return false;
   if (node.type().dtype() == DType::kF16 || node.input().type().dtype() == DType::kF16)
     return false;
-  if (node.As<Select>() || node.As<Rescale>()) return true;
+  if (node.As<Select>() || node.As<Rescale>() || node.As<IntegerPrelu>()) return true;
   if (node.As<Unary>() || node.As<Binary>()) return !node.input().type().quantized();
   if (node.As<Bitcast>()) {
     const Quantization& quantization = node.input().type().element.quantization;

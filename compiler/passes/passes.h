@@ -41,8 +41,12 @@ extern const Pass kRemoveDeadChannels;
 extern const Pass kCombineParallel;
 // upsampling.cc
 extern const Pass kConvolveBeforeResize;
+// pooling.cc
+extern const Pass kPoolFirst;
 // bottleneck.cc
 extern const Pass kSplitBottleneck;
+// integers.cc
+extern const Pass kComputeInIntegers;
 // tables.cc
 extern const Pass kNarrowTables;
 // spectra.cc

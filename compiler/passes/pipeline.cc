@@ -57,9 +57,9 @@ std::vector<Stage> Stages() {
       // Last: branches must be in their final form to be compared.
       Canonical(kStageAfterStreaming, {&kHoistConverts, &kMulAddToDepthwise, &kCombineParallel}),
       // After that, since a concatenation that several branches read then has one reader.
-      Canonical("resize", {&kConvolveBeforeResize, &kRespellConvolutions}),
+      Canonical("resize", {&kConvolveBeforeResize, &kPoolFirst, &kRespellConvolutions}),
       {"split", Stage::kOnce, {&kSplitBottleneck, &kProjectInLoops}},
-      {"narrow", Stage::kOnce, {&kNarrowTables}},
+      {"narrow", Stage::kOnce, {&kNarrowTables, &kComputeInIntegers}},
       // No earlier rule knows f16, or looks inside a fusion.
       {"precision", Stage::kOnce, {&kComputeInFp16}},
       {"fuse-epilogues", Stage::kOnce, {&kFuseResidual}},

@@ -233,6 +233,14 @@ Expr NodeExpr(const Node& node, const std::vector<Expr>& inputs, bool may_fuse) 
                ? steps
                : Between(steps, LowestInteger(element.dtype), HighestInteger(element.dtype));
   }
+  if (const IntegerPrelu* prelu = node.As<IntegerPrelu>()) {
+    return Apply(Runtime("op::IntegerPrelu"),
+                 Fields({{"input_zero_point", node.input().type().element.zero_point()},
+                         {"multiplier", prelu->multiplier},
+                         {"bits", prelu->bits},
+                         {"zero_point", element.zero_point()}}),
+                 Form::kVector, kI8, inputs);
+  }
   if (node.As<Select>()) return Apply("Select", element.dtype, inputs);
   if (node.As<Convert>()) return Conversion(inputs, node.input().type().element, element, {});
   if (const Clamp* clamp = node.As<Clamp>()) {

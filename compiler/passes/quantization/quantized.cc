@@ -1,7 +1,6 @@
 // Leaves the code generator few kinds of quantized op: signed ones, tables, and spells in f32.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <variant>
 
 #include "absl/container/flat_hash_map.h"
@@ -12,32 +11,12 @@
 #include "compiler/passes/framework/match.h"
 #include "compiler/passes/framework/probe.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/quantization/signs.h"
 
 namespace aotc {
 namespace {
 
 constexpr int kByteValues = 256;
-constexpr int kSignOffset = 128;
-
-bool IsUnsigned(const ElementType& element) {
-  return element.dtype == DType::kU8 && element.quantized();
-}
-
-// The type that holds the same real values as a quantized u8. Any other type stays.
-ElementType Signed(ElementType element) {
-  if (IsUnsigned(element)) {
-    element.dtype = DType::kI8;
-    element.quantization.zero_point -= kSignOffset;
-  }
-  return element;
-}
-
-Tensor Signed(const Tensor& tensor) {
-  if (!IsUnsigned(tensor.type().element)) return tensor;
-  Tensor result = tensor.WithType({Signed(tensor.type().element), tensor.shape()});
-  for (uint8_t& byte : result.mutable_data<uint8_t>()) byte ^= kSignOffset;
-  return result;
-}
 
 // A Convert between u8 and i8 that keeps every real value.
 bool OnlyChangesSign(const Match<Convert>& convert) {
@@ -152,13 +131,6 @@ class ByteSourceFinder {
   absl::flat_hash_map<Value, Value> sources_;
   int budget_ = kMaxProbeNodes;
 };
-
-Tensor EveryByte(const ElementType& element) {
-  Tensor bytes(TensorType{element, {kByteValues}});
-  const absl::Span<uint8_t> data = bytes.mutable_data<uint8_t>();
-  std::iota(data.begin(), data.end(), 0);
-  return bytes;
-}
 
 // A view, a Convert or a Clamp where one gives the same table: they are faster, and can fuse.
 Op CheapestSpelling(const Tensor& table, const Tensor& every_byte) {

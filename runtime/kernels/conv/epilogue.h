@@ -205,6 +205,10 @@ struct GeneralEpilogue {
     } else if constexpr (kSame<Sum, Longs>) {
       const auto add = [](int64_t a, int32_t b) { return static_cast<float>(a + b); };
       return rounding(Times(EachLane(add, sum, bias), rows.Get<F32>(1, v)));
+    } else if constexpr (kSoftFloat && sizeof(Out) == 1) {
+      const int32_t zero = rounding.zero_point;
+      const I32 steps = Requantize(WrappingSum(sum, bias), rows.Get<F32>(1, v));
+      return Clamped(steps, rounding.min - zero, rounding.max - zero) + zero;
     } else {
       return rounding(Times(ToFloat(WrappingSum(sum, bias)), rows.Get<F32>(1, v)));
     }

@@ -227,6 +227,20 @@ struct Rescale {
   }
 };
 
+struct IntegerPrelu {
+  int32_t input_zero_point;
+  int32_t multiplier;
+  int32_t bits;
+  int32_t zero_point;
+
+  AOTC_INLINE I32 operator()(I32 x, I32 slope) const {
+    x -= input_zero_point;
+    const I32 product = WrappingProduct(x, x < 0 ? slope : Splat(multiplier));
+    const I32 steps = WrappingSum(product, Splat(int32_t{1} << (bits - 1))) >> bits;
+    return Clamped(steps + zero_point, -128, 127);
+  }
+};
+
 // To a quantized int32, which has more bits than a float.
 struct WideRequantize {
   int32_t input_zero_point;
