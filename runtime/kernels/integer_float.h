@@ -81,42 +81,61 @@ inline constexpr bool kSkipsNegativeSums = false;
 #endif
 
 // FloatScale without floats. A product in fixed point gives the same result unless it is very near
-// a half, and those few go the exact way. In each version, the scale is in [2^-(n + 1), 2^-n).
+// a half, and those few go the exact way. The scale is in [2^-(n + 1), 2^-n).
 #if defined(AOTC_SIMD_HELIUM)
+
+// Watches estimates for any that is too near a half. They are within 2.5 of 2^16 times the float
+// product, if that is below 256: 1.5 for float's roundings, and 1 for their own.
+class Doubt {
+ public:
+  // The upper halves are too small to count.
+  AOTC_INLINE void Watch(I32& estimate) {
+    __asm__ volatile("vmaxav.s16 %0, %q1" : "+r"(most_), "+w"(estimate));
+  }
+  AOTC_INLINE bool arose() const { return __builtin_expect(most_ >= 0x8000 - 2, 0); }
+
+ private:
+  uint32_t most_ = 0;
+};
 
 class EmulatedFloatScale {
  public:
-  AOTC_INLINE explicit EmulatedFloatScale(F32 scale) : EmulatedFloatScale(As<I32>(scale)) {}
-  AOTC_INLINE explicit EmulatedFloatScale(I32 bits) : bits_(As<uint32x4_t>(bits)) {
-    const uint32x4_t n_less_one = vsubq_u32(vdupq_n_u32(125), vshrq_n_u32(bits_, 23));
-    const uint32x4_t mantissa = vshrq_n_u32(vorrq_n_u32(vshlq_n_u32(bits_, 8), 0x80000000), 1);
-    multiplier_ = vshlq_u32(mantissa, vnegq_s32(As<int32x4_t>(n_less_one)));
-    // The multiplier lacks up to 2^-32, and float's own errors in a result below 256 reach 2^-15.
-    const uint32_t largest = vmaxvq_u32(0, n_less_one);
-    limit_ = largest < 20 ? 0x80000000 - (1024U << largest) - (1U << 17) : 0;
+  // A scale of 2^30 already takes any sum but 0 past 255.
+  AOTC_INLINE explicit EmulatedFloatScale(F32 scale)
+      : EmulatedFloatScale(As<I32>(vminq_u32(As<uint32x4_t>(scale), vdupq_n_u32(157 << 23)))) {}
+  // The product replaces what is left of the exponent with the mantissa's leading one.
+  AOTC_INLINE explicit EmulatedFloatScale(I32 bits)
+      : shift_(vsubq_n_s32(vshrq_n_s32(Native(bits), 23), 109)),
+        mantissa_(vmlaq_n_s32(vshlq_n_s32(Native(bits), 7), shift_, -(1 << 30))) {}
+
+  // Steps with 16 fractional bits. They saturate between 2^13 and 2^14.
+  AOTC_INLINE I32 Estimate(I32 sum, Doubt& doubt) const {
+    auto estimate = As<I32>(vrmulhq_s32(vqshlq_s32(Native(sum), shift_), mantissa_));
+    doubt.Watch(estimate);
+    return estimate;
   }
 
   template <bool kRectified = false>
   AOTC_INLINE I32 Apply(I32 sum) const {
-    const int32x4_t fraction = vmulq_s32(Native(sum), As<int32x4_t>(multiplier_));
-    if (__builtin_expect(vmaxavq_s32(0, fraction) >= limit_, 0)) return Exactly(sum, bits_);
-    return As<I32>(vrmulhq_s32(Native(sum), As<int32x4_t>(multiplier_)));
+    Doubt doubt;
+    const I32 estimate = Estimate(sum, doubt);
+    if (doubt.arose()) return Exactly(sum, shift_, mantissa_);
+    return As<I32>(vrshrq_n_s32(Native(estimate), 16));
   }
 
  private:
-  static AOTC_NOINLINE I32 Exactly(I32 sum, uint32x4_t scale_bits) {
+  static AOTC_NOINLINE I32 Exactly(I32 sum, int32x4_t shift, int32x4_t mantissa) {
     int32_t sums[kLanes];
     uint32_t bits[kLanes];
     Store(sums, sum);
-    Store(bits, scale_bits);
+    Store(bits, vmlaq_n_s32(vshrq_n_s32(mantissa, 7), vaddq_n_s32(shift, 108), 1 << 23));
     AOTC_NO_UNROLL
     for (int i = 0; i < kLanes; ++i) sums[i] = RequantizeExactly(sums[i], bits[i]);
     return Load<I32>(sums);
   }
 
-  uint32x4_t bits_;
-  uint32x4_t multiplier_;  // 2^32 times the scale.
-  uint32_t limit_;         // A fraction of this size or more is too near a half.
+  int32x4_t shift_;     // 17 - n
+  int32x4_t mantissa_;  // From 2^30.
 };
 
 #elif defined(__thumb2__) || defined(__riscv_mul)

@@ -65,6 +65,16 @@ AOTC_INLINE void CopyVectors(void* to, const void* from, int bytes) {
       : "q0", "lr", "memory");
 }
 
+// From the end, for a multiple of 16 bytes.
+AOTC_INLINE void CopyVectorsBackwards(char* to, const char* from, int bytes) {
+  to += bytes, from += bytes;
+  __asm__ volatile(
+      "wls lr, %2, 2f\n1: vldrb.u8 q0, [%1, #-16]!\n vstrb.8 q0, [%0, #-16]!\n le lr, 1b\n2:"
+      : "+r"(to), "+r"(from)
+      : "r"(bytes >> 4)
+      : "q0", "lr", "memory");
+}
+
 #if defined(AOTC_HELIUM_FLOAT)
 
 AOTC_INLINE float32x4_t Native(F32 value) { return As<float32x4_t>(value); }

@@ -20,7 +20,7 @@ aotc_py_test(
         "models",
         "riscv",
     ],
-    deps = ["//tests/support"],
+    deps = [":chains"],
 )
 
 aotc_py_test(

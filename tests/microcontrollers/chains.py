@@ -81,3 +81,21 @@ def add_chain(cases: Cases, seed: int, longest: int = 3) -> str:
             length = length - 1 if chain.shape and math.prod(chain.shape) <= _MOST_ELEMENTS else 0
     cases.outputs.append(chain.x)
     return f"{seed}: " + " -> ".join(chain.story)
+
+
+def add_cheap_ops(c):
+    """The int8 ops between layers, with rows that end in part of a vector, and a shared filter."""
+    x, y = (c.input((1, 3, 2, 22), c.kind("int8")) for _ in range(2))
+    slopes = c.constant(c.rng.uniform(-1, 1, 22), c.kind("int8", 1))
+    c.case("PRELU", [x, slopes], result=c.kind("int8"))
+    c.case("TANH", [x], result=Kind("int8", 1 / 128))
+    for name in ("Add", "Mul"):
+        c.case(name.upper(), [x, y], options(name), c.kind("int8"))
+    c.case("MAXIMUM", [x, c.input(x.shape, Kind.of(x))])
+    halves = c.op("RESHAPE", [x, c.constant([6, 2, 11])])
+    c.case("TRANSPOSE", [halves, c.constant([0, 2, 1])])
+    weights = c.weights((300, 22), "int8")
+    for _ in range(4):
+        row = c.input((1, 22), c.kind("int8"))
+        inputs = [row, weights, c.bias(row, weights, 300)]
+        c.case("FULLY_CONNECTED", inputs, options("FullyConnected"), c.kind("int8"))

@@ -7,12 +7,15 @@ from pathlib import Path
 
 import pytest
 
+from tests.microcontrollers.chains import add_cheap_ops
 from tests.support import aotc
+from tests.support.graph import pack
 from tests.support.needs import runnable, to_run
 from tests.support.network import Network
 from tests.support.quantizer import Kind
+from tests.tflite_ops.cases import Cases
 
-FLOAT_HELPER = r" U (__aeabi_(c?[fd]|u?[il]2[fd])|__\w*[sd]f|\w+f$)"
+FLOAT_HELPER = r" U (__aeabi_(c?[fd]|u?[il]2[fd])|__\w*[sd]f|[a-z0-9]+f$)"
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +75,19 @@ def test_cmake_builds_int8_with_no_float_helper(model, target, flags, tmp_path):
     subprocess.run(["cmake", "--build", "build"], cwd=tmp_path, check=True)
     names = subprocess.check_output([f"{tools}-nm", *tmp_path.rglob("libsmall.a")], text=True)
     assert " T small_run" in names
+    assert not re.search(FLOAT_HELPER, names, re.MULTILINE)
+
+
+@pytest.mark.needs("cortex-m")
+def test_the_ops_between_layers_need_no_float_helper(tmp_path):
+    cases = Cases()
+    add_cheap_ops(cases)
+    (tmp_path / "ops.tflite").write_bytes(pack(cases.model()))
+    aotc.compile_into(tmp_path / "ops.tflite", tmp_path / "ops", ["--target", "cortex-m0plus"])
+    compiler = ["arm-none-eabi-g++", "-mcpu=cortex-m0plus", "-O2", "-c", "ops/ops.cc"]
+    subprocess.run(compiler, cwd=tmp_path, check=True)
+    names = subprocess.check_output(["arm-none-eabi-nm", tmp_path / "ops.o"], text=True)
+    assert " T ops_run" in names
     assert not re.search(FLOAT_HELPER, names, re.MULTILINE)
 
 

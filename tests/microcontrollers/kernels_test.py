@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from tests.microcontrollers.chains import add_chain
+from tests.microcontrollers.chains import add_chain, add_cheap_ops
 from tests.support.graph import options, pack
 from tests.support.needs import to_run
 from tests.tflite_ops.cases import Cases, Kind
@@ -28,6 +28,8 @@ LAYERS = [
     ("int8", (1, 4, 7, 20), 0, (3, 3), 1, "relu"),
     ("int8", (1, 5, 9, 8), 0, (3, 3), 1, "relu"),
     ("int8", (1, 5, 9, 144), 0, (3, 3), 2, "extreme"),
+    ("int8", (1, 6, 5, 19), 0, (5, 5), 1, "extreme"),
+    ("int8", (1, 9, 1, 24), 0, (6, 1), 1, "relu"),
     ("uint8", (1, 6, 6, 5), 0, (4, 5), 1, ""),
     ("int16", (1, 3, 6, 11), 0, (3, 3), 1, ""),
 ]
@@ -65,6 +67,7 @@ def subject(rounding):
     c.case("MEAN", [x, c.constant([1, 2])], options("Reducer"), c.kind("int8", 1))
     window = {"filterHeight": 3, "filterWidth": 2, "strideH": 1, "strideW": 2}
     c.case("AVERAGE_POOL_2D", [x], options("Pool2D", **window))
+    add_cheap_ops(c)
     for seed in range(4):
         add_chain(c, seed)
     model = pack(c.model())

@@ -68,27 +68,26 @@ struct Transposition {
   int across;  // Adjacent in the source.
 };
 
-std::optional<Transposition> FindTransposition(const std::vector<View>& views,
-                                               const Lowering& lowering) {
+std::optional<Transposition> FindTransposition(const std::vector<View>& views) {
   const auto adjacent_axis = [](const View& view) {
     return static_cast<int>(std::find(view.strides.begin(), view.strides.end(), 1) -
                             view.strides.begin());
   };
   const int inner = adjacent_axis(views[1]);
   const int across = adjacent_axis(views[0]);
-  if (across == inner || std::max(across, inner) == views[0].rank() || !lowering.may_grow()) {
-    return std::nullopt;
-  }
+  if (across == inner || std::max(across, inner) == views[0].rank()) return std::nullopt;
   return Transposition{inner, across};
 }
 
-// Null if tiles would be mostly empty.
-const XnnpackKernel* FindTileKernel(const View& from, Transposition axes, const Target& target) {
-  if (from.strides[axes.inner] < from.shape[axes.across] ||
+// Null if tiles would be mostly empty, or their code too large.
+const XnnpackKernel* FindTileKernel(const View& from, Transposition axes,
+                                    const Lowering& lowering) {
+  if (!lowering.may_grow() || from.strides[axes.inner] < from.shape[axes.across] ||
       std::min(from.shape[axes.inner], from.shape[axes.across]) < kSmallestTile) {
     return nullptr;
   }
-  return FindXnnpackKernel(absl::StrCat("x", 8 * from.element_bytes(), "-transposec"), target);
+  return FindXnnpackKernel(absl::StrCat("x", 8 * from.element_bytes(), "-transposec"),
+                           lowering.target());
 }
 
 Literal TileShapeLiteral(const std::vector<View>& views, Transposition axes) {
@@ -108,8 +107,8 @@ void PreferLongWrites(const View& to, const CodegenOptions& options, Layer& laye
 Layer* AddTranspose(const std::vector<View>& views, Lowering& lowering) {
   const View& from = views[0];
   const View& to = views[1];
-  const std::optional<Transposition> axes = FindTransposition(views, lowering);
-  if (!axes) return nullptr;
+  const std::optional<Transposition> axes = FindTransposition(views);
+  if (!axes || lowering.options().goal == Goal::kSize) return nullptr;
   const auto [inner, across] = *axes;
 
   const std::string word = WordType(from);
@@ -123,7 +122,7 @@ Layer* AddTranspose(const std::vector<View>& views, Lowering& lowering) {
                     Runtime("PlanarRun", {word, {"planes", to.shape[across]}, {"to_planes", true}}),
                     Braces({to.strides[across]}), lowering);
   }
-  const XnnpackKernel* kernel = FindTileKernel(from, *axes, lowering.target());
+  const XnnpackKernel* kernel = FindTileKernel(from, *axes, lowering);
   if (!kernel) return nullptr;
   std::vector<View> padded = views;
   if (!lowering.MayOverread(from)) {
@@ -183,12 +182,12 @@ Layer* AddTransposingMap(const View& from, const View& to, const MapKernel& kern
   if (!source || from.element_bytes() != 1 || !FollowsSource(*source, to, lowering)) return nullptr;
   std::vector<View> views = {*source, to};
   MergeAxes(views);
-  const std::optional<Transposition> axes = FindTransposition(views, lowering);
+  const std::optional<Transposition> axes = FindTransposition(views);
   if (!axes || axes->inner > axes->across || views[0].shape[axes->across] <= kMostPlanes ||
       views[0].shape[axes->inner] < kFewestInTileRow) {
     return nullptr;
   }
-  const XnnpackKernel* transpose = FindTileKernel(views[0], *axes, lowering.target());
+  const XnnpackKernel* transpose = FindTileKernel(views[0], *axes, lowering);
   if (!transpose) return nullptr;
   Layer& layer = lowering.AddLayer(
       "", "runtime/kernels/movement/copy.h",

@@ -56,6 +56,15 @@ struct Taps {
   ptrdiff_t col_step;
 };
 
+// For kernels that have no registers to count rows and columns with.
+AOTC_INLINE void ListTapOffsets(const Taps& taps, int32_t* to) {
+  for (int row = 0; row < taps.rows; ++row) {
+    AOTC_NO_UNROLL
+    for (int col = 0; col < taps.cols; ++col)
+      *to++ = static_cast<int32_t>(row * taps.row_step + col * taps.col_step);
+  }
+}
+
 // Lines of pixels for an engine. In each Strides, `row` leads to the next line.
 template <typename In, typename Out>
 struct Block {

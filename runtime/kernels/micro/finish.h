@@ -54,6 +54,11 @@ inline constexpr bool kHasChannelScales<Int8Epilogue<kResidual>> = true;
 template <typename Out, bool kRoundsTwice>
 inline constexpr bool kHasChannelScales<FixedPointEpilogue<Out, kRoundsTwice>> = true;
 
+// Helium without floats first finishes from estimates, and does it again if one was in doubt. A
+// residual rules that out, because the results may replace it.
+template <typename Epilogue>
+inline constexpr bool kEstimates = kHelium && kSoftFloat && kSame<Epilogue, Int8Epilogue<false>>;
+
 #if defined(AOTC_SIMD_HELIUM)
 
 // Scalar operands spare the few vector registers, and gcc uses them only when told to.
@@ -83,6 +88,23 @@ AOTC_INLINE V Stored(V steps, const StepRounding& limits) {
   } else {
     return Clamped(value, kLowest, ~kLowest);
   }
+}
+
+template <Clamping kClamping, typename Out, typename Access>
+AOTC_INLINE void StoreSteps(Out* to, I32 steps, const StepRounding& limits, Access access) {
+#if defined(AOTC_SIMD_HELIUM)  // Saturation needs no registers for the limits.
+  if constexpr (kClamping != Clamping::kAny && kSame<Out, int8_t> && kSame<Access, WholeVector>) {
+    __asm__("vqmovnb.s32 %q0, %q0\n vqadd.s16 %q0, %q0, %1\n vqmovnb.s16 %q0, %q0"
+            : "+w"(steps)
+            : "r"(limits.zero_point));
+    return StoreNarrowed(to, steps);
+  }
+#endif
+  I32 value = Stored<Out, kClamping>(steps, limits);
+#if !defined(AOTC_SIMD_LANES) && !defined(__thumb2__)
+  __asm__("" : "+r"(value));  // gcc would extend the sign of a byte that it only stores.
+#endif
+  StoreLanes(to, value, access);
 }
 
 // Where a tile's results go. Its pixels are evenly spaced.
@@ -123,11 +145,15 @@ class Finisher {
   static AOTC_INLINE void Run(const int32_t* words, const int32_t* rows, ptrdiff_t rows_step,
                               int channels, const TileResults<Out>& tile,
                               const Epilogue& epilogue) {
-    if (kHasChannelScales<Epilogue> && tile.pixels == Sums::kPixels && channels % kLanes == 0) {
-      RunWhole(words, rows, rows_step, channels, tile, epilogue);
-    } else {
-      Finish<Sums::kPixels * kLanes == 1>(words, rows, rows_step, channels, tile, epilogue);
+    if constexpr (kEstimates<Epilogue>) {
+      if (channels % kLanes == 0 &&
+          Sums::template Estimate<kClamping, kCorrects>(words, rows, channels, tile, epilogue))
+        return;
+    } else if (kHasChannelScales<Epilogue> && tile.pixels == Sums::kPixels &&
+               channels % kLanes == 0) {
+      return RunWhole(words, rows, rows_step, channels, tile, epilogue);
     }
+    Finish<Sums::kPixels * kLanes == 1>(words, rows, rows_step, channels, tile, epilogue);
   }
 
   // For all the pixels of a tile, and whole vectors of channels.
@@ -206,15 +232,18 @@ class Finisher {
 #endif
     } else {
       const StepRounding limits = LimitsOf(epilogue);
-      I32 value = Stored<Out, kClamping>(
-          scale.template Apply<kClamping == Clamping::kRectified>(sum), limits);
+      const I32 steps = scale.template Apply<kClamping == Clamping::kRectified>(sum);
       if constexpr (kSame<Epilogue, Int8Epilogue<true>>) {
         const Int8Sum& add = epilogue.residual;
+        const int32_t zero = limits.zero_point;
+        const I32 own = kLanes > 1 ? Clamped(steps, limits.min - zero, limits.max - zero)
+                                   : Plus(Stored<Out, kClamping>(steps, limits), -zero);
         const I32 other = LoadLanes(reinterpret_cast<const int8_t*>(side), access);
-        value = Stored<Out, kClamping>(Added(add, Plus(value, -limits.zero_point), other),
-                                       {add.limits.zero_point, add.limits.min, add.limits.max});
+        const StepRounding last = {add.limits.zero_point, add.limits.min, add.limits.max};
+        StoreSteps<kClamping>(output, Added(add, own, other), last, access);
+      } else {
+        StoreSteps<kClamping>(output, steps, limits, access);
       }
-      StoreLanes(output, value, access);
     }
   }
 };

@@ -10,6 +10,9 @@ namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
 AOTC_INLINE void CopyBytes(void* to, const void* from, ptrdiff_t bytes) {
+  if constexpr (kLanes == 8 || (kLanes == 4 && !kHelium)) {  // A part of a vector takes longer.
+    if (bytes > 0 && bytes < kVectorBytes) return CopyFew<kVectorBytes>(to, from, bytes);
+  }
   CopyEachVector(static_cast<const char*>(from), bytes,
                  [to](ptrdiff_t i, Bytes value, auto access)
                      AOTC_INLINE_LAMBDA { access.Write(static_cast<char*>(to) + i, value); });
@@ -89,10 +92,17 @@ struct PlanarRun {
     constexpr int kInputStep = kToPlanes ? kPlanes : 1;
     constexpr int kOutputStep = kToPlanes ? 1 : kPlanes;
     ptrdiff_t i = 0;
-    for (; i + kBlock <= count; i += kBlock) {
+    for (; kLanes > 1 && !kHelium && i + kBlock <= count; i += kBlock) {
       Move<kBlock>(input + i * kInputStep, output + i * kOutputStep);
     }
-    for (; i < count; ++i) Move<1>(input + i * kInputStep, output + i * kOutputStep);
+    for (; i < count; ++i) {
+      AOTC_UNROLL
+      for (ptrdiff_t p = 0; p < kPlanes; ++p) {
+        const ptrdiff_t planar = p * plane_stride + i, interleaved = i * kPlanes + p;
+        Store(output + (kToPlanes ? planar : interleaved),
+              Load<T>(input + (kToPlanes ? interleaved : planar)));
+      }
+    }
   }
 
  private:

@@ -12,7 +12,7 @@ void ListDspDepthwise(const ConvProblem& problem, Lowering& lowering, Variants& 
   const Window2D& window = problem.window;
   const bool unrolled = window.rows.size == 3 && window.cols.size == 3;
   const bool ragged = problem.channels() % 4 != 0;
-  const int64_t cycles_each = (unrolled ? 5 : 8) * window.taps() / 2 + 14;
+  const int64_t cycles_each = (unrolled ? 5 : 6) * window.taps() / 2 + 14;
   AddPreferred(
       variants,
       BlockVariant(
@@ -21,7 +21,8 @@ void ListDspDepthwise(const ConvProblem& problem, Lowering& lowering, Variants& 
            .header = "runtime/kernels/arch/dsp/depthwise.h",
            .limits_type = Runtime("Int8Limits"),
            .limits = LimitsLiteral(problem),
-           .always_stages = ragged},  // That leaves room to read whole groups of channels.
+           .always_stages = ragged,  // That leaves room to read whole groups of channels.
+           .table_bytes = unrolled ? 0 : 4 * window.taps()},
           static_cast<double>(problem.output.elements() * cycles_each),
           {.width = 4, .step = 2, .widened = true, .scales_last = true}, lowering));
 }

@@ -153,8 +153,9 @@ void ListHelium(const ConvProblem& problem, Lowering& lowering, Variants& varian
                 {"joins", joins}}),
            .header = "runtime/kernels/arch/helium/depthwise.h",
            .always_stages = stages,
-           .staged_element_bytes = problem.input.element_bytes()},
-          static_cast<double>(groups * (taps * (wide ? 9 : 14) + 3 * group)),
+           .staged_element_bytes = problem.input.element_bytes(),
+           .table_bytes = fixed_step ? 0 : 4 * taps},
+          static_cast<double>(groups * (taps * (wide ? 9 : 11) + 3 * group)),
           PackedBytes(problem, format), pack, lowering));
 }
 

@@ -67,7 +67,7 @@ Scheme HeliumScheme(const ConvProblem& problem) {
   const int64_t pixels = problem.image_pixels() == 1 ? 1 : 4;
   const int64_t run = RunOf(problem);
   const bool ragged = run % step != 0 && run != problem.terms();
-  const int64_t first_steps = pixels == 1 ? 2 - steps % 2 : (steps - 1) % 4 + 1;
+  const int64_t first_steps = (steps - 1) % 4 + 1;
   return {.family = "helium",
           .type = Runtime("HeliumProducts", {CType(problem.input.dtype),
                                              {"pixels", pixels},

@@ -54,18 +54,20 @@ AOTC_INLINE void AddLastTap(I32 (&sums)[4], uint32_t tap, const Pair*& weights) 
                    : "r12");
 }
 
-// kSize is the side of a square window, or 0 for any window. With kRagged, the channels are no
-// multiple of four, and it reads up to 3 bytes past a pixel.
+// kSize is the side of a square window, or 0 for any window, whose offsets go in scratch. With
+// kRagged, the channels are no multiple of four, and it reads up to 3 bytes past a pixel.
 template <int kSize, bool kRagged>
 struct DspDepthwise {
   using Stager = CopyStager<int8_t>;
   using Output = int8_t;
 
   static AOTC_NOINLINE void Run(const Block<int8_t, int8_t>& block, const void* weights,
-                                const Int8Limits& given, void* /*scratch*/) {
+                                const Int8Limits& given, void* scratch) {
     const Int8Limits limits = given;
     const Taps taps = block.taps;
     const int channels = block.channels;
+    auto* const offsets = static_cast<int32_t*>(scratch);
+    if constexpr (kSize == 0) ListTapOffsets(taps, offsets);
     for (int line = 0; line < block.lines; ++line) {
       for (int pixel = 0; pixel < block.pixels; ++pixel) {
         const int8_t* input = block.input_strides.At(block.input, line, pixel);
@@ -75,7 +77,7 @@ struct DspDepthwise {
           I32 sums[4];
           AOTC_UNROLL
           for (I32& sum : sums) sum = static_cast<I32>(*group++);
-          SumTaps(input, taps, group, sums);
+          SumTaps(input, taps, offsets, group, sums);
           input += 4;
           group += 4;
           return limits.Apply([&](int v) AOTC_INLINE_LAMBDA {
@@ -91,14 +93,14 @@ struct DspDepthwise {
   }
 
  private:
-  static AOTC_INLINE void SumTaps(const int8_t* input, const Taps& taps, const Pair*& weights,
-                                  I32 (&sums)[4]) {
-    const int cols = kSize ? kSize : taps.cols;
+  static AOTC_INLINE void SumTaps(const int8_t* input, const Taps& taps, const int32_t* offsets,
+                                  const Pair*& weights, I32 (&sums)[4]) {
     const int count = kSize ? kSize * kSize : taps.rows * taps.cols;
     int col = 0;
     const auto next = [&]() AOTC_INLINE_LAMBDA {
+      if constexpr (kSize == 0) return Load<uint32_t>(input + *offsets++);
       const auto word = Load<uint32_t>(input + col * taps.col_step);
-      if (++col == cols) col = 0, input = Advance(input, taps.row_step);
+      if (++col == kSize) col = 0, input = Advance(input, taps.row_step);
       return word;
     };
     const auto add_two = [&]() AOTC_INLINE_LAMBDA {
@@ -109,7 +111,7 @@ struct DspDepthwise {
       AOTC_UNROLL
       for (int i = 0; i < kSize * kSize / 2; ++i) add_two();
     } else {
-      for (int i = 0; i < count / 2; ++i) add_two();
+      for (const int32_t* stop = offsets + (count & ~1); offsets != stop;) add_two();
     }
     if (count % 2 != 0) AddLastTap(sums, next(), weights);
   }

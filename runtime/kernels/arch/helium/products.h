@@ -6,36 +6,40 @@
 #ifndef AOTC_RUNTIME_KERNELS_ARCH_HELIUM_PRODUCTS_H_
 #define AOTC_RUNTIME_KERNELS_ARCH_HELIUM_PRODUCTS_H_
 
+#include "runtime/kernels/arch/helium/estimates.h"
 #include "runtime/kernels/micro/gemm.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
-inline constexpr int kHeliumChannels = 64;  // Each pixel has a row of this many sums.
-
 // The loop is assembly because compilers leave too few even registers, and it saves those itself.
 // r1, r3 and r5 walk the weights, the steps and the sums. kFirst steps come before a loop of
-// kUnrolled, if any. The first of them needs no sums to start from.
+// kUnrolled, if any. The first of them needs no sums to start from. Up to four vectors of their
+// inputs stay in q4 to q7.
 // clang-format off
 #define AOTC_HELIUM_WEIGHTS(q)                                                                    \
   ".if %c[wide]\n vldrb.s16 " #q ", [r1], #8\n.else\n vldrw.u32 " #q ", [r1], #16\n.endif\n"
 #define AOTC_HELIUM_DOT(dot, sum, a, b)                                                           \
   ".if %c[wide]\n" dot ".s16 " #sum ", " #a ", " #b "\n.else\n" dot ".s8 " #sum ", " #a ", " #b "\n.endif\n"
-#define AOTC_HELIUM_PIXEL(dot, index, q, first, second)                                           \
-  ".if %c[pixels] > " #index "\n vldrw.u32 " #q ", [r3, #16 * " #index " - 64]\n"                 \
+#define AOTC_HELIUM_PIXEL(dot, loads, index, q, first, second)                                    \
+  ".if %c[pixels] > " #index "\n"                                                                 \
+  ".if " #loads "\n vldrw.u32 " #q ", [r3, #16 * " #index " - 64]\n.endif\n"                      \
   AOTC_HELIUM_DOT(dot, first, q0, q) AOTC_HELIUM_DOT(dot, second, q1, q) ".endif\n"
-#define AOTC_HELIUM_CHANNEL(dot, sum, q) AOTC_HELIUM_WEIGHTS(q) AOTC_HELIUM_DOT(dot, sum, q, q2)
-#define AOTC_HELIUM_STEP(dot)                                                                     \
-  "vldrw.u32 q2, [r3], #128 / %c[width]\n"                                                        \
-  AOTC_HELIUM_CHANNEL(dot, r0, q0) AOTC_HELIUM_CHANNEL(dot, r2, q1)                               \
+#define AOTC_HELIUM_CHANNEL(dot, sum, q, a) AOTC_HELIUM_WEIGHTS(q) AOTC_HELIUM_DOT(dot, sum, q, a)
+#define AOTC_HELIUM_PRODUCTS(dot, loads, a, b, c, d)                                              \
+  AOTC_HELIUM_CHANNEL(dot, r0, q0, a) AOTC_HELIUM_CHANNEL(dot, r2, q1, a)                         \
   ".if %c[width] == 2\n"                                                                          \
-  AOTC_HELIUM_PIXEL(dot, 1, q3, r4, r6) AOTC_HELIUM_PIXEL(dot, 2, q2, r8, r10)                    \
-  AOTC_HELIUM_PIXEL(dot, 3, q3, r12, lr)                                                          \
+  AOTC_HELIUM_PIXEL(dot, loads, 1, b, r4, r6) AOTC_HELIUM_PIXEL(dot, loads, 2, c, r8, r10)        \
+  AOTC_HELIUM_PIXEL(dot, loads, 3, d, r12, lr)                                                    \
   ".else\n"                                                                                       \
-  AOTC_HELIUM_CHANNEL(dot, r4, q0) AOTC_HELIUM_CHANNEL(dot, r6, q1)                               \
-  AOTC_HELIUM_CHANNEL(dot, r8, q0) AOTC_HELIUM_CHANNEL(dot, r10, q1)                              \
-  AOTC_HELIUM_CHANNEL(dot, r12, q0) AOTC_HELIUM_CHANNEL(dot, lr, q1)                              \
+  AOTC_HELIUM_CHANNEL(dot, r4, q0, a) AOTC_HELIUM_CHANNEL(dot, r6, q1, a)                         \
+  AOTC_HELIUM_CHANNEL(dot, r8, q0, a) AOTC_HELIUM_CHANNEL(dot, r10, q1, a)                        \
+  AOTC_HELIUM_CHANNEL(dot, r12, q0, a) AOTC_HELIUM_CHANNEL(dot, lr, q1, a)                        \
   ".endif\n"
+#define AOTC_HELIUM_STEP                                                                          \
+  "vldrw.u32 q2, [r3], #128 / %c[width]\n" AOTC_HELIUM_PRODUCTS("vmladava", 1, q2, q3, q2, q3)
+#define AOTC_HELIUM_HELD_STEP(index, q)                                                           \
+  ".if %c[first] - %c[streamed] > " #index "\n" AOTC_HELIUM_PRODUCTS("vmladava", 0, q, q, q, q) ".endif\n"
 
 template <bool kWide, int kPixels, int kWidth, int kFirst, int kUnrolled>
 AOTC_NOINLINE const void* MultiplySteps(const void* weights, const char* begin, const char* end,
@@ -46,12 +50,16 @@ AOTC_NOINLINE const void* MultiplySteps(const void* weights, const char* begin, 
   register int32_t* r3 __asm__("r3") = sums;
   register const int32_t* r4 __asm__("r4") = sums_end;
   __asm__ volatile(
-      "push {r0, r2-r12, lr}\n mov r7, r0\n mov r9, r2\n mov r5, r3\n mov r11, r4\n"
-      "1: mov r3, r7\n"
-      AOTC_HELIUM_STEP("vmladav") ".rept %c[first] - 1\n" AOTC_HELIUM_STEP("vmladava") ".endr\n"
+      "push {r0, r2-r12, lr}\n mov r9, r2\n mov r5, r3\n mov r11, r4\n"
+      ".irp q, 4, 5, 6, 7\n.if %c[held] > \\q - 4\n vldrw.u32 q\\q, [r0, #16 * \\q - 64]\n.endif\n.endr\n"
+      "add r7, r0, #%c[rest]\n"
+      "1: .if %c[unrolled] + %c[streamed]\n mov r3, r7\n.endif\n"
+      AOTC_HELIUM_PRODUCTS("vmladav", 0, q4, q5, q6, q7)
+      AOTC_HELIUM_HELD_STEP(1, q5) AOTC_HELIUM_HELD_STEP(2, q6) AOTC_HELIUM_HELD_STEP(3, q7)
+      ".rept %c[streamed]\n" AOTC_HELIUM_STEP ".endr\n"
       ".if %c[unrolled] == 1\n cmp r3, r9\n beq 3f\n.endif\n"
       ".if %c[unrolled]\n"
-      "2: .rept %c[unrolled]\n" AOTC_HELIUM_STEP("vmladava") ".endr\n cmp r3, r9\n bne 2b\n"
+      "2: .rept %c[unrolled]\n" AOTC_HELIUM_STEP ".endr\n cmp r3, r9\n bne 2b\n"
       ".endif\n"
       "3: .if %c[width] == 2\n"
       ".if %c[pixels] > 1\n strd r4, r6, [r5, #%c[row]]\n.endif\n"
@@ -63,12 +71,16 @@ AOTC_NOINLINE const void* MultiplySteps(const void* weights, const char* begin, 
       "pop {r0, r2-r12, lr}"
       : "+r"(r1)
       : "r"(r0), "r"(r2), "r"(r3), "r"(r4), [wide] "n"(kWide ? 1 : 0), [pixels] "n"(kPixels),
-        [width] "n"(kWidth), [first] "n"(kFirst), [unrolled] "n"(kUnrolled), [row] "n"(4 * kHeliumChannels)
-      : "q0", "q1", "q2", "q3", "cc", "memory");
+        [width] "n"(kWidth), [first] "n"(kFirst), [unrolled] "n"(kUnrolled), [row] "n"(4 * kHeliumChannels),
+        [held] "n"(kWidth == 2 ? kPixels : kFirst), [rest] "n"(kWidth == 2 ? 64 : 16 * kFirst),
+        [streamed] "n"(kWidth == 2 ? kFirst - 1 : 0)
+      : "q0", "q1", "q2", "q3", "q4", "q5", "q6", "q7", "cc", "memory");
   return r1;
 }
 
+#undef AOTC_HELIUM_HELD_STEP
 #undef AOTC_HELIUM_STEP
+#undef AOTC_HELIUM_PRODUCTS
 #undef AOTC_HELIUM_CHANNEL
 #undef AOTC_HELIUM_PIXEL
 #undef AOTC_HELIUM_DOT
@@ -148,10 +160,17 @@ struct SumsByPixel {
     if (__builtin_constant_p(first)) __asm__("" : "+r"(middle));
     sums[0] = LoadAligned<I32>(middle + (first * kHeliumChannels - kMiddle));
   }
+
+  template <Clamping kClamping, bool kCorrects, typename Epilogue>
+  static AOTC_INLINE bool Estimate(const int32_t* words, const int32_t* rows, int channels,
+                                   const TileResults<int8_t>& tile, const Epilogue& epilogue) {
+    return TileEstimator<kPixels, kClamping, kCorrects>::Run(words, rows, tile, epilogue.limits,
+                                                             channels);
+  }
 };
 
-// kTilePixels is 4 or 1. After kFirstSteps, the steps must be a multiple of 4 or of 2, and none
-// unless kLoops.
+// kTilePixels is 4 or 1. After kFirstSteps, the steps must be a multiple of 4, and none unless
+// kLoops.
 template <typename In, int kTilePixels, int kFirstSteps, bool kLoops>
 struct HeliumProducts {
   using Input = In;
@@ -171,7 +190,7 @@ struct HeliumProducts {
                               int32_t* words) {
     constexpr bool kWide = sizeof(In) == 2;
     constexpr int kWidth = 8 / kTilePixels;
-    constexpr int kUnrolled = kLoops ? (kWidth == 2 ? 4 : 2) : 0;
+    constexpr int kUnrolled = kLoops ? 4 : 0;
     auto* multiply = MultiplySteps<kWide, kTilePixels, kWidth, kFirstSteps, kUnrolled>;
     if constexpr (kTilePixels == 4) {
       if (gathered.pixels == 1) multiply = MultiplySteps<kWide, 1, 2, 1, 1>;
