@@ -74,8 +74,9 @@ def validate(model: Path, flags: Sequence[str] = ()) -> None:
     _call(["validate", model, *flags])
 
 
-def bench(model: Path, flags: Sequence[str]) -> dict[str, float]:
-    return dict(json.loads(_call(["bench", model, "--json", *flags]).stdout))
+def bench(model: Path, flags: Sequence[str], cxx: str = "") -> dict[str, float]:
+    env = {"CXX": cxx} if cxx else None
+    return dict(json.loads(_call(["bench", model, "--json", *flags], env).stdout))
 
 
 def save_timing_program(
