@@ -1,5 +1,8 @@
 filegroup(
     name = "pages",
-    srcs = glob(["*.md"]),
+    srcs = glob([
+        "*.md",
+        "*.svg",
+    ]),
     visibility = ["//tests/docs:__pkg__"],
 )

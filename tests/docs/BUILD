@@ -4,8 +4,14 @@ AOTC_ENV = {"AOTC": "$(rootpath //compiler:aotc)"}
 
 aotc_py_binary(
     name = "reference",
-    srcs = ["reference.py"],
-    data = ["//compiler:aotc"],
+    srcs = [
+        "chart.py",
+        "reference.py",
+    ],
+    data = [
+        "//compiler:aotc",
+        "//docs:pages",
+    ],
     env = AOTC_ENV,
     deps = ["//tests/tflite_ops:seed_cases"],
 )

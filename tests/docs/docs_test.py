@@ -26,6 +26,7 @@ def fresh(tmp_path_factory):
     [
         ("ops.md", ["| `CONV_2D` |  | float32, int16, int8, uint8 |", "| `Conv2D` | float32 |"]),
         ("pass-list.md", ["| `fold-constants` | required |"]),
+        ("speed.svg", [">Cortex-A76, estimated cycles<", ">Beside OpenVINO<"]),
     ],
 )
 def test_generated_page_is_current(name, rows, fresh):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.docs import chart
 from tests.support import aotc, manual
 from tests.support.model_folder import caller_path
 from tests.tflite_ops.collect import collect_cases
@@ -86,6 +87,7 @@ def main() -> None:
     folder: Path = parser.parse_args().into or manual.folder()
     (folder / "ops.md").write_text(ops_page())
     (folder / "pass-list.md").write_text(passes_page())
+    (folder / "speed.svg").write_text(chart.draw((manual.folder() / "performance.md").read_text()))
 
 
 if __name__ == "__main__":
