@@ -18,10 +18,10 @@ Value GlobalAverage(GraphBuilder& b, Value x);
 Value MatrixProduct(GraphBuilder& b, Value left, Value right);  // As NumPy's matmul.
 Value SoftmaxAlong(GraphBuilder& b, Value x, int64_t axis, int64_t opset);
 Value GatherFromEitherEnd(GraphBuilder& b, Value x, Value indices, int64_t axis);
-Value Norm(GraphBuilder& b, Value x, const Shape& axes, int64_t p);  // It keeps the axes.
+Value Norm(GraphBuilder& b, Value input, const Shape& axes, int64_t p);  // It keeps the axes.
 // Layer and RMS normalization, before their factors.
 Value Standardized(GraphBuilder& b, Value x, const Shape& axes, float epsilon);
-Value OverRootMeanSquare(GraphBuilder& b, Value x, const Shape& axes, float epsilon);
+Value OverRootMeanSquare(GraphBuilder& b, Value input, const Shape& axes, float epsilon);
 
 // The real values of an input of the node, by the scale and zero point in two others.
 Value Dequantized(OnnxNode& node, int input, int scale, int zero);
