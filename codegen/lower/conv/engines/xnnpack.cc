@@ -121,7 +121,8 @@ double GemmCycles(const ConvProblem& problem, const XnnpackKernel& kernel, int64
   if (HasLanes(problem, target)) {
     // Its loads hide behind its products, but with one pixel they set the pace.
     const bool waits = IsInOrder(core) && !target.Has(kNeonDot);  // The Cortex-A53 hides none.
-    const double products = problem.integer() ? 4 * kernel.kr : 4;
+    // One pixel leaves half of a matrix multiplication empty.
+    const double products = problem.integer() ? 4 * (kernel.mr == 1 ? 4 : kernel.kr) : 4;
     const double each = (kernel.mr == 1 ? (IsInOrder(core) ? 4 : 2)
                          : waits        ? 1.37
                                         : 1.04) /
