@@ -4,6 +4,7 @@ import hashlib
 import os
 import subprocess
 import sys
+import tempfile
 import zipfile
 from dataclasses import dataclass
 from importlib import metadata
@@ -74,19 +75,18 @@ class ArmLiteRt:
 
     def _root(self, target: str) -> str:
         """QEMU looks for files here first, so LiteRT reads of this core."""
-        core, root = CORES[target], self._folder / target
-        if not root.exists():
-            (root / "proc").mkdir(parents=True)
-            (root / "lib").symlink_to("/usr/aarch64-linux-gnu/lib")
-            facts = {
-                "Features": f"fp asimd crc32 {core.features}",
-                "CPU implementer": "0x41",
-                "CPU architecture": "8",
-                "CPU variant": "0x1",
-                "CPU part": hex(core.part),
-                "CPU revision": "0",
-            }
-            each = "".join(f"{name}\t: {value}\n" for name, value in facts.items())
-            listing = "".join(f"processor\t: {i}\n{each}\n" for i in range(os.cpu_count() or 1))
-            (root / "proc/cpuinfo").write_text(listing)
+        core, root = CORES[target], Path(tempfile.mkdtemp(dir=self._folder))
+        (root / "proc").mkdir()
+        (root / "lib").symlink_to("/usr/aarch64-linux-gnu/lib")
+        facts = {
+            "Features": f"fp asimd crc32 {core.features}",
+            "CPU implementer": "0x41",
+            "CPU architecture": "8",
+            "CPU variant": "0x1",
+            "CPU part": hex(core.part),
+            "CPU revision": "0",
+        }
+        each = "".join(f"{name}\t: {value}\n" for name, value in facts.items())
+        listing = "".join(f"processor\t: {i}\n{each}\n" for i in range(os.cpu_count() or 1))
+        (root / "proc/cpuinfo").write_text(listing)
         return str(root)
