@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <ranges>
 
 #include "compiler/passes/framework/match.h"
 #include "compiler/passes/framework/nested.h"
@@ -151,8 +150,9 @@ ByChannel Importance(const Graph& prepared, const Placement& placement,
   absl::flat_hash_map<const Node*, Powers> all;
   for (const Node* node : placement.judged) all[node].assign(Channels(node->type()), 1);
   ByChannel importance(placement.sites.size());
-  const std::vector<const Node*> nodes = AllNodes(prepared);
-  for (const Node* node : std::views::reverse(nodes)) {
+  std::vector<const Node*> nodes = AllNodes(prepared);
+  std::ranges::reverse(nodes);
+  for (const Node* node : nodes) {
     if (node->types().empty() || node->type().elements() == 0 || node->inputs().empty()) continue;
     Powers powers = std::move(all[node]);
     if (powers.empty() || !std::isnormal(Mean(powers))) powers.assign(Channels(node->type()), 1);

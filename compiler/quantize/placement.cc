@@ -3,7 +3,6 @@
 #include "compiler/quantize/placement.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "absl/container/flat_hash_set.h"
 #include "compiler/ir/boundary.h"
@@ -113,7 +112,7 @@ class Placer {
 
   Placement Run() && {
     for (const Node* node : nodes_) placement_.roles[node] = Offer(*node);
-    for (const Node* node : std::views::reverse(nodes_)) Demand(*node);
+    std::for_each(nodes_.rbegin(), nodes_.rend(), [&](const Node* node) { Demand(*node); });
     absl::flat_hash_set<const Node*> visible;
     for (const Node* output : graph_.outputs()) FindJudged(output, visible, placement_.judged);
     for (const Node* node : nodes_) {
