@@ -1,26 +1,13 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//compiler/integration:aotc_library.bzl", "aotc_library")
 load("//third_party:python.bzl", "aotc_py_binary", "aotc_py_test")
-load(":kernel_tests.bzl", "kernel_test")
+load("//third_party/toolchains:microcontrollers.bzl", "MICROCONTROLLERS")
+load(":kernel_tests.bzl", "CPU_OF_TARGET", "kernel_test")
 
 exports_files(["run_on_board.sh"])
 
 # Between them, these targets use every row of the kernel table.
-CPU_OF_TARGET = {
-    "aarch64": "aarch64",
-    "aarch64-dotprod": "aarch64",
-    "aarch64-i8mm": "aarch64",
-    "armv7-neon": "armv7",
-    "cortex-a53": "aarch64",
-    "cortex-a55": "aarch64",
-    "cortex-m4": "armv7e-mf",
-    "scalar": "x86_64",
-    "x86-64": "x86_64",
-    "x86-64-avx2": "x86_64",
-    "x86-64-avx512": "x86_64",
-    "x86-64-avx512vnni": "x86_64",
-    "x86-64-avxvnni": "x86_64",
-}
+XNNPACK_TARGETS = CPU_OF_TARGET.keys() + ["cortex-m4"]
 
 FP16_TARGETS = [
     "aarch64-dotprod",
@@ -50,39 +37,24 @@ genrule(
 
 [kernel_test(
     name = "xnnpack_on_" + target.replace("-", "_"),
-    cpu = cpu,
     flags = ["--kernels=xnnpack"],
     model = "xnnpack_kernels.tflite",
     target = target,
-) for target, cpu in CPU_OF_TARGET.items()]
+) for target in XNNPACK_TARGETS]
 
-# One target for each ARM backend of the runtime. tests/parity has the others.
+# One target for each NEON backend, and each microcontroller. tests/parity has the others.
 [kernel_test(
     name = "own_on_" + target.replace("-", "_"),
-    cpu = CPU_OF_TARGET[target],
     model = "own_kernels.tflite",
     target = target,
 ) for target in [
     "aarch64",
     "aarch64-dotprod",
     "armv7-neon",
-    "cortex-m4",
-]]
-
-# The Cortex-M4 runs these too. tests/microcontrollers builds them for their own cores.
-[kernel_test(
-    name = "own_on_" + target.replace("-", "_"),
-    cpu = "armv7e-mf",
-    model = "own_kernels.tflite",
-    target = target,
-) for target in [
-    "cortex-m0plus",
-    "cortex-m3",
-]]
+] + MICROCONTROLLERS.keys()]
 
 [kernel_test(
     name = "fp16_on_" + target.replace("-", "_"),
-    cpu = "aarch64",
     flags = ["--precision=fp16"],
     model = "fp16_kernels.tflite",
     target = target,
@@ -108,7 +80,7 @@ genrule(
             declared $(location fp16_kernels.tflite) --target $$target --precision fp16
         done >>$@
     """.format(
-        " ".join(CPU_OF_TARGET),
+        " ".join(XNNPACK_TARGETS),
         " ".join(FP16_TARGETS),
     ),
     target_compatible_with = HOST_ONLY,
@@ -164,9 +136,8 @@ cc_test(
 FIRMWARE_TARGET = select({
     "@platforms//cpu:aarch64": "aarch64",
     "@platforms//cpu:armv7": "armv7-neon",
-    "@platforms//cpu:armv7e-mf": "cortex-m4",
     "//conditions:default": "x86-64",
-})
+} | {"//third_party/toolchains:is_" + name: name for name in MICROCONTROLLERS})
 
 aotc_library(
     name = "whole",
@@ -203,6 +174,10 @@ cc_test(
         "expect.h",
         "firmware_test.cc",
     ],
+    target_compatible_with = select({
+        "@platforms//cpu:riscv32": HOST_ONLY,  # That is, never: it has no C++ library.
+        "//conditions:default": [],
+    }),
     deps = [
         ":digits",
         ":striped",

@@ -2,21 +2,38 @@
 
 load("//compiler/integration:aotc_library.bzl", "aotc_library")
 load("//third_party/machine:needs.bzl", "needs_constraints")
+load("//third_party/toolchains:microcontrollers.bzl", "MICROCONTROLLERS")
 
-def kernel_test(name, model, target, cpu, flags = []):
+CPU_OF_TARGET = {
+    "aarch64": "aarch64",
+    "aarch64-dotprod": "aarch64",
+    "aarch64-i8mm": "aarch64",
+    "armv7-neon": "armv7",
+    "cortex-a53": "aarch64",
+    "cortex-a55": "aarch64",
+    "scalar": "x86_64",
+    "x86-64": "x86_64",
+    "x86-64-avx2": "x86_64",
+    "x86-64-avx512": "x86_64",
+    "x86-64-avx512vnni": "x86_64",
+    "x86-64-avxvnni": "x86_64",
+}
+
+def kernel_test(name, model, target, flags = []):
     """Defines NAME_test, which passes if integer results have the evaluator's exact bits.
 
     Args:
       name: The model's name.
       model: A .tflite file.
-      target: As for --target.
-      cpu: The platform's CPU. Other platforms skip the test.
+      target: As for --target. Platforms of other CPUs skip the test.
       flags: More flags for aotc.
     """
-    compatible = ["@platforms//cpu:" + cpu]
     copts = ["-DAOTC_HARNESS_STEPS=0"]
-    if cpu != "armv7e-mf":  # There, assert would bring in the heap.
-        copts.append("-DAOTC_XNNPACK_ASSERTS")
+    if target in MICROCONTROLLERS:
+        compatible = ["//third_party/toolchains:is_" + target]
+    else:
+        compatible = ["@platforms//cpu:" + CPU_OF_TARGET[target]]
+        copts.append("-DAOTC_XNNPACK_ASSERTS")  # Only here, since assert brings in the heap.
     if target.startswith("x86-64-"):  # Other platforms are emulated, with every extension.
         compatible += needs_constraints([target])
     aotc_library(
