@@ -36,6 +36,7 @@ struct Target {
   Platform platform;
   Toolchain toolchain;
 
+  bool MayLackFpu() const { return !Has(kSse2) && !Has(kNeon); }
   bool Has(Features needed) const { return (isa.features & needed) == needed; }
   // Of buffers and packed weights: a cache line where there are vectors and caches.
   int64_t alignment() const { return isa.simd.lanes > 1 && core->l1.bytes > 0 ? 64 : 16; }

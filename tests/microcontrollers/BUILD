@@ -24,6 +24,19 @@ aotc_py_test(
 )
 
 aotc_py_test(
+    name = "estimates_test",
+    srcs = ["estimates_test.py"],
+    data = ["//compiler:aotc"],
+    env = {"AOTC": "$(rootpath //compiler:aotc)"},
+    some_need = [
+        "aarch64",
+        "cortex-m",
+        "riscv",
+    ],
+    deps = [":chains"],
+)
+
+aotc_py_test(
     name = "kernels_test",
     timeout = "long",
     srcs = ["kernels_test.py"],

@@ -92,6 +92,7 @@ def add_cheap_ops(c):
     for name in ("Add", "Mul"):
         c.case(name.upper(), [x, y], options(name), c.kind("int8"))
     c.case("MAXIMUM", [x, c.input(x.shape, Kind.of(x))])
+    c.case("RESIZE_BILINEAR", [x, c.constant([4, 5])], options("ResizeBilinear"))
     halves = c.op("RESHAPE", [x, c.constant([6, 2, 11])])
     c.case("TRANSPOSE", [halves, c.constant([0, 2, 1])])
     weights = c.weights((300, 22), "int8")

@@ -17,7 +17,12 @@ enum class Form { kVector, kFunction, kByLane };  // A function is a template on
 struct Operation {
   std::string_view name;
   Form form = Form::kVector;
+  bool partial = false;  // Some finite operands give NaN.
 };
+
+constexpr Operation Partial(std::string_view name, Form form = Form::kVector) {
+  return {name, form, true};
+}
 
 template <typename Kind>
 struct Row {
@@ -39,15 +44,15 @@ constexpr Row<UnaryKind> kUnary[] = {
     {UnaryKind::kGeluTanh, {"GeluTanh", Form::kFunction}},
     {UnaryKind::kHardSwish, {"HardSwish", Form::kFunction}},
     {UnaryKind::kLeakyRelu, {"Prelu"}},
-    {UnaryKind::kLog, {"Log", Form::kFunction}},
+    {UnaryKind::kLog, Partial("Log", Form::kFunction)},
     {UnaryKind::kLogicalNot, {}, {"LogicalNot"}},
     {UnaryKind::kNeg, {"Neg"}, {"IntegerNeg"}},
     {UnaryKind::kRound, {"Nearest"}},
-    {UnaryKind::kRsqrt, {"Rsqrt"}},
+    {UnaryKind::kRsqrt, Partial("Rsqrt")},
     {UnaryKind::kSigmoid, {"Sigmoid", Form::kFunction}},
     {UnaryKind::kSign, {"Sign"}, {"Sign"}},
     {UnaryKind::kSin, {"Sin", Form::kFunction}},
-    {UnaryKind::kSqrt, {"Sqrt"}},
+    {UnaryKind::kSqrt, Partial("Sqrt")},
     {UnaryKind::kSquare, {"Square"}, {"Square"}},
     {UnaryKind::kSwish, {"Swish", Form::kFunction}},
     {UnaryKind::kTanh, {"Tanh", Form::kFunction}},
@@ -57,15 +62,15 @@ constexpr Row<BinaryKind> kBinary[] = {
     {BinaryKind::kAdd, {"Add"}, {"Add"}},
     {BinaryKind::kSub, {"Sub"}, {"Sub"}},
     {BinaryKind::kMul, {"Mul"}, {"Mul"}},
-    {BinaryKind::kDiv, {"Div"}, {"Quotient", Form::kByLane}},
+    {BinaryKind::kDiv, Partial("Div"), {"Quotient", Form::kByLane}},
     {BinaryKind::kMin, {"Minimum"}, {"Minimum"}},
     {BinaryKind::kMax, {"Maximum"}, {"Maximum"}},
     {BinaryKind::kSquaredDifference, {"SquaredDifference"}, {"SquaredDifference"}},
     {BinaryKind::kPrelu, {"Prelu"}},
-    {BinaryKind::kPow, {"Pow", Form::kByLane}, {"IntegerPow", Form::kByLane}},
+    {BinaryKind::kPow, Partial("Pow", Form::kByLane), {"IntegerPow", Form::kByLane}},
     {BinaryKind::kAtan2, {"Atan2", Form::kByLane}},
-    {BinaryKind::kFloorDiv, {"FloorDiv"}, {"IntegerFloorDiv", Form::kByLane}},
-    {BinaryKind::kFloorMod, {"FloorMod", Form::kByLane}, {"IntegerFloorMod", Form::kByLane}},
+    {BinaryKind::kFloorDiv, Partial("FloorDiv"), {"IntegerFloorDiv", Form::kByLane}},
+    {BinaryKind::kFloorMod, Partial("FloorMod", Form::kByLane), {"IntegerFloorMod", Form::kByLane}},
     {BinaryKind::kBitwiseXor, {}, {"Xor"}},
     {BinaryKind::kShiftRight, {}, {"ShiftRight"}},
     {BinaryKind::kEqual, {"Equal"}, {"Equal"}},
@@ -92,18 +97,15 @@ Expr Apply(Literal type, Literal fields, Form form, DType result, const std::vec
     values.emplace_back(expr.value);
     cycles += expr.cycles;
   }
-  return {Runtime("Of", types), Braces(values), result, cycles};
+  const bool makes_nan = result == kF32 && std::ranges::any_of(terms, &Expr::makes_nan);
+  return {Runtime("Of", types), Braces(values), result, cycles, makes_nan};
 }
 
 Expr Apply(std::string_view name, DType result, const std::vector<Expr>& terms) {
-  return Apply(Runtime(absl::StrCat("op::", name)), {}, Form::kVector, result, terms);
+  return OperationExpr(name, {}, result, terms);
 }
 
 Expr Number(float value) { return {Runtime("Number", {"float"}), Braces({value}), kF32}; }
-
-Expr Integer(int64_t value, DType dtype) {
-  return {Runtime("Number", {dtype == kI64 ? "int64_t" : "int32_t"}), Braces({value}), dtype};
-}
 
 Expr Cast(const Expr& x, DType to) {
   return Apply(Runtime("op::Cast", {CType(to)}), {}, Form::kByLane, to, {x});
@@ -150,7 +152,7 @@ Expr PlainConversion(Expr x, DType to) {
 Expr Centered(Expr x, int32_t zero_point) {
   if (zero_point != 0) {
     if (x.dtype == kI32) x = Cast(x, kI64);
-    x = Apply("Sub", x.dtype, {x, Integer(zero_point, x.dtype)});
+    x = Apply("Sub", x.dtype, {x, IntegerExpr(zero_point, x.dtype)});
   }
   return PlainConversion(x, kF32);
 }
@@ -181,7 +183,7 @@ Expr Conversion(const std::vector<Expr>& inputs, const ElementType& from, const 
                          : Times(x, 1 / to.scale());
   if (to.dtype == kI32) return WideRequantization(steps, 0, 1, to);
   return Apply(Runtime("StepRounding"), RoundingLiteral(spec, to), Form::kVector, to.dtype,
-               {steps});
+               {steps.makes_nan ? Apply("ZeroForNan", kF32, {steps}) : steps});
 }
 
 template <typename Kind, size_t kCount>
@@ -192,17 +194,29 @@ Expr FromTable(const Row<Kind> (&table)[kCount], Kind kind, DType result,
   const Operation& operation = inputs[0].dtype == kF32 ? row.on_floats : row.on_integers;
   std::vector<Field> arguments;
   if (operation.form == Form::kFunction) arguments.emplace_back("fused", may_fuse);
-  return Wrapped(Apply(Runtime(absl::StrCat("op::", operation.name), arguments), {}, operation.form,
-                       result, inputs));
+  Expr expr = Apply(Runtime(absl::StrCat("op::", operation.name), arguments), {}, operation.form,
+                    result, inputs);
+  expr.makes_nan |= operation.partial;
+  return Wrapped(expr);
 }
 
 }  // namespace
 
 std::string_view LaneType(DType dtype) { return CType(dtype == kC64 ? kI64 : dtype); }
 
+Expr IntegerExpr(int64_t value, DType dtype) {
+  return {Runtime("Number", {dtype == kI64 ? "int64_t" : "int32_t"}), Braces({value}), dtype};
+}
+
+Expr OperationExpr(std::string_view name, Literal fields, DType result,
+                   const std::vector<Expr>& terms, bool by_lane) {
+  return Apply(Runtime(absl::StrCat("op::", name)), std::move(fields),
+               by_lane ? Form::kByLane : Form::kVector, result, terms);
+}
+
 Expr NumberExpr(const Tensor& tensor) {
   const DType dtype = tensor.type().dtype();
-  return dtype == kF32 ? Number(tensor.data<float>()[0]) : Integer(tensor.Integer(0), dtype);
+  return dtype == kF32 ? Number(tensor.data<float>()[0]) : IntegerExpr(tensor.Integer(0), dtype);
 }
 
 Expr NodeExpr(const Node& node, const std::vector<Expr>& inputs, bool may_fuse) {

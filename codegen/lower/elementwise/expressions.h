@@ -17,11 +17,18 @@ struct Expr {
   Literal type;
   Literal value;
   DType dtype;
-  int64_t cycles = 0;  // For one vector, roughly.
+  int64_t cycles = 0;      // For one vector, roughly.
+  bool makes_nan = false;  // From some finite operands.
 };
 
 // The type that a formula loads or stores. It only ever moves a c64, as eight bytes.
 std::string_view LaneType(DType dtype);
+
+Expr IntegerExpr(int64_t value, DType dtype);
+
+// `fields` initializes the struct op::NAME.
+Expr OperationExpr(std::string_view name, Literal fields, DType result,
+                   const std::vector<Expr>& terms, bool by_lane = false);
 
 // The first element of a tensor.
 Expr NumberExpr(const Tensor& tensor);

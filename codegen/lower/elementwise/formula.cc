@@ -6,12 +6,14 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "codegen/lower/core/arguments.h"
 #include "codegen/lower/core/copy.h"
 #include "codegen/lower/core/loop_nest.h"
+#include "codegen/lower/elementwise/estimate.h"
 #include "codegen/lower/elementwise/expressions.h"
 #include "codegen/program/literals.h"
 #include "compiler/ops/elementwise.h"
@@ -29,7 +31,7 @@ int64_t InnerStep(const View& view) {
   return 1;
 }
 
-class FormulaBuilder {
+class FormulaBuilder : FormulaOperands {
  public:
   FormulaBuilder(const Node& node, Lowering& lowering)
       : root_(MainNode(node)),
@@ -66,13 +68,26 @@ class FormulaBuilder {
       shape[quantization.axis] = std::ssize(quantization.scales);
       const Tensor scales = Tensor::Of(
           {{}, shape}, std::vector<double>(quantization.scales.begin(), quantization.scales.end()));
-      inputs.push_back(Read(lowering_.Weights(scales).BroadcastTo(node.type().shape)));
+      inputs.push_back(ExprOf(scales));
     }
-    return NodeExpr(node, inputs, /*may_fuse=*/!exact_);
+    const Expr expr = NodeExpr(node, inputs, /*may_fuse=*/!exact_);
+    return lowering_.target().MayLackFpu() ? WithEstimate(node, expr, *this) : expr;
   }
 
-  Expr ExprOf(Value value) {
-    if (fused_ && !value.node->inputs().empty()) return Expand(*value.node);
+  bool Computes(Value value) const override { return fused_ && !value.node->inputs().empty(); }
+
+  Expr ExprOf(const Tensor& weights) override {
+    return Read(lowering_.Weights(weights).BroadcastTo(root_.type().shape));
+  }
+
+  Expr ExprOf(Value value) override {
+    if (const auto found = exprs_.find(value); found != exprs_.end()) return found->second;
+    const Expr expr = NewExprOf(value);
+    return exprs_[value] = expr;
+  }
+
+  Expr NewExprOf(Value value) {
+    if (Computes(value)) return Expand(*value.node);
     const Tensor* constant = value.constant();
     if (constant && constant->IsSplat() && value.type().dtype() != DType::kC64) {
       return NumberExpr(*constant);
@@ -93,6 +108,7 @@ class FormulaBuilder {
   bool fused_;
   bool exact_;
   Lowering& lowering_;
+  absl::flat_hash_map<Value, Expr> exprs_;
   std::vector<View> views_;
   std::vector<std::string_view> names_;
 };

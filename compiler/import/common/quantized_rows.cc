@@ -36,22 +36,31 @@ struct Exponentials {
     constexpr double kCoarseUnit = 0x1p22, kFineUnit = 0x1p32;
     unit = SumType(x, kCoarseUnit).dtype == DType::kI32 ? kCoarseUnit : kFineUnit;
     const double step = beta * x.type().element.scale();
-    const auto look_up = [&](Value index, double first, double stride) {
-      std::vector<double> table(kByteValues);
-      for (int i = 0; i < kByteValues; ++i) table[i] = first * std::exp(-step * stride * i);
-      return b.Add(Gather{}, {b.Constant(Tensor::Of({{}, {kByteValues}}, table)), index});
+    const auto table = [&](double first, double stride) {
+      std::vector<double> entries(kByteValues);
+      for (int i = 0; i < kByteValues; ++i) entries[i] = first * std::exp(-step * stride * i);
+      return b.Constant(Tensor::Of({{}, {kByteValues}}, entries));
+    };
+    const auto look_up = [&](Value entries, Value index) {
+      return b.Add(Gather{}, {entries, index});
+    };
+    const auto rounded = [&](Value real) {
+      return b.Convert(b.Binary(kAdd, real, b.Scalar(0.5F)), SumType(x, unit));
     };
     const Value stored = Stored(b, x);
     steps_below = b.Binary(kSub, AlongRows(b, ReduceKind::kMax, stored), stored);
+    Value whole;
     if (ByteSize(x.type().dtype()) == 1) {
-      shares = look_up(steps_below, unit, 1);
+      const Value entries = table(unit, 1);
+      shares = look_up(entries, steps_below);
+      whole = look_up(rounded(entries), steps_below);
     } else {
       const Value high = b.Binary(kShiftRight, steps_below, Integer(b, 8));
       const Value low = b.Binary(kSub, steps_below, b.Binary(kMul, high, Integer(b, kByteValues)));
-      const Value coarse = look_up(high, unit, kByteValues);
-      shares = b.Binary(kMul, coarse, look_up(low, 1, 1));
+      const Value coarse = look_up(table(unit, kByteValues), high);
+      shares = b.Binary(kMul, coarse, look_up(table(1, 1), low));
+      whole = rounded(shares);
     }
-    const Value whole = b.Convert(b.Binary(kAdd, shares, b.Scalar(0.5F)), SumType(x, unit));
     sum = b.Convert(AlongRows(b, ReduceKind::kSum, whole), {});
   }
 

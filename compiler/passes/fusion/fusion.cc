@@ -146,14 +146,31 @@ bool CostsNothing(const Node& node) {
          node.As<Transpose>() || node.As<Slice>() || node.As<Broadcast>();
 }
 
+// To dequantize bytes costs less than to store floats, so each loop that reads them does it.
+bool IsRepeatedInUsers(const Node& node) {
+  if (!node.As<Convert>() || !IsFloat(node.result())) return false;
+  const ElementType& from = node.input().type().element;
+  return IsQuantized8(from) && !from.quantization.per_channel() && !node.input().constant() &&
+         std::ranges::all_of(node.result().users(),
+                             [](const Node* user) { return IsFusibleElementwise(*user); });
+}
+
 // A tree of elementwise nodes of one shape, each used once => a fusion. Bit-exact.
 int64_t FuseElementwise(Rewriter& rewriter) {
   std::vector<std::vector<Node*>> waiting;  // Each tree's last member waits for its user.
+  absl::flat_hash_set<const Node*> repeated;
   int64_t fused = 0;
   const auto finish = [&](const std::vector<Node*>& tree) {
     if (tree.size() > 1 && Fuse(tree, tree.back(), *tree.back(), rewriter)) ++fused;
   };
   for (Node* node : Snapshot(rewriter.graph())) {
+    const auto feeds = [&](const std::vector<Node*>& branch) {
+      return branch.back()->result().SoleUser() == node;
+    };
+    if (IsRepeatedInUsers(*node) && std::ranges::none_of(waiting, feeds)) {
+      repeated.insert(node);
+      continue;
+    }
     if (!IsFusibleElementwise(*node)) {
       if (CostsNothing(*node)) continue;
       // To wait past other work would keep all their operands alive.
@@ -162,10 +179,13 @@ int64_t FuseElementwise(Rewriter& rewriter) {
     }
     std::vector<Node*> tree;
     std::erase_if(waiting, [&](const std::vector<Node*>& branch) {
-      const bool joins = branch.back()->result().SoleUser() == node;
+      const bool joins = feeds(branch);
       if (joins) tree.insert(tree.end(), branch.begin(), branch.end());
       return joins;
     });
+    for (const Value input : node->inputs()) {
+      if (repeated.contains(input.node)) tree.push_back(input.node);
+    }
     if (tree.empty() && node->As<Bitcast>()) continue;  // Alone it is a view.
     tree.push_back(node);
     const Node* user = node->result().SoleUser();

@@ -6,6 +6,7 @@
 #define AOTC_RUNTIME_KERNELS_ELEMENTWISE_FORMULA_H_
 
 #include "runtime/core/pointer_list.h"
+#include "runtime/kernels/elementwise/estimate.h"
 #include "runtime/kernels/elementwise/map.h"
 #include "runtime/kernels/elementwise/operations.h"
 #include "runtime/simd/lanes.h"

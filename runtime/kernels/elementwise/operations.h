@@ -99,6 +99,8 @@ AOTC_OPERATION(Sqrt, (V x), SquareRoot(x));
 AOTC_OPERATION(Rsqrt, (V x), 1.0F / SquareRoot(x));
 AOTC_OPERATION(Div, (V a, V b), a / b);
 AOTC_OPERATION(FloorDiv, (V a, V b), RoundDown(a / b));
+// NOLINTNEXTLINE(misc-redundant-expression): false in the lanes that hold NaN.
+AOTC_OPERATION(ZeroForNan, (V x), x == x ? x : V{});
 AOTC_OPERATION(Prelu, (V a, V b), a < 0.0F ? a * b : a);
 AOTC_OPERATION(Pow, (V a, V b), __builtin_powf(a, b));
 AOTC_OPERATION(Atan2, (V a, V b), __builtin_atan2f(a, b));
@@ -198,8 +200,7 @@ struct Cast {
 // Rounds toward zero and saturates. NaN gives zero.
 struct FloatToInteger {
   AOTC_INLINE I32 operator()(F32 x) const {
-    // NOLINTNEXTLINE(misc-redundant-expression): false in the lanes that hold NaN.
-    const F32 inside = FloatLimits{-0x1p31F, 0x1p31F - 128}.Apply(x == x ? x : F32{});
+    const F32 inside = FloatLimits{-0x1p31F, 0x1p31F - 128}.Apply(ZeroForNan()(x));
     return x >= 0x1p31F ? Splat(int32_t{INT32_MAX}) : Truncate(inside);
   }
 };

@@ -3,6 +3,7 @@
 #ifndef AOTC_RUNTIME_KERNELS_MOVEMENT_RESIZE_H_
 #define AOTC_RUNTIME_KERNELS_MOVEMENT_RESIZE_H_
 
+#include "runtime/kernels/integer_float.h"
 #include "runtime/kernels/movement/copy.h"
 #include "runtime/kernels/requantize.h"
 #include "runtime/simd/lanes.h"
@@ -16,6 +17,10 @@ struct ResizeTap {
   int32_t high;
   float weight;  // Of `high`. It is a whole number of 2048ths for int8, and of 1024ths for int16.
 };
+
+AOTC_INLINE int32_t WholeWeight(float weight) {
+  return kSoftFloat ? IntegerFloat::Of(weight).Nearest() : static_cast<int32_t>(weight);
+}
 
 struct ResizeParams {
   int32_t rows;
@@ -85,7 +90,7 @@ class Blend<int16_t> {
     const auto between = [&](int left) AOTC_INLINE_LAMBDA {
       const I32 low = LoadLanes(corners[left] + channel, access);
       const I32 high = LoadLanes(corners[left + 1] + channel, access);
-      return low * kOne + (high - low) * static_cast<int32_t>(across);
+      return low * kOne + (high - low) * WholeWeight(across);
     };
     above_ = between(0);
     slope_ = between(2) - above_;
@@ -94,7 +99,7 @@ class Blend<int16_t> {
   // The exact sum has 37 bits, so its lowest ten are kept apart. Halves round away from zero.
   template <typename Access>
   AOTC_INLINE void Write(int16_t* to, float down, Access access) const {
-    const auto weight = static_cast<int32_t>(down);
+    const auto weight = WholeWeight(down);
     const I32 coarse = above_ + (slope_ >> kBits) * weight;
     const I32 fine = (slope_ & (kOne - 1)) * weight;
     const I32 sign = (coarse + (fine >> kBits)) >> 31;
@@ -120,7 +125,7 @@ class Blend<int8_t> {
     const ByteSource a(corners[0] + channel, access), b(corners[1] + channel, access);
     const ByteSource c(corners[2] + channel, access), d(corners[3] + channel, access);
     const auto between = [across](I32 low, I32 high) AOTC_INLINE_LAMBDA {
-      return low * (1 << kBits) + (high - low) * static_cast<int32_t>(across);
+      return low * (1 << kBits) + (high - low) * WholeWeight(across);
     };
     AOTC_UNROLL
     for (int v = 0; v < 4; ++v) {
@@ -133,7 +138,7 @@ class Blend<int8_t> {
   template <typename Access>
   AOTC_INLINE void Write(int8_t* to, float down, Access access) const {
     access.Write(to, Int8Limits{0, -128, 127}.Apply([&](int v) AOTC_INLINE_LAMBDA {
-      return (above_[v] + slope_[v] * static_cast<int32_t>(down)) >> (2 * kBits);
+      return (above_[v] + slope_[v] * WholeWeight(down)) >> (2 * kBits);
     }));
   }
 
