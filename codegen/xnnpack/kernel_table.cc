@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -11,17 +12,22 @@ namespace aotc {
 namespace {
 
 constexpr Features kAny = 0;
+constexpr Features kAnyNeon = kAarch32 | kAarch64 | kNeonDot | kNeonI8mm | kFp16;
 constexpr XnnpackNeeds kA53 = {kAarch64, &kCortexA53};
 constexpr XnnpackNeeds kA55 = {kNeonDot, &kCortexA55};
+constexpr XnnpackNeeds kA76 = {kNeonDot, &kCortexA76};
 
 // Within a family, the better kernel comes first. Scalar kernels that round are "fmagic": they
 // clamp between scaling and rounding, so no compiler can fuse the two.
 // clang-format off
 constexpr XnnpackKernel kKernels[] = {
     {"f32-igemm", kAvx512, "7x32-minmax-avx512f-broadcast", "7x32__avx512f_broadcast", 7, 32},
+    {"f32-igemm", kAvx512, "8x32-minmax-avx512f-broadcast", "8x32__avx512f_broadcast", 8, 32},
+    {"f32-igemm", kAvx512, "8x16-minmax-avx512f-broadcast", "8x16__avx512f_broadcast", 8, 16},
     {"f32-igemm", kAvx512, "1x32-minmax-avx512f-broadcast", "1x32__avx512f_broadcast", 1, 32},
     {"f32-igemm", kAvx2, "6x16-minmax-fma3-broadcast", "6x16__fma3_broadcast", 6, 16},
     {"f32-igemm", kAvx2, "4x16-minmax-fma3-broadcast", "4x16__fma3_broadcast", 4, 16},
+    {"f32-igemm", kAvx2, "8x8-minmax-fma3-broadcast", "8x8__fma3_broadcast", 8, 8},
     {"f32-igemm", kAvx2, "1x16-minmax-fma3-broadcast", "1x16__fma3_broadcast", 1, 16},
     {"f32-igemm", kSse2, "4x8-minmax-sse-load1", "4x8__sse_load1", 4, 8},
     {"f32-igemm", kSse2, "1x8-minmax-sse-load1", "1x8__sse_load1", 1, 8},
@@ -29,6 +35,8 @@ constexpr XnnpackKernel kKernels[] = {
     {"f32-igemm", kA53, "1x8-minmax-asm-aarch64-neonfma-cortex-a53-prfm", "1x8__asm_aarch64_neonfma_cortex_a53_prfm", 1, 8},
     {"f32-igemm", kA55, "6x8-minmax-asm-aarch64-neonfma-cortex-a55", "6x8__asm_aarch64_neonfma_cortex_a55", 6, 8},
     {"f32-igemm", kA55, "1x8-minmax-asm-aarch64-neonfma-cortex-a53", "1x8__asm_aarch64_neonfma_cortex_a53", 1, 8},
+    {"f32-igemm", kA76, "6x8-minmax-asm-aarch64-neonfma-cortex-a75", "6x8__asm_aarch64_neonfma_cortex_a75", 6, 8},
+    {"f32-igemm", kA76, "4x8-minmax-asm-aarch64-neonfma-cortex-a75", "4x8__asm_aarch64_neonfma_cortex_a75", 4, 8},
     {"f32-igemm", kAarch64, "6x8-minmax-asm-aarch64-neonfma-cortex-a75-prfm", "6x8__asm_aarch64_neonfma_cortex_a75_prfm", 6, 8},
     {"f32-igemm", kAarch64, "1x8-minmax-asm-aarch64-neonfma-cortex-a75-prfm", "1x8__asm_aarch64_neonfma_cortex_a75_prfm", 1, 8},
     {"f32-igemm", kAarch32, "4x8-minmax-asm-aarch32-neon-cortex-a7", "4x8__asm_aarch32_neon_cortex_a7", 4, 8},
@@ -37,6 +45,8 @@ constexpr XnnpackKernel kKernels[] = {
     {"f32-igemm", kAny, "1x4-minmax-scalar", "1x4__scalar", 1, 4},
 
     {"qs8-qc8w-igemm", kAvx512Vnni, "7x16c8-minmax-avx512vnni-prfm", "7x16c8__avx512vnni_prfm", 7, 16, 8, 1, "XnnScalarParams", true},
+    {"qs8-qc8w-igemm", kAvx512Vnni, "8x16c8-minmax-avx512vnni", "8x16c8__avx512vnni", 8, 16, 8, 1, "XnnScalarParams", true},
+    {"qs8-qc8w-igemm", kAvx512Vnni, "8x16c4-minmax-avx512vnni", "8x16c4__avx512vnni", 8, 16, 4, 1, "XnnScalarParams", true},
     {"qs8-qc8w-igemm", kAvx512Vnni, "1x16c8-minmax-avx512vnni-prfm", "1x16c8__avx512vnni_prfm", 1, 16, 8, 1, "XnnScalarParams", true},
     {"qs8-qc8w-igemm", kAvx512, "7x16c8-minmax-fp32-avx512skx-prfm", "7x16c8__avx512skx_prfm", 7, 16, 8},
     {"qs8-qc8w-igemm", kAvx512, "1x16c8-minmax-fp32-avx512skx-prfm", "1x16c8__avx512skx_prfm", 1, 16, 8},
@@ -108,6 +118,7 @@ constexpr XnnpackKernel kKernels[] = {
     {"f32-dwconv", kAny, "25p1c-minmax-scalar-acc2", "25p1c__scalar_acc2", 25, 1},
 
     {"qs8-qc8w-dwconv", kAvx512, "9p32c-minmax-fp32-avx512skx-mul32", "9p32c__avx512skx_mul32", 9, 32},
+    {"qs8-qc8w-dwconv", kAvx512, "9p16c-minmax-fp32-avx512skx-mul32", "9p16c__avx512skx_mul32", 9, 16},
     {"qs8-qc8w-dwconv", kAvx512, "25p32c-minmax-fp32-avx512skx-mul32", "25p32c__avx512skx_mul32", 25, 32},
     {"qs8-qc8w-dwconv", kAvx2, "9p16c-minmax-fp32-avx2-mul32", "9p16c__avx2_mul32", 9, 16},
     {"qs8-qc8w-dwconv", kAvx2, "25p16c-minmax-fp32-avx2-mul32", "25p16c__avx2_mul32", 25, 16},
@@ -229,6 +240,20 @@ constexpr XnnpackKernel kKernels[] = {
 };
 // clang-format on
 
+// On NEON, each indirect kernel has a twin of the same name for one run of terms, which is quicker.
+std::vector<XnnpackKernel> WithPlainTwins() {
+  std::vector<XnnpackKernel> kernels(std::begin(kKernels), std::end(kKernels));
+  for (const auto& [indirect, plain] : {std::pair("f32-igemm", "f32-gemm"),
+                                        {"f16-igemm", "f16-gemm"},
+                                        {"qs8-qc8w-igemm", "qs8-qc8w-gemm"}}) {
+    for (const XnnpackKernel& kernel : kKernels) {
+      if (kernel.family == indirect && (kernel.needs.features & kAnyNeon) != 0)
+        kernels.emplace_back(kernel).family = plain;
+    }
+  }
+  return kernels;
+}
+
 bool IsOneOf(std::string_view family, std::initializer_list<std::string_view> families) {
   return std::find(families.begin(), families.end(), family) != families.end();
 }
@@ -262,6 +287,7 @@ std::string XnnpackKernel::Symbol() const {
 std::string_view XnnpackKernel::Signature() const {
   if (absl::EndsWith(family, "-igemm")) return "IgemmKernel";
   if (absl::StartsWith(family, "qd8-")) return "DynamicGemmKernel";
+  if (absl::EndsWith(family, "-gemm")) return "GemmKernel";
   if (absl::EndsWith(family, "-dwconv")) return "DwconvKernel";
   if (absl::EndsWith(family, "-transposec")) return "TransposeKernel";
   if (family == "f32-raddstoreexpminusmax") return "ExpKernel";
@@ -273,11 +299,14 @@ bool XnnpackKernel::AddsProductsInInt16() const {
          (absl::StrContains(file, "-mlal") && !absl::StrContains(file, "-lane"));
 }
 
-absl::Span<const XnnpackKernel> AllXnnpackKernels() { return kKernels; }
+absl::Span<const XnnpackKernel> AllXnnpackKernels() {
+  static const std::vector<XnnpackKernel> kAll = WithPlainTwins();
+  return kAll;
+}
 
 std::vector<const XnnpackKernel*> XnnpackKernels(std::string_view family, const Target& target) {
   std::vector<const XnnpackKernel*> found;
-  for (const XnnpackKernel& kernel : kKernels) {
+  for (const XnnpackKernel& kernel : AllXnnpackKernels()) {
     const auto [features, core] = kernel.needs;
     if (kernel.family == family && target.Has(features) && (!core || core == target.core)) {
       found.push_back(&kernel);
@@ -293,7 +322,7 @@ const XnnpackKernel* FindXnnpackKernel(std::string_view family, const Target& ta
 
 std::vector<std::string> AllXnnpackSourcePaths() {
   std::set<std::string> paths;
-  for (const XnnpackKernel& kernel : kKernels) paths.insert(kernel.SourcePath());
+  for (const XnnpackKernel& kernel : AllXnnpackKernels()) paths.insert(kernel.SourcePath());
   return {paths.begin(), paths.end()};
 }
 

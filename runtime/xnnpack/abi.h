@@ -13,6 +13,10 @@ using IgemmKernel = void(size_t pixels, size_t channels, size_t depth, size_t in
                          const void** indirection, const void* weights, void* output,
                          size_t pixel_stride, size_t panel_stride, size_t input_offset,
                          const void* zero, const void* params);
+using GemmKernel = void(size_t pixels, size_t channels, size_t depth, const void* input,
+                        size_t input_stride, const void* weights, void* output, size_t pixel_stride,
+                        size_t panel_stride, const void* params);
+
 // `ranges` has a zero point and a scale for every row of the tile.
 using DynamicGemmKernel = void(size_t rows, size_t channels, size_t depth, const void* input,
                                size_t input_stride, const void* weights, float* output,

@@ -1,5 +1,4 @@
-// Convolution engines on XNNPACK's microkernels. Their pointer tables cover one tile and slide
-// along the staged block by an offset.
+// Convolution engines on XNNPACK's microkernels.
 #ifndef AOTC_RUNTIME_XNNPACK_CONV_H_
 #define AOTC_RUNTIME_XNNPACK_CONV_H_
 
@@ -9,7 +8,29 @@
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
-// Scratch starts with kPixels pointers for each tap.
+// For one run of terms.
+template <GemmKernel* kKernel, int kPixels, int kChannels, typename Params>
+struct XnnGemm {
+  using Output = typename Params::Element;
+  using Stager = CopyStager<Output>;
+
+  static AOTC_NOINLINE void Run(const Block<Output, Output>& given, const void* weights,
+                                const typename Params::Limits& limits, void* /*scratch*/) {
+    const auto block = given;  // A local copy, which no call can change.
+    const Params params(limits);
+    for (int line = 0; line < block.lines; ++line) {
+      for (int first = 0; first < block.pixels; first += kPixels) {
+        kKernel(Lesser(kPixels, block.pixels - first), block.channels,
+                block.taps.depth * sizeof(Output), block.input_strides.At(block.input, line, first),
+                block.input_strides.pixel * sizeof(Output), weights,
+                block.output_strides.At(block.output, line, first),
+                block.output_strides.pixel * sizeof(Output), kChannels * sizeof(Output), &params);
+      }
+    }
+  }
+};
+
+// Scratch starts with kPixels pointers for each tap, which slide along the block by an offset.
 template <IgemmKernel* kKernel, int kPixels, int kChannels, typename Params>
 struct XnnIgemm {
   using Output = typename Params::Element;
@@ -45,46 +66,6 @@ struct XnnIgemm {
         for (int m = 0; m < kPixels; ++m) {
           *pointers++ = block.input_strides.At(tap, 0, Lesser(m, pixels - 1));
         }
-      }
-    }
-  }
-};
-
-// Scratch starts with kTaps pointers for each of kPixels, column by column. Taps that the filter
-// lacks point at zeros, which follow the table.
-template <DwconvKernel* kKernel, int kTaps, int kPixels, typename Params>
-struct XnnDepthwise {
-  using Output = typename Params::Element;
-  using Stager = CopyStager<Output>;
-
-  static AOTC_NOINLINE void Run(const Block<Output, Output>& block, const void* weights,
-                                const typename Params::Limits& limits, void* scratch) {
-    const Params params(limits);
-    const Taps& taps = block.taps;
-    const auto** pointers = static_cast<const void**>(scratch);
-    const size_t pixel_bytes = block.channels * sizeof(Output);
-    void* zero = nullptr;
-    if (taps.rows * taps.cols < kTaps) {
-      zero = __builtin_memset(static_cast<void*>(pointers + kTaps * kPixels), 0, pixel_bytes);
-    }
-    for (int pixel = 0; pixel < Lesser(kPixels, block.pixels); ++pixel) {
-      const Output* input = block.input_strides.At(block.input, 0, pixel);
-      const void** next = pointers + pixel * kTaps;
-      for (int col = 0; col < taps.cols; ++col) {
-        for (int row = 0; row < taps.rows; ++row) {
-          *next++ = input + row * taps.row_step + col * taps.col_step;
-        }
-      }
-      while (next != pointers + (pixel + 1) * kTaps) *next++ = zero;
-    }
-    for (int line = 0; line < block.lines; ++line) {
-      for (int first = 0; first < block.pixels; first += kPixels) {
-        const ptrdiff_t offset = static_cast<ptrdiff_t>(line) * block.input_strides.row +
-                                 static_cast<ptrdiff_t>(first) * block.input_strides.pixel;
-        kKernel(block.channels, Lesser(kPixels, block.pixels - first), pointers, weights,
-                block.output_strides.At(block.output, line, first), kTaps * sizeof(void*),
-                block.output_strides.pixel * sizeof(Output) - pixel_bytes, offset * sizeof(Output),
-                zero, &params);
       }
     }
   }

@@ -51,6 +51,7 @@ genrule(
     "aarch64",
     "aarch64-dotprod",
     "armv7-neon",
+    "cortex-a76",
 ] + MICROCONTROLLERS.keys()]
 
 [kernel_test(

@@ -11,6 +11,7 @@ CPU_OF_TARGET = {
     "armv7-neon": "armv7",
     "cortex-a53": "aarch64",
     "cortex-a55": "aarch64",
+    "cortex-a76": "aarch64",
     "scalar": "x86_64",
     "x86-64": "x86_64",
     "x86-64-avx2": "x86_64",

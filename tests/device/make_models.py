@@ -22,6 +22,22 @@ def convolutions(net: Network) -> Sequence[Tensor]:
     return small, large, mixed, net.dense(net.reshape(large, (1, 5 * 7 * 37)), 21)
 
 
+def tile_shapes(net: Network) -> Sequence[Tensor]:
+    """Reaches XNNPACK's other tiles: for one pixel, for few channels and for rows of 6 to 8."""
+    x = net.conv(net.input((1, 7, 8, 5)), 61, (1, 1))
+    turned = net.transpose(x, [0, 2, 1, 3])
+    narrow = net.conv(x, 13, (2, 1), padding="VALID")
+    return (
+        net.conv(x, 61, (3, 3), padding="SAME"),
+        net.conv(x, 21, (2, 3), padding="VALID"),
+        net.conv(turned, 61, (3, 3), padding="SAME"),
+        net.conv(net.conv(x, 3, (1, 1)), 7, (2, 2), padding="SAME"),
+        net.conv(narrow, 21, (6, 7), stride=(2, 2), padding="VALID"),
+        net.depthwise(narrow, (3, 3), stride=(2, 2), padding="SAME"),
+        net.depthwise(net.input((1, 3, 43, 5)), (3, 2), dilation=(1, 2), padding="SAME"),
+    )
+
+
 def windows(net: Network) -> Sequence[Tensor]:
     """Reaches the corners of our own engines."""
     x = net.input((2, 7, 11, 70))
@@ -154,12 +170,14 @@ def main(folder: Path) -> None:
         with_lowest_weights(with_dynamic_range(build(separate_filters, Kind.FP32, "_lowest"))),
     ]
     elementwise = [build(float_elementwise, Kind.FP32), build(integer_elementwise, int8)]
+    tiles = [build(tile_shapes, Kind.FP32), build(tile_shapes, int8)]
+    tiles.append(with_lowest_weights(build(tile_shapes, int8, "_lowest")))
     own = [build(windows, int8), build(convolutions, Kind.UINT8), build(wide_filter, Kind.FP32)]
     own.append(build(deep_filters, int8))
     models = {
-        "xnnpack_kernels": side_by_side([*filters, *elementwise, int16_transpose()]),
+        "xnnpack_kernels": side_by_side([*filters, *tiles, *elementwise, int16_transpose()]),
         "own_kernels": side_by_side(filters + own),
-        "fp16_kernels": side_by_side([filters[0], build(residual_block, Kind.FP32)]),
+        "fp16_kernels": side_by_side([filters[0], tiles[0], build(residual_block, Kind.FP32)]),
         "classifier": build(classifier, int8),
     }
     for name, graph in models.items():

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -66,4 +67,4 @@ def test_fp16_layers_may_have_one_filter_and_different_biases(tmp_path):
         )
     flags = ["--target", "aarch64-dotprod", "--precision", "fp16"]
     _, report = compile_graph(net.finish(x), tmp_path, *flags)
-    assert sum("f16_igemm" in layer["kernel"] for layer in report["layers"]) == 6
+    assert sum(bool(re.search("f16_i?gemm", layer["kernel"])) for layer in report["layers"]) == 6

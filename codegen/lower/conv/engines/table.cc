@@ -37,7 +37,7 @@ constexpr Engine kEngines[] = {
     // Dual 16-bit multiplies.
     {kArmDsp, {P::kInt8}, {E::kInt8}, {kDepthwise, kRunTimeFilter}, ListDspDepthwise},
     // XNNPACK's microkernels for the target, from codegen/xnnpack/kernel_table.cc.
-    {kAnyCpu, {P::kFloat, P::kHalf, P::kInt8}, {E::kFloat, E::kInt8}, {kConvolution, kXnnpack}, ListXnnpackIgemm},
+    {kAnyCpu, {P::kFloat, P::kHalf, P::kInt8}, {E::kFloat, E::kInt8}, {kConvolution, kXnnpack}, ListXnnpackGemm},
     {kAnyCpu, {P::kFloat, P::kHalf, P::kInt8}, {E::kFloat, E::kInt8}, {kDepthwise, kXnnpack}, ListXnnpackDepthwise},
     {kAnyCpu, {P::kInt8}, {E::kDynamicRange}, {kConvolution, kXnnpack}, ListXnnpackDynamicRange},
     // One product at a time, for whatever else there is. Only XNNPACK has fp16.
