@@ -13,6 +13,7 @@
 #include "codegen/lower/conv/selection.h"
 #include "codegen/lower/conv/split.h"
 #include "codegen/lower/conv/transposed.h"
+#include "codegen/lower/conv/zero_share.h"
 #include "codegen/lower/core/copy.h"
 #include "codegen/lower/ops.h"
 #include "compiler/ir/status.h"
@@ -159,6 +160,7 @@ absl::Status LowerSumOfProducts(const Node& whole, Lowering& lowering) {
   const bool dynamic_range = problem.epilogue == Epilogue::kDynamicRange;
   problem.input = lowering.Read(node.input(), description.input,
                                 dynamic_range ? Layout::kDense : Layout::kChannels);
+  problem.zero_share = ExpectedZeroShare(lowering.Outer(node.input()));
   if (dynamic_range)
     QuantizeInput(problem, shape, node.As<Dense>() ? kHeight : kBatch, description.symmetric,
                   lowering);

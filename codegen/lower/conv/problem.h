@@ -48,6 +48,7 @@ struct ConvProblem {
   Window2D window;
   int64_t groups = 1;
   int32_t input_zero_point = 0;
+  double zero_share = 0;  // Of a float input, as a guess.
 
   Array filter;  // [all channels, rows, cols, depth], where a depthwise filter's depth is 1.
   int32_t filter_zero_point = 0;

@@ -49,6 +49,9 @@ class Lowering {
   // For the node being lowered.
   std::optional<int64_t> scratch_limit() const;
 
+  // What an input of a fusion's body stands for. Any other value stands for itself.
+  Value Outer(Value value) const;
+
   // Where a value is. Copies it, once, if it is not laid out as needed.
   View Read(Value value, Layout layout = Layout::kAny);
   View Read(Value value, const Shape& shape, Layout layout);
@@ -102,7 +105,6 @@ class Lowering {
   void OfferThroughMove(const Node& move, const View& place);
   View NewBuffer(Buffer buffer, DType dtype, Shape shape);
   absl::StatusOr<Program> LowerGraph(int64_t first_port, size_t carried);
-  Value Outer(Value value) const;
   View NewVariable(const std::string& name, const TensorType& type);
   View DeclareVariable(const std::string& name, const TensorType& type, std::string_view initial);
   void DeclareHistories();

@@ -6,18 +6,20 @@
 
 namespace aotc::codegen {
 
-ListVariants ListGemm;                                                        // gemm.cc
-ListVariants ListWinograd;                                                    // winograd.cc
-ListVariants ListSparse;                                                      // sparse.cc
-ListVariants ListFloatDepthwise, ListInt8Depthwise;                           // depthwise.cc
-ListVariants ListDepthwiseTiles;                                              // depthwise_tiles.cc
-ListVariants ListNarrow;                                                      // narrow.cc
-ListVariants ListDirect;                                                      // direct.cc
-ListVariants ListNeonGemm, ListNeonDepthwise;                                 // neon.cc
-ListVariants ListDspDepthwise;                                                // dsp.cc
-ListVariants ListMicroGemm;                                                   // micro_gemm.cc
-ListVariants ListMicroDepthwise;                                              // micro_depthwise.cc
-ListVariants ListXnnpackGemm, ListXnnpackDepthwise, ListXnnpackDynamicRange;  // xnnpack.cc
+ListVariants ListGemm;                                  // gemm.cc
+ListVariants ListWinograd;                              // winograd.cc
+ListVariants ListRectified;                             // rectified.cc
+ListVariants ListSparse;                                // sparse.cc
+ListVariants ListFloatDepthwise, ListInt8Depthwise;     // depthwise.cc
+ListVariants ListDepthwiseTiles;                        // depthwise_tiles.cc
+ListVariants ListNarrow;                                // narrow.cc
+ListVariants ListDirect;                                // direct.cc
+ListVariants ListNeonGemm, ListNeonDepthwise;           // neon.cc
+ListVariants ListDspDepthwise;                          // dsp.cc
+ListVariants ListMicroGemm;                             // micro_gemm.cc
+ListVariants ListMicroDepthwise;                        // micro_depthwise.cc
+ListVariants ListXnnpackGemm, ListXnnpackDynamicRange;  // xnnpack_gemm.cc
+ListVariants ListXnnpackDepthwise;                      // xnnpack_depthwise.cc
 
 // Tuning files tell a layer with a residual from one without.
 inline std::string_view ResidualSuffix(const ConvProblem& problem) {

@@ -20,6 +20,8 @@ constexpr Engine kEngines[] = {
     {kAnyCpu, {P::kFloat, P::kInt8}, {E::kFloat, E::kInt8}, {kConvolution, kResidual, kActivation}, ListWinograd},
     // Pixels go in the lanes, and zeros are not stored.
     {kAnyCpu, {P::kFloat}, {E::kFloat}, {kConvolution, kResidual}, ListSparse},
+    // Inputs that a ReLU made zero are skipped.
+    {kAnyCpu, {P::kFloat}, {E::kFloat}, {kConvolution, kResidual, kActivation}, ListRectified},
     // Where flash is short, weights that came in 4, 8 or 16 bits stay so.
     {kAnyCpu, {P::kFloat}, {E::kFloat}, {kConvolution, kDepthwise, kResidual}, ListNarrow},
     // The window slides in registers.
