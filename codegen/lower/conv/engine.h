@@ -18,7 +18,8 @@ struct Cost {
   double cycles;    // With everything in the nearest cache.
   int64_t scratch;  // The least that it can work in.
   int64_t weight_bytes;
-  double margin = 1;  // Its time must be under this share of another's, for it to win.
+  double margin = 1;        // Its time must be under this share of another's, for it to win.
+  bool prefetches = false;  // Its weights, so that loading them hides behind its arithmetic.
 };
 
 // One way to compute a problem, such as one size of tile.

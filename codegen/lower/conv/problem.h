@@ -98,6 +98,13 @@ bool TilesVertically(const ConvProblem& problem, int64_t tile_pixels);
 // Whether a kernel must take care not to multiply its filler by a NaN or an infinity.
 bool MaySpreadNan(const ConvProblem& problem, const Lowering& lowering);
 
+// Other tensors leave the weights a third of the second-level cache.
+inline int64_t WarmWeightBytes(const Core& core) { return core.l2.bytes / 3; }
+inline bool HasColdWeights(const ConvProblem& problem, const Core& core) {
+  return problem.terms() * problem.channels() * problem.filter.view.element_bytes() >
+         WarmWeightBytes(core);
+}
+
 // The largest sum of the magnitudes of one channel's integer weights, less their zero point.
 int64_t LargestWeightSum(const ConvProblem& problem);
 

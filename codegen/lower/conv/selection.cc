@@ -75,10 +75,11 @@ struct Ranked {
     const auto weight_bytes = static_cast<double>(cost.weight_bytes);
     score = cost.cycles + extra.cycles;
     if (core.cold_bytes_per_cycle > 0) {
-      // Other tensors leave the weights a third of the cache. Loads overlap arithmetic in part.
-      const double loading = std::max(weight_bytes - static_cast<double>(core.l2.bytes) / 3, 0.0) /
-                             core.cold_bytes_per_cycle;
-      score = std::max(score, loading) + std::min(score, loading) / 2;
+      // Loads overlap arithmetic in part.
+      const double loading =
+          std::max(weight_bytes - static_cast<double>(WarmWeightBytes(core)), 0.0) /
+          core.cold_bytes_per_cycle;
+      score = std::max(score, loading) + std::min(score, loading) / (cost.prefetches ? 6 : 2);
     }
     score /= xnnpack ? kXnnpackMargin : cost.margin;
     // For size, 1% fewer bytes are worth 2% more time.

@@ -36,6 +36,13 @@ struct WithFiller : Base {
   using ZeroSkipping = SkippingZeros<Base>;
 };
 
+// For weights that no near cache holds. Otherwise a panel's first tile would wait for memory, and
+// the others leave it idle.
+template <typename Base, int kBytes>
+struct Prefetching : Base {
+  static constexpr int kPrefetchBytes = kBytes;
+};
+
 struct Int8Products : ProductDefaults {
   using Stager = DotStager;
   using Element = Staged;

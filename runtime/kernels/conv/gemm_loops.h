@@ -22,6 +22,7 @@ struct ProductDefaults {
   static constexpr bool kHasOwnLoop = false;
   static constexpr bool kLeavesRegisters = false;  // For any epilogue, once its loop is over.
   static constexpr bool kHoldsHeaders = false;     // Loading them again costs more than copying.
+  static constexpr int kPrefetchBytes = 0;         // Of the next panel, in each step.
 
   struct State {};
   template <typename Block>
@@ -145,6 +146,7 @@ struct Cursor {
   const char* side;
   typename Epilogue::Output* output;
   const Weight* weights;
+  const char* ahead;  // What the tile prefetches.
   int tap_rows;
   int pixel;  // Counted through the block.
   int left;
@@ -274,7 +276,9 @@ AOTC_INLINE void SumTile(const Block& block, const Cursor& cursor,
   } else if constexpr (Runs::kRuns > 0) {
     AccumulateShort<Products, Runs>(cursor.input, block.taps.row_step, cursor.weights, sums);
   } else {
-    Accumulate<Products>(cursor.input, offsets, block.taps, cursor.tap_rows, cursor.weights, sums);
+    Accumulate<Products, Products::kPrefetchBytes>(
+        cursor.input, offsets, block.taps, cursor.tap_rows, cursor.weights, sums,
+        Products::kPrefetchBytes > 0 ? cursor.ahead : nullptr);
   }
 }
 
@@ -315,6 +319,11 @@ AOTC_INLINE void MultiplyTile(const BlockOf<Products, Epilogue>& block,
           MultiplyTile<typename Products::ZeroSkipping, Epilogue, kPixels, kVectors, GeneralRuns>>(
           block, cursor);
     }
+  }
+
+  if constexpr (Products::kPrefetchBytes > 0) {
+    const int steps = block.taps.rows * block.taps.cols * block.taps.depth / Products::kDepth;
+    cursor.ahead = Advance(cursor.ahead, ptrdiff_t{steps} * Products::kPrefetchBytes);
   }
 
   // Local copies, which no store can alias.
@@ -386,6 +395,9 @@ struct GemmTile {
     constexpr int kEdge = Runs::kEdgePixels > 0 ? Runs::kEdgePixels : kPixels;
     const ptrdiff_t row_weights =
         ptrdiff_t{kChannels} * block.taps.cols * RoundUp(block.taps.depth, Products::kDepth);
+    const size_t weight_bytes = block.taps.rows * row_weights * sizeof(typename Products::Weight);
+    const float* const next = cursor.headers + kHeaderValues + (weight_bytes + 3) / 4;
+    if (Products::kPrefetchBytes > 0) cursor.ahead = reinterpret_cast<const char*>(next);
     cursor.channels = Lesser(kChannels, block.channels - channel);
     MultiplyPanel<
         kEdge,
@@ -393,8 +405,7 @@ struct GemmTile {
                      MultiplyTile<Products, Epilogue, kEdge, kWidth, GeneralRuns, kUsed>,
                      BlockOf<Products, Epilogue>, CursorOf<Products, Epilogue>>>(
         block, cursor, channel, kHeaderValues, row_weights);
-    const size_t weight_bytes = block.taps.rows * row_weights * sizeof(typename Products::Weight);
-    cursor.headers += kHeaderValues + (weight_bytes + 3) / 4;
+    cursor.headers = next;
   }
 };
 

@@ -1,5 +1,6 @@
 // The tiles of runtime/kernels/conv/gemm.h and narrow_gemm.h.
 #include <algorithm>
+#include <bit>
 #include <memory>
 #include <optional>
 #include <string>
@@ -38,6 +39,20 @@ std::string_view Header(const ConvProblem& problem, const GemmTile& tile, const 
                            : "runtime/kernels/arch/neon/lane_products.h";
 }
 
+// In each step, so that the tiles of one panel together fetch the next.
+int64_t PrefetchBytes(const ConvProblem& problem, const GemmTile& tile, const Lowering& lowering) {
+  constexpr int64_t kMostTiles = 40;  // With more, the first one's wait is lost among them.
+  const Target& target = lowering.target();
+  const int64_t tiles = CeilDiv(problem.image_pixels(), tile.pixels);
+  if (!target.Has(kAvx2) || tile.split > 0 || tiles < 2 || tiles > kMostTiles ||
+      problem.long_sums || !lowering.may_grow() || !HasColdWeights(problem, *target.core) ||
+      HasShortRuns(problem, tile, lowering))
+    return 0;
+  const int64_t step_bytes = PanelWidth(tile, target.isa.simd) *
+                             RunsOf(problem, tile, lowering).step * (problem.integer() ? 1 : 4);
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(CeilDiv(step_bytes, tiles))));
+}
+
 Literal ProductsType(const ConvProblem& problem, const GemmTile& tile, const Lowering& lowering) {
   Literal type = Runtime(IsHeliumFloat(problem, tile, lowering.target()) ? "HeliumFloatProducts"
                                                                          : "FloatProducts");
@@ -51,6 +66,8 @@ Literal ProductsType(const ConvProblem& problem, const GemmTile& tile, const Low
     type =
         Runtime(tile.split_loads ? "ByLaneInOrder" : "ByLane", {type, {"steps", tile.lane_steps}});
   if (tile.by_matrix) type = Runtime("ByMatrix", {type});
+  if (const int64_t bytes = PrefetchBytes(problem, tile, lowering); bytes > 0)
+    type = Runtime("Prefetching", {type, {"bytes", bytes}});
   const Runs runs = RunsOf(problem, tile, lowering);
   const bool reads_past_runs =
       !problem.integer() && runs.depth % runs.step != 0 && !lowering.options().fast_math;
@@ -181,6 +198,7 @@ void ListTiles(const std::shared_ptr<const ConvProblem>& narrow, ConvProblem joi
           return PackTile(*narrow, *wide, tile, format, offset, lowering);
         },
         lowering));
+    variant.cost.prefetches = PrefetchBytes(*wide, tile, lowering) > 0;
     variant.listed = tile.quickest;
     if (count > 1) variant.cost.cycles *= 1.1;  // Joining grows the weights.
   }

@@ -76,8 +76,7 @@ void ListRectified(const ConvProblem& problem, Lowering& lowering, Variants& var
   const bool merged = CanMergeCols(problem, /*staged=*/false);
   const int64_t runs = problem.window.taps() / (merged ? problem.window.cols.size : 1);
   const int64_t most = std::min<int64_t>(vectors, target.Has(kAarch64) ? 24 : 13);
-  const bool cold = problem.image_pixels() >= kBlockPixels &&
-                    4 * problem.terms() * problem.channels() > target.core->l2.bytes / 3;
+  const bool cold = problem.image_pixels() >= kBlockPixels && HasColdWeights(problem, *target.core);
   for (int64_t width = std::min<int64_t>(most, 6); width <= most; ++width) {
     if (CeilDiv(vectors, CeilDiv(vectors, width)) != width) continue;  // The panels are uneven.
     const int64_t depth = problem.terms() / runs;
@@ -100,6 +99,7 @@ void ListRectified(const ConvProblem& problem, Lowering& lowering, Variants& var
         Cycles(problem, tiling, target), PackedBytes(problem, format),
         [lean, format, &lowering] { return Pack(Panels::Of(*lean, 0), format, lowering); },
         lowering));
+    variants.back().cost.prefetches = cold;
   }
 }
 
