@@ -50,8 +50,11 @@ class VectorMath {
     return (e.excess + 1.0F) * PowerOfTwo(half) * PowerOfTwo(e.power - half);
   }
 
-  // For x <= 0. Results that would be subnormal, and so slow, are zero.
+  // For x <= 0. Results that would be subnormal, and so slow, may be zero.
   static AOTC_INLINE F32 ExpOfNegative(F32 x) {
+#if defined(__aarch64__)  // It is not slowed. At this limit the power of two is zero.
+    if constexpr (kQuick) return QuickExp(Max(Splat(-88.0F), x));
+#endif
     if constexpr (kQuick)
       return IsLess(x, Splat(kLeastExponent)) ? F32{} : QuickExp(Max(Splat(kLeastExponent), x));
     const Exponential e(Max(Splat(kLeastExponent), x));
@@ -170,13 +173,15 @@ class VectorMath {
     return BitCast<F32>(ShiftLeft(WrappingSum(power, Splat(int32_t{127})), 23));
   }
 
-  // From kLeastExponent to 89. One part of log(2) is enough where its product is not rounded. The
-  // polynomial is a minimax fit, to 1e-7.
+  // From -88 to 0. One part of log(2) is enough where its product is not rounded. The
+  // polynomial is a minimax fit, to 1e-7, in the order that needs the fewest copies on AArch64.
   static AOTC_INLINE F32 QuickExp(F32 x) {
     const F32 biased = Polynomial(x, kRoundingBias + 127, 1.44269504F);
     const F32 r = Step(Minus(biased, Splat(kRoundingBias + 127)), Splat(-0.69314718F), x);
-    return Polynomial(r, 1.0F, 0.9999997F, 0.49999148F, 0.16667637F, 0.04189803F, 0.0082902955F) *
-           BitCast<F32>(ShiftLeft(BitCast<I32>(biased), 23));
+    const F32 square = r * r, scale = BitCast<F32>(ShiftLeft(BitCast<I32>(biased), 23));
+    const F32 series = Step(Polynomial(r, 0.041890275F, 0.0083125075F), square,
+                            Polynomial(r, 0.49999231F, 0.16667116F));
+    return Step(Step(series, square, r), scale, scale);
   }
 
   // Near zero, exp(r) is (a + r) / (a - r) to 5e-7, where a is a minimax fit. That quotient costs

@@ -181,7 +181,11 @@ Layer BuildLayer(const ConvProblem& problem, const BlockKernel& kernel, View wei
   layer.headers.insert(EpilogueHeader(problem));
   layer.overreads = kernel.overreads;
   if (kernel.xnnpack) Lowering::Uses(layer, *kernel.xnnpack);
-  if (kernel.vertical || IsSequence(problem.input, output)) layer.grain = kernel.tile_pixels;
+  const bool rows_are_pixels = output.shape[kWidth] == 1 && lowering.may_grow() &&
+                               lowering.options().goal == Goal::kSpeed &&
+                               !lowering.options().ram_limit;
+  if (kernel.vertical || rows_are_pixels || IsSequence(problem.input, output))
+    layer.grain = kernel.tile_pixels;
   return layer;
 }
 

@@ -44,11 +44,19 @@ LoopNest::LoopNest(std::vector<View> views) : views_(std::move(views)), elementw
     std::swap(axes_[1], axes_[2]);
   }
 
-  // Neighbouring layers work in rows of the original shape.
-  const auto outer = std::find_if(shape.begin(), shape.end(), [](int64_t n) { return n > 1; });
-  if (outer != shape.end()) grain_ = views_[0].shape[0] / *outer;
-  if (axes_.size() == 1) grain_ *= CeilDiv(kVectorGrain, grain_);
+  // Neighbouring layers work in rows of the original shape, or in those of a later axis if these
+  // are large.
   const View& result = views_.back();
+  const int64_t row_bytes =
+      result.elements() / std::max<int64_t>(result.shape[0], 1) * result.element_bytes();
+  grain_ = std::max<int64_t>(result.shape[0], 1);
+  for (const int64_t extent : shape) {
+    const bool whole = grain_ == result.shape[0];
+    if (extent < 1 || grain_ % extent != 0 || (!whole && grain_ * row_bytes <= kMostRowBytes))
+      break;
+    grain_ /= extent;
+  }
+  if (axes_.size() == 1) grain_ *= CeilDiv(kVectorGrain, grain_);
   rows_are_runs_ = axes_.size() == 3 && result.dense() &&
                    result.strides[0] * result.element_bytes() > kMostRowBytes;
   if (rows_are_runs_) grain_ = 1;

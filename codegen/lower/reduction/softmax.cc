@@ -35,8 +35,8 @@ void AddFloatSoftmax(Call call, int64_t depth, float beta, Lowering& lowering) {
                          (lowering.target().Has(kAvx2) || lowering.target().Has(kAarch64)) &&
                          !lowering.options().prefer_xnnpack;
   const XnnpackKernel& exp = *FindXnnpackKernel("f32-raddstoreexpminusmax", lowering.target());
-  call.function =
-      long_rows ? Runtime("SoftmaxOfLongRows") : Runtime("FloatSoftmax", {exp.Symbol()});
+  call.function = long_rows ? Runtime("SoftmaxOfLongRows", {{"has_beta", beta != 1}})
+                            : Runtime("FloatSoftmax", {exp.Symbol()});
   call.params_type = Runtime("FloatSoftmaxParams");
   call.params = Fields({{"depth", depth}, {"beta", beta}});
   Layer& layer =

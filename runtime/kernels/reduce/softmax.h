@@ -31,10 +31,11 @@ AOTC_INLINE void ShiftAndScale(const float* from, float* row, int depth, float o
 }
 
 // For rows of a vector or more: three passes, where XNNPACK's exponential would need five.
-inline AOTC_NOINLINE void SoftmaxOfLongRows(const FloatSoftmaxParams& params, const float* input,
-                                            float* output, int begin, int end) {
+template <bool kHasBeta>
+AOTC_NOINLINE void SoftmaxOfLongRows(const FloatSoftmaxParams& params, const float* input,
+                                     float* output, int begin, int end) {
   const int depth = params.depth;
-  const float beta = params.beta;
+  const float beta = kHasBeta ? params.beta : 1;
   const int last = depth - kLanes;
   const int repeated = RoundUp(last, kLanes) - last;  // Lanes of the last vector.
   for (ptrdiff_t y = begin; y < end; ++y) {
