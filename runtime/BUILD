@@ -25,6 +25,11 @@ cc_library(
     hdrs = [
         "core/base.h",
         "kernels/conv/pack_filter.h",
+        "simd/lanes.h",
+        "simd/one_lane.h",
+        "simd/scalar.h",
+        "simd/simd.h",
+        "simd/words.h",
     ],
     visibility = ["//codegen/lower:__pkg__"],
 )

@@ -11,8 +11,8 @@
 
 namespace aotc {
 
-// The body is either a sum of products with a residual, an activation or both, or a tree of
-// elementwise nodes. It holds their constants, and has one output.
+// The body is either a sum of products with a residual or a max pool, an activation or both, or a
+// tree of elementwise nodes. It holds their constants, and has one output.
 struct Fusion {
   static constexpr std::string_view kName = "fusion";
   std::shared_ptr<const Graph> body;

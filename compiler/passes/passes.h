@@ -58,7 +58,7 @@ extern const Pass kProjectInLoops;
 // precision.cc
 extern const Pass kComputeInFp16;
 // fusion.cc
-extern const Pass kFuseResidual, kFuseActivation, kFuseElementwise;
+extern const Pass kFuseResidual, kFusePool, kFuseActivation, kFuseElementwise;
 
 // Null if the pipeline has no such pass.
 const Pass* FindPass(std::string_view name);

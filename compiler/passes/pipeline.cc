@@ -62,7 +62,7 @@ std::vector<Stage> Stages() {
       {"narrow", Stage::kOnce, {&kNarrowTables, &kComputeInIntegers}},
       // No earlier rule knows f16, or looks inside a fusion.
       {"precision", Stage::kOnce, {&kComputeInFp16}},
-      {"fuse-epilogues", Stage::kOnce, {&kFuseResidual}},
+      {"fuse-epilogues", Stage::kOnce, {&kFuseResidual, &kFusePool}},
       {"fuse-loops", Stage::kOnce, {&kFuseElementwise}},
       // Last, so that it takes only those which would have a loop to themselves.
       {"fuse-activations", Stage::kOnce, {&kFuseActivation}},

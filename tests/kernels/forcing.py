@@ -20,9 +20,21 @@ def resolve(wanted, candidates):
     return random.Random(0).choice(matches) if matches else wanted
 
 
+def with_pool(key):
+    """The output is then half the size, and the strides twice."""
+    dtype, source, result, *window = key.split(":")
+    batch, rows, cols, channels = map(int, result.split("x"))
+    strides = window.pop()[len("stride") :] if ":stride" in key else "1x1"
+    down, across = (2 * int(stride) for stride in strides.split("x"))
+    result = f"{batch}x{rows // 2}x{cols // 2}x{channels}"
+    return ":".join([dtype, source, result, *window, f"stride{down}x{across}", "pool"])
+
+
 def key_for(layer, kernel):
-    """Untuned, a layer may have left its residual to another."""
+    """Untuned, a layer may have left its residual or its pool to another."""
     key = layer["tuning_key"]
+    if kernel.endswith("_pool") and not key.endswith(":pool"):
+        return with_pool(key)
     return key.removesuffix(":add") + ":add" if kernel.endswith("_add") else key
 
 

@@ -56,6 +56,15 @@ def test_the_summary_and_the_report_say_what_runs_on_xnnpack(kernels, line, tmp_
     assert [layer["xnnpack"] for layer in report["layers"]] == [kernels == "xnnpack"] * 3
 
 
+@pytest.mark.parametrize(("weight", "skips"), [(1.0, True), (float("inf"), False)])
+def test_zero_inputs_are_skipped_only_beside_finite_weights(weight, skips, tmp_path):
+    net = Network("rectified", Kind.FP32)
+    graph = net.finish(net.conv(net.op("RELU", [net.input((1, 6, 6, 128))]), 96))
+    graph.operators[1].inputs[1].data[5, 0, 0, 7] = weight
+    _, report = compile_graph(graph, tmp_path, "--target", "x86-64-avx2")
+    assert any("rectified" in name for name in report["layers"][-1]["candidates"]) == skips
+
+
 def test_fp16_layers_may_have_one_filter_and_different_biases(tmp_path):
     net = Network("recurrence", Kind.FP32)
     x = net.input((1, 64))

@@ -1,5 +1,6 @@
 """Seeded layers on the tiles of AArch64 and x86, checked on the evaluator."""
 
+import itertools
 import random
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 from tests.kernels.forcing import force
 from tests.support import aotc
-from tests.support.graph import Quantization, side_by_side
+from tests.support.graph import Quantization, options, side_by_side
 from tests.support.needs import runnable
 from tests.support.network import Network
 from tests.support.quantizer import Kind
@@ -15,6 +16,11 @@ from tests.support.quantizer import Kind
 KINDS = [Kind.FP32, Kind.INT8_PER_CHANNEL, Kind.UINT8]
 ACTIVATIONS = ["NONE", "RELU", "RELU6"]
 SIZES = [(3, 3), (3, 3), (5, 5), (2, 3), (7, 7)]
+LANES = {
+    **dict.fromkeys(["cortex-a55", "cortex-a76", "aarch64-i8mm"], 4),
+    "x86-64-avx2": 8,
+    "x86-64-avx512": 16,
+}
 
 
 def activated(net, rng, y):
@@ -56,7 +62,42 @@ def depthwise(net, rng, float_widths=(4, 8), float_sizes=(*SIZES, (1, 35))):
     return y, f"depthwise_tile_i8_{height}x{pixels}x8"
 
 
-def check(target, kinds, layer, folder):
+def pooled(net, rng, lanes, mmla):
+    """Odd sizes leave a row and a column that no window of the pool covers."""
+    size = rng.choice([(1, 1), (3, 3), (2, 1), (1, 3)])
+    batch = 1 if size == (1, 1) else rng.randint(1, 2)  # A pointwise layer stacks its images.
+    x = net.input((batch, rng.randint(5, 12), rng.randint(5, 14), rng.randint(1, 19)))
+    y = net.conv(
+        x,
+        rng.randint(2 * lanes, 5 * lanes),
+        size,
+        stride=tuple(rng.choice([1, 1, 2]) if taps > 1 else 1 for taps in size),
+        padding=rng.choice(["SAME", "VALID"]),
+        activation=rng.choice(ACTIVATIONS),
+    )
+    name = f"gemm_{'i8' if net.kind.quantized else 'f32'}_4x{lanes * rng.randint(1, 2)}"
+    y = net.pool("MAX", y, (2, 2), stride=(2, 2), padding="VALID")
+    return y, f"{name}{'_mmla' if mmla and net.kind.quantized else ''}_pool"
+
+
+def rectified(net, rng, lanes):
+    """Depths pass the 64 terms of a chunk, and some layers have a narrower last panel."""
+    depth = rng.choice([3, 31, 64, 65, 150])
+    x = net.op(
+        "RELU", [net.input((rng.randint(1, 2), rng.randint(1, 5), rng.randint(1, 9), depth))]
+    )
+    vectors, width = rng.choice([(4, 4), (5, 5), (9, 9), (13, 7), (16, 8)])
+    channels = vectors * lanes - rng.randrange(lanes)
+    adds = rng.random() < 0.3
+    window = rng.choice([{}, {}, {"stride": (2, 2)}, {"dilation": (2, 2)}])
+    size = rng.choice([(1, 1), (1, 1), (3, 3), (2, 1)])
+    y = net.conv(x, channels, size, activation="NONE" if adds else "RELU6", **window)
+    if adds:
+        y = net.binary("ADD", y, net.input(y.shape), rng.choice(ACTIVATIONS))
+    return y, f"rectified_f32_{width * lanes}{'_add' if adds else ''}"
+
+
+def check(target, kinds, layer, folder, more_flags=()):
     rng = random.Random(target)
     graphs, kernels, inputs = [], [], []
     for index, kind in enumerate(kinds):
@@ -68,7 +109,9 @@ def check(target, kinds, layer, folder):
     model, flags = force(graphs, kernels, target, folder)
 
     results = zip(
-        aotc.run(model, inputs, flags), aotc.run(model, inputs, ["--reference"]), strict=True
+        aotc.run(model, inputs, [*flags, *more_flags]),
+        aotc.run(model, inputs, ["--reference"]),
+        strict=True,
     )
     for kind, kernel, (actual, exact) in zip(kinds, kernels, results, strict=True):
         tolerance = 1e-5 * np.abs(exact).max() if kind is Kind.FP32 else 0
@@ -90,6 +133,58 @@ def test_depthwise_tiles_on_x86(target, tmp_path):
     kinds, lanes = (KINDS * 6, 8) if target.endswith("avx2") else ([Kind.FP32] * 6, 16)
     wide = [(1, 35), (3, 8), (9, 9)]  # Narrower float windows slide in registers.
     check(target, kinds, lambda _, net, rng: depthwise(net, rng, [lanes], wide), tmp_path)
+
+
+@pytest.mark.parametrize("target", runnable(*LANES))
+def test_tiles_that_pool(target, tmp_path):
+    def layer(_, net, rng):
+        return pooled(net, rng, LANES[target], mmla=target.endswith("i8mm"))
+
+    check(target, KINDS[:2] * 5, layer, tmp_path)
+
+
+@pytest.mark.parametrize("target", runnable("cortex-a76", "x86-64-avx2", "x86-64-avx512"))
+def test_tiles_that_skip_zeros(target, tmp_path):
+    check(
+        target, [Kind.FP32] * 12, lambda _, net, rng: rectified(net, rng, LANES[target]), tmp_path
+    )
+
+
+@pytest.mark.needs("x86-64-avx2")
+@pytest.mark.parametrize("flags", ["--threads 2", "--optimize ram"])
+def test_both_under_other_schedules(flags, tmp_path):
+    def layer(index, net, rng):
+        return rectified(net, rng, 8) if index < 4 else pooled(net, rng, 8, mmla=False)
+
+    check("x86-64-avx2", [Kind.FP32] * 4 + KINDS[:2] * 2, layer, tmp_path, flags.split())
+
+
+@pytest.mark.parametrize("target", runnable("x86-64-avx2", "x86-64-avx512"))
+def test_tiles_that_prefetch_cold_weights(target, tmp_path):
+    def layer(index, net, _):
+        x = net.input((1, 3, 7, 1201))
+        if index == 0:
+            return net.conv(net.op("RELU", [x]), 56 * LANES[target] - 3), r"rectified_f32_\d+"
+        return net.conv(x, 1003), rf"gemm_{'i8' if net.kind.quantized else 'f32'}_[3-7]x\d+"
+
+    check(target, [Kind.FP32, *KINDS[:2]], layer, tmp_path)
+    source = (tmp_path / "out/model.cc").read_text()
+    assert "/*cold=*/true" in source
+    assert "Prefetching<rt::FloatProducts" in source
+
+
+@pytest.mark.parametrize("target", runnable("cortex-a53", "cortex-a76", "x86-64-avx2"))
+def test_int8_filters_that_are_packed_at_run_time(target):
+    net = Network("products", Kind.INT8_PER_CHANNEL, runs=2, range_jitter=0.2)
+    results = []
+    for depth, channels, transposed in itertools.product((8, 22), (16, 37), (False, True)):
+        x = net.input((2, 9, depth))
+        y = net.input((2, channels, depth) if transposed else (2, depth, channels))
+        results.append(net.op("BATCH_MATMUL", [x, y], options("BatchMatMul", adjY=transposed)))
+    model, inputs = net.finish(*results).serialize(), net.sample_inputs()
+    expected = aotc.run(model, inputs, ["--reference"])
+    for actual, exact in zip(aotc.run(model, inputs, ["--target", target]), expected, strict=True):
+        np.testing.assert_array_equal(actual, exact)
 
 
 def every_sum_layer(zero_point, activation):

@@ -154,7 +154,7 @@ def test_a_failing_custom_op_ends_the_run(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "flags", [["--optimize", "ram"], ["--threads", "2"]], ids=["ram", "threads"]
+    "flags", [[], ["--optimize", "ram"], ["--threads", "2"]], ids=["speed", "ram", "threads"]
 )
 def test_attention_never_holds_all_its_scores(flags, tmp_path):
     c = Cases(runs=1)
@@ -164,7 +164,7 @@ def test_attention_never_holds_all_its_scores(flags, tmp_path):
     weights = c.op("SOFTMAX", [scores], options("Softmax", beta=1))
     c.case("BATCH_MATMUL", [weights, value], options("BatchMatMul"))
     assert Expectation(c.expected()[0]).judge(c.run(flags=flags)[0]).passed
-    if "ram" in flags:
+    if "--threads" not in flags:
         (tmp_path / "model.tflite").write_bytes(pack(c.model()))
         aotc.compile_into(tmp_path / "model.tflite", tmp_path, flags)
         assert json.loads((tmp_path / "report.json").read_text())["arena_bytes"] < 4 * 101 * 101 * 3

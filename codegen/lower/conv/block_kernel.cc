@@ -29,7 +29,7 @@ class ConvBlocking final : public Blocking {
  public:
   ConvBlocking(const ConvProblem& problem, const BlockKernel& kernel, int64_t weight_bytes,
                const Target& target)
-      : window_(problem.window),
+      : window_(problem.Reach()),
         flat_(IsFlat(problem)),
         vertical_(kernel.vertical),
         staged_(kernel.always_stages || problem.window.padded()),
@@ -162,12 +162,12 @@ Layer BuildLayer(const ConvProblem& problem, const BlockKernel& kernel, View wei
       .params = Fields(
           {{"shape", shape},
            {"epilogue", kernel.limits.value_or(EpilogueParams(problem, kernel.staging_offset))}}),
-      .operands = {Operand::Read(problem.input, kHeight, IndexMap::Window(problem.window.rows)),
+      .operands = {Operand::Read(problem.input, kHeight, IndexMap::Window(problem.Reach().rows)),
                    Operand::Read(weights).As("void"), SideOperand(problem, {}, lowering),
                    Operand::Write(output, kHeight), Operand::Scratch()},
       .rows = output.shape[kHeight],
       .blocking = std::make_shared<ConvBlocking>(problem, kernel, matrix_bytes, lowering.target())};
-  CutSequenceAlongCols(call, output, problem.window.cols);
+  CutSequenceAlongCols(call, output, problem.Reach().cols);
   RepeatOverBatch(call);
   for (const MatrixLoop& loop : problem.matrix_loops) AddMatrixLoop(loop, matrix_bytes, call);
   if (problem.groups > 1) {
@@ -179,6 +179,7 @@ Layer BuildLayer(const ConvProblem& problem, const BlockKernel& kernel, View wei
 
   Layer layer = lowering.MakeLayer(kernel.label, kernel.header, std::move(call));
   layer.headers.insert(EpilogueHeader(problem));
+  if (problem.pools) layer.headers.insert("runtime/kernels/conv/pooled.h");
   layer.overreads = kernel.overreads;
   if (kernel.xnnpack) Lowering::Uses(layer, *kernel.xnnpack);
   const bool rows_are_pixels = output.shape[kWidth] == 1 && lowering.may_grow() &&

@@ -20,6 +20,7 @@
 #include "compiler/ops/convolution.h"
 #include "compiler/ops/elementwise.h"
 #include "compiler/ops/fusion.h"
+#include "compiler/ops/pooling.h"
 
 namespace aotc::codegen {
 namespace {
@@ -109,6 +110,26 @@ bool TryResidual(const Node& node, const Node& add, ConvProblem& problem, Loweri
   return problem.residual.has_value();
 }
 
+// Likewise for a 2x2 max pool, which changes the shape of the output.
+bool TryPool(const Node& node, const Node& pool, ConvProblem& problem, Lowering& lowering) {
+  const Window2D& window = problem.window;
+  if ((problem.epilogue != Epilogue::kFloat && problem.epilogue != Epilogue::kInt8) ||
+      !problem.constant() || problem.filter_zero_point != 0 || !lowering.may_grow() ||
+      window.rows.dilation * window.cols.dilation > 1 ||
+      problem.output.shape != node.type().shape ||
+      lowering.options().forced_splits.contains(node.name()) ||
+      lowering.options().forced_splits.contains(pool.name()))
+    return false;
+  ConvProblem fused = problem;
+  fused.pools = true;
+  fused.window.rows.stride *= 2;
+  fused.window.cols.stride *= 2;
+  fused.output = View::Dense(-1, problem.output.dtype, pool.type().shape);
+  if (!ShouldFusePool(fused, problem, lowering)) return false;
+  problem = std::move(fused);
+  return true;
+}
+
 // Likewise. Where code must stay small, layers that differ in their activation share a kernel.
 bool TryActivation(const Node& node, const Node& activation, ConvProblem& problem,
                    Lowering& lowering) {
@@ -177,8 +198,8 @@ absl::Status LowerSumOfProducts(const Node& whole, Lowering& lowering) {
     NarrowWideBias(problem);
   }
   const Node* last = &node;  // That the layer computes.
-  if (const Node* add = user(*last); add && !IsActivation(*add)) {
-    if (TryResidual(node, *add, problem, lowering)) last = add;
+  if (const Node* next = user(*last); next && !IsActivation(*next)) {
+    if ((next->As<MaxPool>() ? TryPool : TryResidual)(node, *next, problem, lowering)) last = next;
   }
   if (const Node* next = user(*last); next && IsActivation(*next)) {
     if (TryActivation(node, *next, problem, lowering)) last = next;
@@ -197,7 +218,7 @@ absl::Status LowerSumOfProducts(const Node& whole, Lowering& lowering) {
     return *std::move(layer);
   };
   if (last != &node || !AddInChannelBlocks(node, problem, lowering, build)) {
-    problem.output = lowering.Write(last->result(), shape, Layout::kChannels);
+    problem.output = lowering.Write(last->result(), problem.output.shape, Layout::kChannels);
     AOTC_RETURN_IF_ERROR(AddInParts(node, std::move(problem), lowering, build));
   }
   for (const Node* rest = user(*last); rest != nullptr; rest = user(*rest))

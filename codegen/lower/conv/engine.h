@@ -52,6 +52,7 @@ enum class Trait {
   kResidual,       // Its epilogue can add one.
   kActivation,     // Its epilogue can end in one.
   kTable,          // Or in a table.
+  kPool,           // It can finish only the largest of two by two sums.
   kRunTimeFilter,  // It takes weights that are not constant.
   kXnnpack,
 };

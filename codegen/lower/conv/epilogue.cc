@@ -158,7 +158,7 @@ int64_t SideGroupStep(const ConvProblem& problem) {
 Literal GeometryLiteral(const ConvProblem& problem) {
   const View& input = problem.input;
   const View& output = problem.output;
-  const Window2D& window = problem.window;
+  const Window2D window = problem.Reach();
   const View* side = SideImage(problem);
   return Fields({{"rows", AxisLiteral(window.rows, input.shape[kHeight], output.shape[kHeight])},
                  {"cols", AxisLiteral(window.cols, input.shape[kWidth], output.shape[kWidth])},

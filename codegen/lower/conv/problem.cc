@@ -40,6 +40,12 @@ void ConvProblem::MapOutputPixels(const std::function<View(const View&)>& map) {
   if (ranges) ranges = map(*ranges);
 }
 
+Window2D ConvProblem::Reach() const {
+  Window2D reach = window;
+  for (WindowAxis* axis : {&reach.rows, &reach.cols}) axis->size += pools ? axis->stride / 2 : 0;
+  return reach;
+}
+
 bool IsFlat(const ConvProblem& problem) {
   return problem.window.pointwise() && HasNoRowGap(problem.input) && HasNoRowGap(problem.output) &&
          (!problem.residual || HasNoRowGap(problem.residual->view)) &&

@@ -65,6 +65,8 @@ struct ConvProblem {
   ResultSpec spec;
   bool omits_idle_limits = false;  // The epilogue has code only for those that clamp.
   ElementType output_element;
+  // Each result is the largest of two by two, so the window's strides are doubled.
+  bool pools = false;
   std::optional<Residual> residual;
   std::optional<Expr> activation;  // Of runtime/kernels/conv/activation.h.
   std::optional<View> table;       // That int8 results are looked up in.
@@ -84,6 +86,7 @@ struct ConvProblem {
   int64_t terms() const { return window.taps() * filter.view.shape.back(); }  // In one sum.
   int64_t image_pixels() const { return output.shape[kHeight] * output.shape[kWidth]; }
   int64_t pixels() const;
+  Window2D Reach() const;  // All that one result reads.
 
   // Replaces the output, and the views that have a value for each of its pixels.
   void MapOutputPixels(const std::function<View(const View&)>& map);

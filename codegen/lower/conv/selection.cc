@@ -34,14 +34,15 @@ std::string TuningKey(const ConvProblem& problem) {
                       pair(":dilation", &WindowAxis::dilation),
                       problem.groups > 1 ? absl::StrCat(":groups", problem.groups) : "",
                       problem.depthwise ? ":depthwise" : "", problem.ranges ? ":dynamic" : "",
-                      problem.residual ? ":add" : "");
+                      problem.residual ? ":add" : "", problem.pools ? ":pool" : "");
 }
 
 // A one-tap axis needs no stride: the view can skip the pixels instead.
 void FoldStridesIntoView(ConvProblem& problem) {
   for (const int axis : {kHeight, kWidth}) {
     WindowAxis& window = axis == kHeight ? problem.window.rows : problem.window.cols;
-    if (problem.depthwise || window.size != 1 || window.padding != Padding{}) continue;
+    if (problem.depthwise || problem.pools || window.size != 1 || window.padding != Padding{})
+      continue;
     problem.input = problem.input.Sliced(axis, 0, problem.output.shape[axis], window.stride);
     window = {};
   }
@@ -55,6 +56,7 @@ bool Admits(const Engine& engine, const ConvProblem& problem, const Target& targ
          (!problem.residual || traits.contains(Trait::kResidual)) &&
          (!problem.activation || traits.contains(Trait::kActivation)) &&
          (!problem.table || traits.contains(Trait::kTable)) &&
+         (!problem.pools || traits.contains(Trait::kPool)) &&
          (problem.constant() || traits.contains(Trait::kRunTimeFilter));
 }
 
@@ -163,6 +165,16 @@ bool ShouldFuseActivation(ConvProblem problem, Lowering& lowering) {
   const Ranked other = RankVariants(apart, pass, lowering).front();
   if (problem.activation && other.engine->traits.contains(Trait::kActivation)) return true;
   return !fused.empty() && !(other < fused.front());
+}
+
+bool ShouldFusePool(const ConvProblem& fused, ConvProblem apart, Lowering& lowering) {
+  FoldStridesIntoView(apart);
+  const std::vector<Ranked> ranking = RankVariants(fused, {}, lowering);
+  if (ranking.empty() || !TunedChoice(fused, lowering).empty()) return !ranking.empty();
+  if (!TunedChoice(apart, lowering).empty()) return false;
+  Cost pass = PassOverOutput(apart, apart.integer() ? 1.2 : 4, lowering);
+  pass.scratch *= 2;
+  return !(RankVariants(apart, pass, lowering).front() < ranking.front());
 }
 
 Layer BuildBestLayer(ConvProblem problem, Lowering& lowering) {

@@ -10,6 +10,7 @@ namespace aotc::codegen {
 // Whether the problem's residual is best added by its epilogue, and not by a layer of its own.
 bool ShouldFuseResidual(ConvProblem problem, Lowering& lowering);
 bool ShouldFuseActivation(ConvProblem problem, Lowering& lowering);
+bool ShouldFusePool(const ConvProblem& fused, ConvProblem apart, Lowering& lowering);
 
 // The layer of the best variant, which also records what else could be tried.
 Layer BuildBestLayer(ConvProblem problem, Lowering& lowering);

@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ops/int4.h"
+#include "compiler/ops/pooling.h"
 #include "compiler/passes/framework/match.h"
 #include "compiler/passes/passes.h"
 
@@ -129,6 +130,16 @@ int64_t FuseResiduals(Rewriter& rewriter) {
   return fused;
 }
 
+// max_pool(conv2d(x)) => fusion(x), for windows of two by two that do not overlap. Bit-exact.
+Outcome FusePool(Node* node, Rewriter& rewriter) {
+  const Match<MaxPool> pool(node);
+  if (!pool || !pool.input().SoleUser() || !Match<Conv2D>(pool.input())) return NoMatch();
+  const WindowAxis halves = {.size = 2, .stride = 2};
+  if (pool->window.rows != halves || pool->window.cols != halves) return NoMatch();
+  Node* layer = pool.input().node;
+  return Fuse({layer, node}, layer, *layer, rewriter) ? Outcome::kFired : NoMatch();
+}
+
 // activation(layer(x)) => fusion(x)
 Outcome FuseActivation(Node* node, Rewriter& rewriter) {
   if (!IsActivation(*node) || !node->input().SoleUser()) return NoMatch();
@@ -204,6 +215,8 @@ int64_t FuseElementwise(Rewriter& rewriter) {
 const Pass kFuseResidual = {"fuse-residual", PassKind::kDefault,
                             "Lets a convolution or dense layer add a residual before it stores",
                             nullptr, FuseResiduals};
+const Pass kFusePool = {"fuse-pool", PassKind::kDefault,
+                        "Lets a convolution store only the results of a 2x2 max pool", FusePool};
 const Pass kFuseActivation = {"fuse-activation", PassKind::kDefault,
                               "Lets a layer apply PReLU, swish, GELU or a table before it stores",
                               FuseActivation};

@@ -44,7 +44,7 @@ int64_t PrefetchBytes(const ConvProblem& problem, const GemmTile& tile, const Lo
   constexpr int64_t kMostTiles = 40;  // With more, the first one's wait is lost among them.
   const Target& target = lowering.target();
   const int64_t tiles = CeilDiv(problem.image_pixels(), tile.pixels);
-  if (!target.Has(kAvx2) || tile.split > 0 || tiles < 2 || tiles > kMostTiles ||
+  if (!target.Has(kAvx2) || problem.pools || tile.split > 0 || tiles < 2 || tiles > kMostTiles ||
       problem.long_sums || !lowering.may_grow() || !HasColdWeights(problem, *target.core) ||
       HasShortRuns(problem, tile, lowering))
     return 0;
@@ -82,7 +82,16 @@ BlockKernel KernelOf(const ConvProblem& problem, const GemmTile& tile, const Low
                                   EpilogueType(problem),
                                   {"pixels", tile.pixels},
                                   {"vectors", tile.vectors}};
-  if (!tile.broadcasts()) {
+  if (problem.pools) {
+    const Runs runs = RunsOf(problem, tile, lowering);
+    arguments.erase(arguments.begin() + 2);
+    arguments.insert(arguments.end(),
+                     {{"last_vectors", CeilDiv(LastChannels(problem, tile, simd), simd.lanes)},
+                      {"channels", problem.channels()},
+                      {"rows", problem.window.rows.size},
+                      {"cols", runs.count / problem.window.rows.size},
+                      {"depth", runs.depth}});
+  } else if (!tile.broadcasts()) {
     const int64_t last = LastChannels(problem, tile, simd);
     arguments.insert(arguments.end(), {Runtime(tile.pixels > 2 ? "WholeTiles" : "GeneralRuns"),
                                        {"last_vectors", CeilDiv(last, simd.lanes)},
@@ -96,9 +105,12 @@ BlockKernel KernelOf(const ConvProblem& problem, const GemmTile& tile, const Low
                               {"depth", runs.depth},
                               {"pixel_step", pixel * problem.window.cols.stride}}));
   }
-  return {.type = Runtime(tile.split > 0 ? "NarrowTile" : "GemmTile", std::move(arguments)),
+  return {.type = Runtime(problem.pools    ? "PooledTile"
+                          : tile.split > 0 ? "NarrowTile"
+                                           : "GemmTile",
+                          std::move(arguments)),
           .header = Header(problem, tile, lowering.target()),
-          .tile_pixels = tile.pixels,
+          .tile_pixels = problem.pools ? 1 : tile.pixels,
           .merged_cols = CanMergeCols(problem, stages),
           .vertical = tile.vertical,
           .skips_padding = tile.skips_padding,
@@ -172,7 +184,7 @@ void ListTiles(const std::shared_ptr<const ConvProblem>& narrow, ConvProblem joi
   const SimdShape& simd = lowering.target().isa.simd;
   const auto wide = std::make_shared<ConvProblem>(std::move(joined));
   const int64_t count = wide->channels() / problem.channels();
-  std::vector<GemmTile> tiles = OrdinaryTiles(*wide, lowering);
+  std::vector<GemmTile> tiles = (problem.pools ? PooledTiles : OrdinaryTiles)(*wide, lowering);
   for (const GemmTile& tile :
        may_be_narrow ? NarrowTiles(*wide, lowering) : std::vector<GemmTile>())
     tiles.push_back(tile);
@@ -184,7 +196,9 @@ void ListTiles(const std::shared_ptr<const ConvProblem>& narrow, ConvProblem joi
     const PanelFormat format = {
         .width = PanelWidth(tile, simd),
         .step = runs.step,
-        .last_width = tile.broadcasts() ? 0 : RoundUp(LastChannels(*wide, tile, simd), simd.lanes),
+        .last_width = tile.broadcasts() && !problem.pools
+                          ? 0
+                          : RoundUp(LastChannels(*wide, tile, simd), simd.lanes),
         .run = runs.depth,
         .fill = runs.step};
     const BlockKernel kernel = KernelOf(*wide, tile, lowering);
@@ -192,7 +206,8 @@ void ListTiles(const std::shared_ptr<const ConvProblem>& narrow, ConvProblem joi
         absl::StrCat("gemm_", Name(problem.input.dtype), "_", tile.pixels, "x", format.width,
                      tile.split > 0 ? absl::StrCat("c", tile.split) : "",
                      tile.by_matrix ? "_mmla" : "", tile.vertical ? "_vertical" : "",
-                     count > 1 ? absl::StrCat("_join", count) : "", ResidualSuffix(problem)),
+                     count > 1 ? absl::StrCat("_join", count) : "", ResidualSuffix(problem),
+                     problem.pools ? "_pool" : ""),
         *wide, kernel, tile.cycles, PackedBytes(*wide, format),
         [narrow, wide, tile, format, offset = kernel.staging_offset, &lowering] {
           return PackTile(*narrow, *wide, tile, format, offset, lowering);
@@ -215,7 +230,7 @@ void ListGemm(const ConvProblem& problem, Lowering& lowering, Variants& variants
   const bool one_range = problem.ranges && problem.ranges->strides[kHeight] == 0 &&
                          problem.ranges->strides[kWidth] == 0;
   const bool may_rearrange =
-      problem.constant() &&
+      problem.constant() && !problem.pools &&
       (problem.epilogue == Epilogue::kFloat || problem.epilogue == Epilogue::kInt8 || one_range);
   const auto lean = std::make_shared<const ConvProblem>(
       HasLanes(problem, lowering.target()) ? WithLeanEpilogue(problem, lowering) : problem);

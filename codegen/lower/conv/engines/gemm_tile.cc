@@ -20,6 +20,11 @@ int64_t DotDepth(const ConvProblem& problem, const SimdShape& simd) {
   return problem.integer() ? simd.dot_depth : 1;
 }
 
+// For one pixel of a tile. With a pool, three in four cost only their start and a maximum.
+double FinishCycles(const ConvProblem& problem, double usual, double vectors) {
+  return problem.pools ? usual / 4 + 0.6 * vectors : usual;
+}
+
 // A tile of rt::ByLane or rt::ByMatrix, of this height.
 double LaneTileCycles(const ConvProblem& problem, const GemmTile& tile, int64_t height,
                       const Lowering& lowering) {
@@ -44,7 +49,7 @@ double LaneTileCycles(const ConvProblem& problem, const GemmTile& tile, int64_t 
   }
   const double latency = problem.integer() ? 2 : core.multiply_latency;
   return static_cast<double>(runs.steps()) * std::max(MixCycles(step, core), latency) +
-         pixels * MixCycles(finish, core) +
+         pixels * FinishCycles(problem, MixCycles(finish, core), vectors) +
          OverheadCycles(4 + static_cast<double>(runs.count), core);
 }
 
@@ -106,7 +111,9 @@ double TileCycles(const ConvProblem& problem, const GemmTile& tile, const Loweri
     finish = (vectors - results) * 1.2 + results * (per_result + (narrows ? 0.5 : 0));
   }
   return static_cast<double>(runs.steps()) * step +
-         OverheadCycles(2 * static_cast<double>(runs.count) + pixels * finish + 12, *target.core);
+         OverheadCycles(2 * static_cast<double>(runs.count) +
+                            pixels * FinishCycles(problem, finish, vectors) + 12,
+                        *target.core);
 }
 
 // The share of the products that fall in rows of padding, if those may be left out. They may where
@@ -255,6 +262,30 @@ std::vector<GemmTile> OrdinaryTiles(const ConvProblem& problem, Lowering& loweri
     if (!IsFlat(problem) && problem.output.shape[kWidth] < 4) {
       AddTilesOfWidth(problem, {.vectors = vectors, .vertical = true}, lowering, tiles);
     }
+  }
+  return tiles;
+}
+
+std::vector<GemmTile> PooledTiles(const ConvProblem& problem, Lowering& lowering) {
+  const Target& target = lowering.target();
+  if (!HasLanes(problem, target) && !target.Has(kAvx2)) return {};
+  const int64_t all = CeilDiv(problem.channels(), target.isa.simd.lanes);
+  const bool by_matrix = target.Has(kNeonI8mm) && problem.integer();
+  std::vector<GemmTile> tiles;
+  for (int64_t vectors = 1;
+       vectors <= std::min(all, problem.integer() ? kVectorsInNarrow : kMostVectors); ++vectors) {
+    GemmTile tile = {.pixels = 4, .vectors = vectors, .by_matrix = by_matrix, .quickest = true};
+    if (!Fits(problem, lowering, tile)) continue;
+    const auto cycles = [&](int64_t width) {
+      GemmTile panel = tile;
+      panel.vectors = width;
+      return tile.broadcasts() ? TileCycles(problem, panel, lowering)
+                               : LaneTileCycles(problem, panel, 4, lowering);
+    };
+    const int64_t whole = all / vectors, rest = all % vectors;
+    tile.cycles = static_cast<double>(problem.pixels() * problem.groups) *
+                  (static_cast<double>(whole) * cycles(vectors) + (rest > 0 ? cycles(rest) : 0));
+    tiles.push_back(tile);
   }
   return tiles;
 }

@@ -51,6 +51,7 @@ bool HasShortRuns(const ConvProblem& problem, const GemmTile& tile, const Loweri
 
 // These look only at shapes, so the filter need not be there yet.
 std::vector<GemmTile> OrdinaryTiles(const ConvProblem& problem, Lowering& lowering);
+std::vector<GemmTile> PooledTiles(const ConvProblem& problem, Lowering& lowering);
 std::vector<GemmTile> NarrowTiles(const ConvProblem& problem, Lowering& lowering);
 
 }  // namespace aotc::codegen

@@ -15,7 +15,7 @@ constexpr EnumSet<E> kAnyEpilogue = {E::kFloat,        E::kInt8,    E::kSums,
 // clang-format off
 constexpr Engine kEngines[] = {
     // Inputs are broadcast, so there are no horizontal sums.
-    {kAnyCpu, {P::kFloat, P::kInt8, P::kInt16}, kAnyEpilogue, {kConvolution, kResidual, kActivation, kTable, kRunTimeFilter}, ListGemm},
+    {kAnyCpu, {P::kFloat, P::kInt8, P::kInt16}, kAnyEpilogue, {kConvolution, kResidual, kActivation, kTable, kPool, kRunTimeFilter}, ListGemm},
     // Up to four times fewer products, for stride 1.
     {kAnyCpu, {P::kFloat, P::kInt8}, {E::kFloat, E::kInt8}, {kConvolution, kResidual, kActivation}, ListWinograd},
     // Pixels go in the lanes, and zeros are not stored.
