@@ -212,6 +212,15 @@ AOTC_INLINE T LargestOf(const T* values, int count) {
     for (int i = 1; i < count; ++i) largest = Greater(values[i], largest);
     return largest;
   }
+  if constexpr (kSame<T, int8_t> && kLanes > 1 && !kHelium) {
+    if (count >= kVectorBytes) {
+      auto most = Load<Bytes>(values + count - kVectorBytes);
+      for (int i = 0; i + kVectorBytes < count; i += kVectorBytes)
+        most = Max(Load<Bytes>(values + i), most);
+      return CombineLanes<int8_t, kVectorBytes>(
+          most, [](auto a, auto b) AOTC_INLINE_LAMBDA { return Greater(a, b); });
+    }
+  }
   Lanes<T> even = SplatLanes(values[0]);
   Lanes<T> odd = Most(LoadLanes(values + count - kLanes, WholeVector{}), even);
   int i = 0;

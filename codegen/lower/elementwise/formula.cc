@@ -23,6 +23,9 @@
 namespace aotc::codegen {
 namespace {
 
+constexpr int64_t kCheapCycles = 6;
+constexpr int64_t kManyElements = 2048;
+
 // The distance between neighbours along the last axis whose extent is not 1.
 int64_t InnerStep(const View& view) {
   for (int axis = view.rank() - 1; axis >= 0; --axis) {
@@ -45,7 +48,12 @@ class FormulaBuilder : FormulaOperands {
     LoopNest nest(views_);
     nest.CountInBytes();
     Call call = nest.Map({expr.type, expr.value});
-    call.function = Runtime("Formula", {LaneType(root_.type().dtype())});
+    std::vector<Field> arguments = {LaneType(root_.type().dtype())};
+    // NEON's vectors are so short that a cheap formula is mostly its loop.
+    if (lowering_.target().Has(kAarch64) && lowering_.may_grow() && expr.cycles <= kCheapCycles &&
+        nest.run_length() >= 16 && root_.type().elements() >= kManyElements)
+      arguments.emplace_back("at_once", 4);
+    call.function = Runtime("Formula", std::move(arguments));
     Layer& layer = lowering_.AddLayer(
         absl::StrCat(absl::StrJoin(names_, "+"), "_", Name(root_.type().dtype())),
         "runtime/kernels/elementwise/formula.h", std::move(call));
@@ -142,7 +150,8 @@ View BroadcastOperand(Value value, const Shape& shape, Lowering& lowering) {
     const int64_t pixel_bytes = shape.back() * view.element_bytes();
     const int64_t vector_bytes = int64_t{4} * lowering.target().isa.simd.lanes;
     const int64_t row_bytes = pixel_bytes * shape[cols];
-    if (pixel_bytes < 4 * vector_bytes && pixel_bytes % vector_bytes != 0 &&
+    if (pixel_bytes < 4 * vector_bytes &&
+        (pixel_bytes % vector_bytes != 0 || lowering.target().Has(kAarch64)) &&
         row_bytes <= kMostRowBytes &&
         ElementCount(shape) >= kFewestRows * shape[cols] * shape.back()) {
       Shape row_shape = view.shape;

@@ -7,7 +7,7 @@
 #ifndef AOTC_RUNTIME_KERNELS_CONV_PACK_FILTER_H_
 #define AOTC_RUNTIME_KERNELS_CONV_PACK_FILTER_H_
 
-#include "runtime/core/base.h"
+#include "runtime/simd/lanes.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
@@ -44,13 +44,43 @@ struct PackParams {
 };
 
 template <typename From, typename To>
+inline constexpr bool kHasDotSteps = kDotDepth > 1 && sizeof(From) == 1 && sizeof(To) == 1 &&
+                                     From(-1) < 0;
+
+// One step of a dot product's terms, none of them filler, which make a word for each channel.
+AOTC_INLINE void PackDotStep(const int8_t* from, const int32_t* order, ptrdiff_t channel_stride,
+                             int channels, int8_t* to) {
+  int32_t offsets[kDotDepth];
+  bool adjacent = true;
+  AOTC_UNROLL
+  for (int i = 0; i < kDotDepth; ++i) adjacent &= (offsets[i] = order[i]) == order[0] + i;
+  const int8_t* const stop = to + ptrdiff_t{channels} * kDotDepth;
+  for (; adjacent && to != stop; to += kDotDepth, from = Advance(from, channel_stride))
+    __builtin_memcpy(to, from + offsets[0], kDotDepth);
+  for (; to != stop; to += kDotDepth, from = Advance(from, channel_stride)) {
+    AOTC_UNROLL
+    for (int i = 0; i < kDotDepth; ++i) to[i] = from[offsets[i]];
+  }
+}
+
+template <typename From, typename To>
 AOTC_INLINE void PackTerms(const PackParams& params, const From* filter, const int32_t* order,
                            int channels, int width, To* to) {
   const PanelLayout& layout = params.layout;
   const ptrdiff_t channel_stride = params.channel_stride;
   for (int first = 0; first < layout.terms; first += layout.step) {
     const ptrdiff_t step = Lesser(layout.step, layout.terms - first);
-    for (int i = 0; i < step; ++i) {
+    int i = 0;
+    if constexpr (kHasDotSteps<From, To>) {
+      bool whole = step == kDotDepth;
+      for (int k = 0; whole && k < kDotDepth; ++k) whole = order[first + k] != kFillerTerm;
+      if (whole) {
+        PackDotStep(reinterpret_cast<const int8_t*>(filter), order + first, channel_stride,
+                    channels, reinterpret_cast<int8_t*>(to));
+        i = kDotDepth;
+      }
+    }
+    for (; i < step; ++i) {
       const From* from = Advance(filter, order[first + i]);
       if (order[first + i] == kFillerTerm) {
         for (ptrdiff_t c = 0; c < channels; ++c) to[c * step + i] = static_cast<To>(layout.filler);
@@ -78,6 +108,26 @@ AOTC_INLINE uint32_t SumOfWeights(const PackParams& params, const From* channel,
   return sum;
 }
 
+// Adds the same for every channel of a panel that is in whole vectors, if filler counts for
+// nothing.
+AOTC_INLINE bool AddSumsByDot(const PackParams& params, int width, uint8_t* panel) {
+  const PanelLayout& layout = params.layout;
+  if (layout.step != kDotDepth || layout.terms % kDotDepth != 0 || width % kLanes != 0 ||
+      layout.filler != params.zero_point)
+    return false;
+  const Staged ones[] = {1, 1, 1, 1};
+  const auto* terms =
+      reinterpret_cast<const int8_t*>(panel) + ptrdiff_t{4} * layout.rows_before * width;
+  for (ptrdiff_t c = 0; c < width; c += kLanes) {
+    I32 sum = Splat(-params.zero_point * layout.terms);
+    for (ptrdiff_t i = 0; i < layout.terms; i += kDotDepth)
+      sum = Dot(sum, BroadcastStaged(ones), LoadWeights(terms + i * width + c * kDotDepth));
+    Store(panel + 4 * c,
+          WrappingSum(Load<I32>(panel + 4 * c), WrappingProduct(sum, Splat(params.sum_factor))));
+  }
+  return true;
+}
+
 // Packs matrices [begin, end). `order` has the offset of each term within a channel of the filter.
 template <typename To, typename From>
 AOTC_NOINLINE void PackFilter(const PackParams& shared, const From* filter, const int32_t* order,
@@ -102,7 +152,9 @@ AOTC_NOINLINE void PackFilter(const PackParams& shared, const From* filter, cons
             headers + matrix * params.header_matrix_stride + row * params.header_row_stride + first,
             size_t{4} * channels);
       }
-      for (ptrdiff_t c = 0; params.sum_factor != 0 && c < channels; ++c) {
+      const bool summed =
+          params.sum_factor == 0 || (kHasDotSteps<From, To> && AddSumsByDot(params, width, panel));
+      for (ptrdiff_t c = 0; !summed && c < channels; ++c) {
         const uint32_t sum = SumOfWeights(params, Advance(from, c * params.channel_stride), order);
         Store(panel + 4 * c, Load<uint32_t>(panel + 4 * c) + sum * params.sum_factor);
       }

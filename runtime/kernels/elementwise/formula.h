@@ -73,8 +73,9 @@ struct Of<Operation, A, B, C> {
   }
 };
 
-// The loop nest's strides are in bytes, since the operands differ in type.
-template <typename Output, typename Given, int kOperands>
+// The loop nest's strides are in bytes, since the operands differ in type. kAtOnce vectors
+// share the work of the loop.
+template <typename Output, int kAtOnce, typename Given, int kOperands>
 AOTC_NOINLINE void RunFormula(const Given& given, const PointerList<kOperands>& list) {
   const auto params = ParamsOf(given);  // A local copy, which no store can alias.
   ForEachRun(
@@ -86,16 +87,27 @@ AOTC_NOINLINE void RunFormula(const Given& given, const PointerList<kOperands>& 
               params.nest.strides[i].At(static_cast<const char*>(list.pointers[i]), row, run);
         }
         auto* output = static_cast<Output*>(const_cast<void*>(pointers[kOperands - 1]));
-        ForEachVector<float>(count, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-          StoreLanes(output + i, params.kernel.At(+pointers, i, access), access);
+        ptrdiff_t done = 0;
+        for (; kAtOnce > 1 && done + ptrdiff_t{kAtOnce} * kLanes <= count;
+             done += ptrdiff_t{kAtOnce} * kLanes) {
+          Lanes<Output> results[kAtOnce];
+          AOTC_UNROLL
+          for (ptrdiff_t v = 0; v < kAtOnce; ++v)
+            results[v] = params.kernel.At(+pointers, done + v * kLanes, WholeVector{});
+          AOTC_UNROLL
+          for (ptrdiff_t v = 0; v < kAtOnce; ++v)
+            StoreLanes(output + done + v * kLanes, results[v], WholeVector{});
+        }
+        ForEachVector<float>(count - done, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+          StoreLanes(output + done + i, params.kernel.At(+pointers, done + i, access), access);
         });
       });
 }
 
 // (params, inputs..., output, begin, end)
-template <typename Output, typename Given, typename... Arguments>
+template <typename Output, int kAtOnce = 1, typename Given, typename... Arguments>
 AOTC_INLINE void Formula(const Given& given, Arguments... arguments) {
-  RunFormula<Output>(given, PointerList<sizeof...(arguments) - 2>(arguments...));
+  RunFormula<Output, kAtOnce>(given, PointerList<sizeof...(arguments) - 2>(arguments...));
 }
 
 }  // namespace AOTC_SIMD_NAMESPACE

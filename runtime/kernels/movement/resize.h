@@ -183,11 +183,29 @@ AOTC_NOINLINE void ResizeBilinear(const Given& given, const T* input, const void
           across.Write(params.output.At(output, y, x) + channel, taps[y].weight, access);
         }
       };
+      int done = 0;
+      // Four vectors share the work of finding each row and its weight.
+      if constexpr (kSame<T, float> && kLanes > 1 && !kHelium) {
+        for (; done + 4 * kStep <= params.channels; done += 4 * kStep) {
+          const auto at = [&](int v) AOTC_INLINE_LAMBDA {
+            return Blend<T>(corners, done + v * kStep, col.weight, WholeVector{});
+          };
+          const Blend<T> four[] = {at(0), at(1), at(2), at(3)};
+          AOTC_NO_UNROLL
+          for (int y = top; y < bottom; ++y) {
+            const float down = taps[y].weight;
+            AOTC_UNROLL
+            for (int v = 0; v < 4; ++v)
+              four[v].Write(params.output.At(output, y, x) + done + v * kStep, down, WholeVector{});
+          }
+        }
+      }
       if (runs_over) {
-        for (int channel = 0; channel < params.channels; channel += kStep)
-          blend(channel, WholeVector{});
+        for (; done < params.channels; done += kStep) blend(done, WholeVector{});
       } else {
-        ForEachVector<typename Blend<T>::Lane>(params.channels, blend);
+        ForEachVector<typename Blend<T>::Lane>(params.channels - done,
+                                               [&](ptrdiff_t i, auto access)
+                                                   AOTC_INLINE_LAMBDA { blend(done + i, access); });
       }
     }
   }

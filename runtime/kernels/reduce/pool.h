@@ -30,6 +30,25 @@ struct ClippedWindow {
   }
 };
 
+inline constexpr int kMostUnrolled = 9;
+
+// For a whole window of a known size, whose loops would take longer than its taps.
+template <typename Reducer, typename T>
+AOTC_INLINE void PoolSmallWindow(const PoolParams<Reducer>& params, Strides taps, const T* corner,
+                                 T* to) {
+  const int width = params.cols.size, count = params.rows.size * width;
+  ForEachOverlappingVector<T>(
+      params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
+        auto sum = params.reducer.Start();
+        AOTC_UNROLL
+        for (int tap = 0; tap < kMostUnrolled; ++tap) {
+          if (tap < count)
+            params.reducer.Add(sum, taps.At(corner + channel, tap / width, tap % width), access);
+        }
+        params.reducer.Finish(sum, count, to + channel, access);
+      });
+}
+
 // Computes the Area [begin, end). Padding takes no part.
 template <typename Given, typename T>
 AOTC_NOINLINE void Pool(const Given& given, const T* input, T* output, int begin, int end) {
@@ -58,7 +77,11 @@ AOTC_NOINLINE void Pool(const Given& given, const T* input, T* output, int begin
             });
       };
       if (kIsKnown<Given> && rows.count == params.rows.size && cols.count == params.cols.size) {
-        pool(params.rows.size, params.cols.size);
+        if (kLanes == 1 || kHelium || params.rows.size * params.cols.size > kMostUnrolled) {
+          pool(params.rows.size, params.cols.size);
+        } else {
+          PoolSmallWindow(params, taps, corner, to);
+        }
       } else {
         pool(rows.count, cols.count);
       }

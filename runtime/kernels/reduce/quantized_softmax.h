@@ -4,6 +4,7 @@
 
 #include "runtime/kernels/fixed_point.h"
 #include "runtime/kernels/integer_float.h"
+#include "runtime/kernels/requantize.h"
 #include "runtime/simd/lanes.h"
 
 namespace aotc::rt {
@@ -77,6 +78,22 @@ AOTC_NOINLINE void Int8SoftmaxOfLongRows(const Int8SoftmaxParams& shared, const 
     I32 sums = {};
     for (int i = 0; i < depth; i += kLanes) sums += Load<I32>(shares + i);
     const F32 scale = Splat(ScaleOfShares(SumLanes<int32_t>(sums), params));
+    if constexpr (kSame<Output, int8_t>) {
+      const StepRounding& rounding = params.rounding;
+      const Int8Limits limits = {static_cast<int8_t>(rounding.zero_point),
+                                 static_cast<int8_t>(rounding.min),
+                                 static_cast<int8_t>(rounding.max)};
+      if (depth >= kVectorBytes) {  // Four vectors narrow together.
+        for (ptrdiff_t done = 0; done < depth; done += kVectorBytes) {
+          const ptrdiff_t i = Lesser<ptrdiff_t>(done, depth - kVectorBytes);
+          Store(Advance(output, y * depth + i), limits.Apply([&](ptrdiff_t v) AOTC_INLINE_LAMBDA {
+            return Round(
+                Min(Splat(512.0F), Times(ToFloat(Load<I32>(shares + i + v * kLanes)), scale)));
+          }));
+        }
+        continue;
+      }
+    }
     ForEachOverlappingVector<float>(depth, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
       StoreLanes(Advance(output, y * depth + i),
                  params.rounding(Times(ToFloat(Load<I32>(shares + i)), scale)), access);
