@@ -65,6 +65,14 @@ def test_zero_inputs_are_skipped_only_beside_finite_weights(weight, skips, tmp_p
     assert any("rectified" in name for name in report["layers"][-1]["candidates"]) == skips
 
 
+@pytest.mark.parametrize("kind", [Kind.FP32, Kind.INT8_PER_CHANNEL])
+def test_an_in_order_core_takes_depthwise_tiles(kind, tmp_path):
+    net = Network("depthwise", kind)
+    graph = net.finish(net.depthwise(net.input((1, 28, 28, 64)), (3, 3)))
+    _, report = compile_graph(graph, tmp_path, "--target", "cortex-a55")
+    assert report["layers"][0]["kernel"].startswith("depthwise_tile")
+
+
 def test_fp16_layers_may_have_one_filter_and_different_biases(tmp_path):
     net = Network("recurrence", Kind.FP32)
     x = net.input((1, 64))

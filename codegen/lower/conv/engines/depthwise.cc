@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/conv/engines/engines.h"
+#include "codegen/lower/conv/engines/tile_cost.h"
 #include "codegen/lower/conv/epilogue.h"
 #include "codegen/lower/core/arguments.h"
 
@@ -48,6 +49,19 @@ std::vector<Field> ShapeFields(const ConvProblem& problem) {
           {"input", StridesLiteral(problem.input)},
           {"output", StridesLiteral(problem.output)},
           {"limits", LimitsLiteral(problem)}};
+}
+
+// For one vector of results. On AArch64 each step waits for the sums of the last.
+double SlidingCycles(const Window2D& window, const Target& target) {
+  const Core& core = *target.core;
+  const auto taps = static_cast<double>(window.taps());
+  if (!target.Has(kAarch64)) return taps / core.multiplies;
+  if (!IsInOrder(core)) return 2.5 * taps / core.multiplies;
+  const auto loads = static_cast<double>(window.rows.size * window.cols.stride);
+  const auto copies = static_cast<double>(2 * window.cols.size);
+  return MixCycles({.vector = taps + copies + 2, .wide_loads = loads + 1, .scalar = loads + 9},
+                   core) +
+         2 * core.multiply_latency;
 }
 
 // What one pass of the int8 kernel's inner loop produces.
@@ -118,10 +132,12 @@ class Int8Depthwise final : public Blocking {
                    {"plane_size", PlaneChannels(groups) * simd_.dot_depth}});
   }
 
-  Cost CostOf(const ConvProblem& problem, const Core& core) const {
+  Cost CostOf(const ConvProblem& problem, const Target& target) const {
     // A group's cycles are those of a core that issues its loads beside its products.
     const double slowdown =
-        std::max(2 * (simd_.dot_instructions + (simd_.lanes > 1 ? 1 : 2)) / core.issue, 1.0);
+        std::max(2 * (simd_.dot_instructions + (simd_.lanes > 1 ? 1 : 2)) / target.core->issue,
+                 1.0) *
+        OnePipeFactor(problem, target);
     // A group counts the staging of one plane.
     const int64_t more_staging = (planes_ - 1) * CeilDiv(channels_, int64_t{4} * simd_.lanes) * 4 *
                                  window_.cols.InputRange({0, problem.output.shape[kWidth]}).size();
@@ -161,7 +177,7 @@ class Int8Depthwise final : public Blocking {
     call.blocking = std::make_shared<Int8Depthwise>(*this);
     RepeatOverBatch(call);
     Layer layer = lowering.MakeLayer("", "runtime/kernels/depthwise/int8.h", std::move(call));
-    layer.cycles = CostOf(problem, *lowering.target().core).cycles;
+    layer.cycles = CostOf(problem, lowering.target()).cycles;
     if (lowering.options().goal == Goal::kSpeed && !lowering.options().ram_limit)
       layer.grain = rows_at_once_;
     if (IsSequence(problem.input, problem.output)) layer.grain = group_.pixels;
@@ -287,11 +303,9 @@ void ListFloatDepthwise(const ConvProblem& given, Lowering& lowering, Variants& 
   if (!IsUnrolled(window, lowering) || window.cols.stride > (window.cols.dilation > 1 ? 1 : 2))
     return;
   const PanelFormat format = {.width = lowering.target().isa.simd.lanes};
-  // On AArch64 each step waits for the sums of the last.
   const double cycles =
-      static_cast<double>(problem.pixels() * CeilDiv(problem.channels(), format.width) *
-                          window.taps()) /
-      lowering.target().core->multiplies * (lowering.target().Has(kAarch64) ? 2.5 : 1);
+      static_cast<double>(problem.pixels() * CeilDiv(problem.channels(), format.width)) *
+      SlidingCycles(window, lowering.target());
   variants.push_back(
       {absl::StrCat("depthwise_f32_", WindowName(window)),
        {cycles, 0, PackedBytes(problem, format)},
@@ -313,7 +327,7 @@ void ListInt8Depthwise(const ConvProblem& given, Lowering& lowering, Variants& v
   const ConvProblem problem = AlongRows(given);
   const Int8Depthwise plan(problem, lowering);
   variants.push_back({absl::StrCat("depthwise_i8_", WindowName(problem.window)),
-                      plan.CostOf(problem, *lowering.target().core),
+                      plan.CostOf(problem, lowering.target()),
                       [=, &lowering] { return plan.Build(problem, lowering); }});
 }
 

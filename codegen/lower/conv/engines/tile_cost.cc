@@ -26,6 +26,10 @@ double MixCycles(const Mix& mix, const Core& core) {
          0.02 * loads;
 }
 
+double OnePipeFactor(const ConvProblem& problem, const Target& target) {
+  return IsInOrder(*target.core) && target.Has(problem.integer() ? kNeonDot : kAarch64) ? 2 : 1;
+}
+
 Mix FinishMix(const ConvProblem& problem, int64_t vectors) {
   const auto count = static_cast<double>(vectors);
   if (problem.epilogue == Epilogue::kFloat) {

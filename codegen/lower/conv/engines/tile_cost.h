@@ -26,6 +26,9 @@ struct Mix {
   double scalar = 0;
 };
 double MixCycles(const Mix& mix, const Core& core);
+// Puts a depthwise estimate that assumes two vector pipes on that scale, where tiles compete with
+// it.
+double OnePipeFactor(const ConvProblem& problem, const Target& target);
 inline bool IsInOrder(const Core& core) { return core.scheduled_issue > core.issue; }
 // The epilogue of one pixel, with the loads that start its sums.
 Mix FinishMix(const ConvProblem& problem, int64_t vectors);
