@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import statistics
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -91,6 +92,18 @@ def _fp16_table(models: Models, count: Count) -> str:
     return manual.table(rows)
 
 
+def _armv7_table(models: Models, count: Count) -> str:
+    rows, ratios = [["Model", "Instructions"]], []
+    for model in models.find(models.suite):
+        ours, theirs = (
+            count(model, "armv7-neon", f"--kernels {kernels}").instructions
+            for kernels in ("auto", "xnnpack")
+        )
+        ratios.append(theirs / ours)
+        rows.append([model.stem, f"{millions(ours)} ({ratios[-1]:.2f}x)"])
+    return manual.table([*rows, ["Geometric mean", f"({statistics.geometric_mean(ratios):.2f}x)"]])
+
+
 SECTIONS = {
     "tiny": (
         _tiny_table,
@@ -102,6 +115,13 @@ SECTIONS = {
         _fp16_table,
         "Millions of instructions in one run on `aarch64-dotprod`, with each `--precision`.",
         ["aarch64-linux-gnu-g++"],
+    ),
+    "armv7": (
+        _armv7_table,
+        """Millions of instructions in one run on `armv7-neon`. LiteRT has no wheel for it, so in
+        brackets is how many times as many `--kernels xnnpack` takes. That has LiteRT's kernels,
+        but aotc's rewrites and no interpreter.""",
+        ["arm-linux-gnueabihf-g++"],
     ),
 }
 
@@ -156,7 +176,8 @@ def main() -> None:
             return
 
         def count(model: Path, target: str, flags: str) -> Measurement:
-            return measure(model, target, [*flags.split(), *args.flags], plugin)
+            stack = args.table == "tiny"
+            return measure(model, target, [*flags.split(), *args.flags], plugin, stack)
 
         table = SECTIONS[args.table][0](models, count)
     print(table)
