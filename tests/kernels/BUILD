@@ -17,7 +17,10 @@ aotc_py_library(
         "x86-64-avx2",
         "x86-64-avx512",
     ] + more_needs,
-    deps = [":forcing"],
+    deps = [
+        ":forcing",
+        "//tests/tflite_ops:cases",
+    ],
 ) for name, more_needs in [
     (
         "candidates_test",

@@ -12,6 +12,7 @@ from tests.support.graph import Quantization, options, side_by_side
 from tests.support.needs import runnable
 from tests.support.network import Network
 from tests.support.quantizer import Kind
+from tests.tflite_ops.cases import Cases
 
 KINDS = [Kind.FP32, Kind.INT8_PER_CHANNEL, Kind.UINT8]
 ACTIVATIONS = ["NONE", "RELU", "RELU6"]
@@ -141,6 +142,17 @@ def test_tiles_that_pool(target, tmp_path):
         return pooled(net, rng, LANES[target], mmla=target.endswith("i8mm"))
 
     check(target, KINDS[:2] * 5, layer, tmp_path)
+
+
+@pytest.mark.parametrize("target", runnable("cortex-a76", "x86-64-avx2"))
+def test_a_pool_after_a_bias_that_is_an_input(target):
+    c = Cases()
+    operands = [c.input((1, 32, 32, 3)), c.weights((64, 3, 3, 3)), c.input((64,))]
+    y = c.op("CONV_2D", operands, options("Conv2D", strideH=1, strideW=1))
+    halves = options("Pool2D", strideH=2, strideW=2, filterHeight=2, filterWidth=2)
+    c.case("MAX_POOL_2D", [y], halves)
+    (actual,) = c.run(flags=["--target", target])
+    np.testing.assert_allclose(actual, c.run(engine="evaluator")[0], rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("target", runnable("cortex-a76", "x86-64-avx2", "x86-64-avx512"))

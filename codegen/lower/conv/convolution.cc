@@ -114,8 +114,8 @@ bool TryResidual(const Node& node, const Node& add, ConvProblem& problem, Loweri
 bool TryPool(const Node& node, const Node& pool, ConvProblem& problem, Lowering& lowering) {
   const Window2D& window = problem.window;
   if ((problem.epilogue != Epilogue::kFloat && problem.epilogue != Epilogue::kInt8) ||
-      !problem.constant() || problem.filter_zero_point != 0 || !lowering.may_grow() ||
-      window.rows.dilation * window.cols.dilation > 1 ||
+      !problem.constant() || problem.residual || problem.filter_zero_point != 0 ||
+      !lowering.may_grow() || window.rows.dilation * window.cols.dilation > 1 ||
       problem.output.shape != node.type().shape ||
       lowering.options().forced_splits.contains(node.name()) ||
       lowering.options().forced_splits.contains(pool.name()))
