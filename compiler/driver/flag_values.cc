@@ -229,6 +229,7 @@ absl::StatusOr<ModelOptions> ResolveForOneTarget(const ModelFlags& flags) {
   }
   options.import.fuse_qdq = !options.pipeline.disabled.contains(kFuseQdqName);
   options.pipeline.float_lanes = static_cast<int>(codegen.target->isa.simd.lanes);
+  options.pipeline.may_lack_fpu = codegen.target->MayLackFpu();
   AOTC_RETURN_IF_ERROR(ResolvePorts(flags, options));
   AOTC_RETURN_IF_ERROR(ResolveImport(flags, options.import));
   return options;

@@ -61,6 +61,8 @@ struct PipelineOptions {
   int min_parallel_branches = 2;
   // How many floats the target multiplies at once.
   int float_lanes = 1;
+  // Floats may be in software, so each quantized elementwise op gets a loop of its own.
+  bool may_lack_fpu = false;
   // Makes the graph take only the new frames of its window. See stream/stream.h.
   std::optional<StreamOptions> stream = std::nullopt;
 };

@@ -27,6 +27,11 @@ def add_op(c, code, x, y, result):
         c.case(code, [x], result=Kind("int8", 1 / 16, 127))
     elif code == "ADD_N":
         c.case(code, [x, y, x], result=result)
+    elif code == "LONG_SUM":
+        c.case("ADD_N", [x, y] * 3, result=result)
+    elif code == "CHAIN":
+        squares = [c.op("SQUARED_DIFFERENCE", pair, result=result) for pair in ([x, y], [y, x])]
+        c.case("DIV", squares, result=result)
     else:
         c.case(code, [x, y], result=BOOL if code in COMPARISONS else result)
 
@@ -52,11 +57,13 @@ def test_every_pair_of_bytes_gives_the_evaluators_bits(target, compiler, monkeyp
     c = Cases(runs=1)
     for first, second, result in KINDS:
         x, y = every_pair(c, first, second)
-        for code in ["DIV", "SQUARED_DIFFERENCE", "ADD_N", *COMPARISONS]:
+        for code in ["DIV", "SQUARED_DIFFERENCE", "ADD_N", "LONG_SUM", "CHAIN", *COMPARISONS]:
             add_op(c, code, x, y, result)
         constant = c.constant(c.rng.uniform(1, 99, 256) * second.scale, Kind("int8", second.scale))
-        for code in ["DIV", "SQUARED_DIFFERENCE", "LESS"]:
+        for code in ["DIV", "SQUARED_DIFFERENCE", "LESS", "GREATER_EQUAL"]:
             add_op(c, code, x, constant, result)
+        for code in ["SQUARED_DIFFERENCE", *COMPARISONS]:
+            add_op(c, code, c.given(BYTES, first), c.constant([0], second), result)
         for code in ["L2_NORMALIZATION", "LOG_SOFTMAX"]:
             add_op(c, code, c.input((500, 19), first), None, None)
     model = pack(c.model())
@@ -68,13 +75,22 @@ def test_every_pair_of_bytes_gives_the_evaluators_bits(target, compiler, monkeyp
 
 
 @pytest.mark.parametrize("target", runnable("x86-64", "aarch64", "cortex-m4", "cortex-m55"))
-def test_zero_over_zero_is_zero(target):
+@pytest.mark.parametrize("flags", ["", "--disable-pass fuse-elementwise"])
+def test_zero_over_zero_is_zero(target, flags):
     c = Cases(runs=1)
     first, second, result = KINDS[0]
-    add_op(c, "DIV", *every_pair(c, first, second), result)
-    (quotients,) = c.run(pack(c.model()), ["--target", target])
-    around_zero = quotients.reshape(256, 256)[128:131, 128 + second.zero_point]
-    assert around_zero.tolist() == [-128, result.zero_point, 127]
+    pair = every_pair(c, first, second)
+    for code in ["DIV", "CHAIN"]:
+        add_op(c, code, *pair, result)
+    results = c.run(pack(c.model()), ["--target", target, *flags.split()])
+    quotients, chained = (each.reshape(256, 256)[:, 128 + second.zero_point] for each in results)
+    assert quotients[128:131].tolist() == [-128, result.zero_point, 127]
+    assert chained[128 + first.zero_point] == result.zero_point
+
+
+def instructions_for_element(c, folder):
+    (folder / "op.tflite").write_bytes(pack(c.model()))
+    return aotc.bench(folder / "op.tflite", ["--target", "rv32imc"])["instructions"] / (16 * 256)
 
 
 @pytest.mark.needs("riscv")
@@ -85,6 +101,22 @@ def test_floats_are_rare(code, tmp_path):
     c = Cases(runs=1)
     first, second, result = KINDS[0]
     add_op(c, code, c.input((16, 256), first), c.input((16, 256), second), result)
-    (tmp_path / "op.tflite").write_bytes(pack(c.model()))
-    counts = aotc.bench(tmp_path / "op.tflite", ["--target", "rv32imc"])
-    assert counts["instructions"] < 120 * 16 * 256  # Software floats take several times that.
+    assert instructions_for_element(c, tmp_path) < 120  # Software floats take several times that.
+
+
+@pytest.mark.needs("riscv")
+@pytest.mark.parametrize(("code", "ops"), [("LONG_SUM", 2), ("CHAIN", 3)])
+def test_floats_are_rare_in_longer_trees(code, ops, tmp_path):
+    c = Cases(runs=1)
+    first, second, result = KINDS[0]
+    add_op(c, code, c.input((16, 256), first), c.input((16, 256), second), result)
+    assert instructions_for_element(c, tmp_path) < 120 * ops
+
+
+@pytest.mark.needs("riscv")
+@pytest.mark.parametrize("thresholds", [[0], np.linspace(-2, 2, 256)], ids=["zero", "each"])
+def test_floats_are_rare_beside_constants(thresholds, tmp_path):
+    c = Cases(runs=1)
+    first, second, _ = KINDS[0]
+    add_op(c, "GREATER_EQUAL", c.input((16, 256), first), c.constant(thresholds, second), None)
+    assert instructions_for_element(c, tmp_path) < 120

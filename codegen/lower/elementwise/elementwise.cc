@@ -277,7 +277,7 @@ bool AddXnnpackConversion(const Node& node, Lowering& lowering) {
   const TensorType& from = node.input().type();
   const TensorType& to = node.type();
   const auto short_name = [](const TensorType& type) { return IsInt8(type) ? "qs8" : "qu8"; };
-  if (IsFloat(from) && IsQuantizedByte(to)) {
+  if (IsFloat(from) && IsQuantizedByte(to) && !IsFloatFromFormula(lowering.Outer(node.input()))) {
     return AddXnnpackUnary(
         node, absl::StrCat("f32-", short_name(to), "-vcvt"), "XnnQuantizeParams",
         Fields({{"scale", 1 / to.element.scale()}, {"zero_point", to.element.zero_point()}}),

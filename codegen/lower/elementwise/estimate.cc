@@ -166,6 +166,7 @@ class Estimator {
       if (!std::isfinite(values[i])) return std::nullopt;
       largest = std::max(largest, std::abs(values[i]));
     }
+    if (largest == 0) return Fixed{Number(0), std::ldexp(1, -kBits), 1};
     if (values.size() == 1) return Fixed{Number(1), values[0], 1};
     const double most = std::ldexp(1, kBits);
     for (double& value : values) value = std::round(value / largest * most);
@@ -213,7 +214,9 @@ class Estimator {
 }  // namespace
 
 Expr WithEstimate(const Node& node, const Expr& exact, FormulaOperands& operands) {
-  if (node.input().type().dtype() != kF32 || !operands.Computes(node.input())) return exact;
+  const auto computed = [&](Value input) { return operands.Computes(input); };
+  if (node.input().type().dtype() != kF32 || std::ranges::none_of(node.inputs(), computed))
+    return exact;
   const ElementType& result = node.type().element;
   std::optional<Expr> estimate;
   if (node.As<Convert>() && IsQuantized8(result)) {

@@ -100,7 +100,9 @@ class FormulaBuilder : FormulaOperands {
     if (constant && constant->IsSplat() && value.type().dtype() != DType::kC64) {
       return NumberExpr(*constant);
     }
-    return Read(BroadcastOperand(value, root_.type().shape, lowering_));
+    Expr operand = Read(BroadcastOperand(value, root_.type().shape, lowering_));
+    operand.makes_nan = IsFloatFromFormula(lowering_.Outer(value));
+    return operand;
   }
 
   Expr Read(const View& view) {
@@ -133,6 +135,12 @@ bool EndsAsInteger(const Node& node) {
     }
   }
   return true;
+}
+
+bool IsFloatFromFormula(Value value) {
+  while (value.node->As<Reshape>() || value.node->As<Transpose>() || value.node->As<Slice>())
+    value = value.node->input();
+  return IsFloat(value.type()) && IsFusibleElementwise(MainNode(*value.node));
 }
 
 void AddFormula(const Node& node, Lowering& lowering) { FormulaBuilder(node, lowering).AddLayer(); }

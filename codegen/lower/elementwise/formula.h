@@ -13,6 +13,9 @@ void AddFormula(const Node& node, Lowering& lowering);
 // on every target, wherever the chain is cut into layers.
 bool EndsAsInteger(const Node& node);
 
+// Such a value may be the first part of a quantized op, and so a NaN that must quantize to zero.
+bool IsFloatFromFormula(Value value);
+
 // A view of this shape whose innermost elements are adjacent, or all the same.
 View BroadcastOperand(Value value, const Shape& shape, Lowering& lowering);
 

@@ -16,8 +16,9 @@
 namespace aotc {
 namespace {
 
-constexpr size_t kMostElementwiseNodes =
-    8;  // Larger trees run out of registers, and are seldom shared.
+// Larger trees run out of registers, and are seldom shared.
+constexpr size_t kMostElementwiseNodes = 8;
+constexpr size_t kMostEstimatedNodes = 32;  // A sum of 16 tensors.
 
 // Copies nodes into a body, whose inputs stand for the values that they read from outside.
 class BodyBuilder {
@@ -157,13 +158,24 @@ bool CostsNothing(const Node& node) {
          node.As<Transpose>() || node.As<Slice>() || node.As<Broadcast>();
 }
 
+bool DequantizesBytes(const Node* node) {
+  if (!node->As<Convert>() || !IsFloat(node->result())) return false;
+  const ElementType& from = node->input().type().element;
+  return IsQuantized8(from) && !from.quantization.per_channel() && !node->input().constant();
+}
+
 // To dequantize bytes costs less than to store floats, so each loop that reads them does it.
 bool IsRepeatedInUsers(const Node& node) {
-  if (!node.As<Convert>() || !IsFloat(node.result())) return false;
-  const ElementType& from = node.input().type().element;
-  return IsQuantized8(from) && !from.quantization.per_channel() && !node.input().constant() &&
+  return DequantizesBytes(&node) &&
          std::ranges::all_of(node.result().users(),
                              [](const Node* user) { return IsFusibleElementwise(*user); });
+}
+
+// An estimate in fixed point needs the whole of a quantized op in its tree, and no more.
+bool MayGrow(const std::vector<Node*>& tree, const PipelineOptions& options) {
+  if (!options.may_lack_fpu || std::ranges::none_of(tree, DequantizesBytes))
+    return tree.size() <= kMostElementwiseNodes;
+  return !IsQuantized8(tree.back()->type().element) && tree.size() <= kMostEstimatedNodes;
 }
 
 // A tree of elementwise nodes of one shape, each used once => a fusion. Bit-exact.
@@ -201,7 +213,7 @@ int64_t FuseElementwise(Rewriter& rewriter) {
     tree.push_back(node);
     const Node* user = node->result().SoleUser();
     if (user && IsFusibleElementwise(*user) && user->type().shape == node->type().shape &&
-        tree.size() <= kMostElementwiseNodes) {
+        MayGrow(tree, rewriter.options())) {
       waiting.push_back(std::move(tree));
     } else {
       finish(tree);
