@@ -27,10 +27,10 @@ cc_library(
         "kernels/conv/pack_filter.h",
         "simd/lanes.h",
         "simd/one_lane.h",
-        "simd/scalar.h",
         "simd/simd.h",
         "simd/words.h",
     ],
+    textual_hdrs = ["simd/scalar.h"],  # Only simd.h includes what it needs.
     visibility = ["//codegen/lower:__pkg__"],
 )
 

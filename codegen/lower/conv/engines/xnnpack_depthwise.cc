@@ -61,7 +61,8 @@ double DepthwiseCycles(const ConvProblem& problem, const XnnpackKernel& kernel, 
   const double per_row =
       static_cast<double>(CeilDiv(width, join)) * per_call +
       static_cast<double>(width - inner + 4) * OverheadCycles(4.0 * kernel.mr + 10, *target.core);
-  return static_cast<double>(problem.pixels() / width) * per_row * OnePipeFactor(problem, target);
+  const int64_t rows = problem.pixels() / width;
+  return static_cast<double>(rows) * per_row * OnePipeFactor(problem, target);
 }
 
 Layer BuildDepthwise(ConvProblem problem, const Packing& packing, Lowering& lowering) {
