@@ -43,6 +43,10 @@ int64_t SplitBottleneck(Rewriter& rewriter) {
       depthwise.result().shape().back() != channels) {
     return 0;
   }
+  if (IsDynamicRange(depthwise.node())) {
+    rewriter.Decline("each part would be quantized on its own");
+    return 0;
+  }
   const int64_t parts = std::min(kMostParts, channels / kFewestChannels);
   if (parts < 2 || depthwise->window.rows.stride == 1) {
     rewriter.Decline("the rows would hardly shrink");

@@ -29,6 +29,7 @@ Outcome GroupedToDepthwise(Node* node, Rewriter& rewriter) {
   const Match<Conv2D> conv(node);
   if (!conv || !HasConstantFilter(node) || conv->groups == 1) return NoMatch();
   if (conv.input(1).shape()[kChannels] != 1) return rewriter.Decline("a group has several inputs");
+  if (conv->symmetric) return rewriter.Decline("its input would be quantized in another way");
   const Value filter = rewriter.AddConstant(SwapChannelAxes(*conv.input(1).constant(), kChannels));
   return rewriter.Replace(node, DepthwiseConv2D{conv->window, conv->output},
                           {conv.input(), filter, conv.input(2)});
@@ -48,7 +49,8 @@ Outcome ConvToDense(Node* node, Rewriter& rewriter) {
   const Value rows = rewriter.Reshaped(conv.input(), {image[kBatch], depth});
   const Value matrix =
       rewriter.AddConstant(filter.WithType(filter.type().WithShape({filter.shape()[0], depth})));
-  const Value dense = rewriter.Add(Dense{conv->output}, {rows, matrix, conv.input(2)});
+  const Value dense =
+      rewriter.Add(Dense{conv->output, conv->symmetric}, {rows, matrix, conv.input(2)});
   return rewriter.Replace(conv.result(), rewriter.Reshaped(dense, node->type().shape));
 }
 
