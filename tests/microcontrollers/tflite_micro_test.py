@@ -9,11 +9,11 @@ import pytest
 from tests.microcontrollers import interpreter
 from tests.microcontrollers.chains import add_chain
 from tests.support import aotc
-from tests.support.graph import pack
+from tests.support.graph import options, pack
 from tests.support.model_file import ModelFile
 from tests.support.needs import to_run
 from tests.support.sample_inputs import sample_inputs
-from tests.tflite_ops.cases import Cases
+from tests.tflite_ops.cases import Cases, Kind
 
 FLAGS = ["--rounding", "tflite-micro"]
 MODELS = [
@@ -48,6 +48,31 @@ def test_random_graphs(flags, first, count):
     cases, stories, expected = chains_that_it_runs(first, count)
     for story, ours, theirs in zip(stories, cases.run(flags=FLAGS + flags), expected, strict=True):
         np.testing.assert_array_equal(ours.ravel(), theirs.ravel(), story)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["--reference"], [], pytest.param(["--target", "cortex-m4"], marks=to_run("cortex-m4"))],
+)
+def test_int16_matrix_products_whose_sums_pass_32_bits(flags):
+    c = Cases()
+    operands = [
+        c.input(shape, Kind("int16", 2**-14), (-0.5, 2)) for shape in ((1, 8, 64), (1, 64, 8))
+    ]
+    c.case(
+        "BATCH_MATMUL", operands, options("BatchMatMul"), c.tensor((1, 8, 8), Kind("int16", 0.0037))
+    )
+    (theirs,) = interpreter.run(pack(c.model()), list(c.inputs.values()))
+    np.testing.assert_array_equal(c.run(flags=FLAGS + flags)[0].ravel(), theirs.ravel())
+
+
+@pytest.mark.parametrize("engine", ["evaluator", "generated"])
+def test_int16_by_int8_weights_whose_sums_pass_32_bits(engine):
+    c = Cases(runs=1)
+    x = c.given(np.full((1, 1024), 32767), Kind("int16", 1 / 32767))
+    weights = c.constant(np.ones((1024, 8)), Kind("int8", 1 / 127))
+    c.case("BATCH_MATMUL", [x, weights], options("BatchMatMul"), Kind("int16", 1))
+    assert c.run(flags=FLAGS, engine=engine)[0].ravel().tolist() == [1024] * 8
 
 
 @pytest.mark.needs("models")

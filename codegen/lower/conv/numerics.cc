@@ -78,7 +78,7 @@ absl::Status SetNumerics(const Node& node, ConvProblem& problem, Lowering& lower
                      ? Array::Of(node.input(2), {channels}, lowering)
                      : Array::Zeros(filter.quantized() ? DType::kI32 : DType::kF32, channels);
   if (node.inputs().size() == 2 && problem.spec.rounding != Rounding::kFloat &&
-      problem.input.dtype == DType::kI16) {
+      node.input().type().dtype() == DType::kI16) {
     problem.bias = Array::Zeros(DType::kI64, channels);  // That selects the rounding of wide sums.
   }
   if (node.type().quantized()) {

@@ -133,7 +133,11 @@ Value DenseByMatrix(GraphBuilder& b, const Dense& dense, Value x, Value weights,
     matrix = b.Bitcast(b.Reshape(matrix, {shape[rank - 2], shape[rank - 1]}), element);
     if (!transposed) matrix = b.Transpose(matrix, {1, 0});
     if (!b.ok()) return rows;
-    return b.Add(dense, {rows, matrix, b.ZeroBias(x, matrix.shape()[0])});
+    // In fixed point, the bias's type is also that of the sums.
+    const bool wide = x.type().dtype() == DType::kI16 && dense.output.rounding != Rounding::kFloat;
+    const int64_t channels = matrix.shape()[0];
+    return b.Add(dense, {rows, matrix,
+                         wide ? b.Splat({{DType::kI64}, {channels}}, 0) : b.ZeroBias(x, channels)});
   };
   if (axis == rank - 2) return product(x, plain);
   const int own_axis = axis + x.type().rank() - rank;
