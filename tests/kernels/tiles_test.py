@@ -136,6 +136,15 @@ def test_depthwise_tiles_on_x86(target, tmp_path):
     check(target, kinds, lambda _, net, rng: depthwise(net, rng, [lanes], wide), tmp_path)
 
 
+@pytest.mark.parametrize("target", runnable("cortex-a76", "x86-64-avx2"))
+def test_narrow_tiles_stay_inside_a_causal_sequence(target, tmp_path):
+    def layer(_, net, __):
+        x = net.pad(net.input((1, 1, 8192, 1)), [[0, 0], [0, 0], [4, 0], [0, 0]])
+        return net.conv(x, 2, (1, 5), padding="VALID"), "gemm_f32_4x2c4"
+
+    check(target, [Kind.FP32], layer, tmp_path)
+
+
 @pytest.mark.parametrize("target", runnable(*LANES))
 def test_tiles_that_pool(target, tmp_path):
     def layer(_, net, rng):

@@ -30,6 +30,7 @@ LAYERS = [
     ("int8", (1, 5, 9, 144), 0, (3, 3), 2, "extreme"),
     ("int8", (1, 6, 5, 19), 0, (5, 5), 1, "extreme"),
     ("int8", (1, 9, 1, 24), 0, (6, 1), 1, "relu"),
+    ("int8", (1, 3, 4, 16), 0, (2, 2), 1, "largest bias"),
     ("uint8", (1, 6, 6, 5), 0, (4, 5), 1, ""),
     ("int16", (1, 3, 6, 11), 0, (3, 3), 1, ""),
 ]
@@ -45,12 +46,18 @@ def add_layer(c, dtype, shape, channels, size, stride, then):
         weights.data[...] = c.rng.choice([-127, 127], weights.data[..., :1].shape)
         c.inputs[x][0], c.inputs[x][1] = -128, 127
         kind = c.kind(dtype, 200 if channels else 4)
+    bias = c.bias(x, weights, filter_shape[axis])
+    if then == "largest bias":  # It wraps once the zero point is folded in. The sums do not.
+        x.quantization = RECTIFIED.quantization()
+        c.inputs[x][...], weights.data[...], bias.data[...] = -128, 100, 2**31 - 10000
+        bias.quantization.scales[...] = weights.quantization.scales * RECTIFIED.scale
+        kind = c.kind(dtype, 1e6)
     fields = {"strideH": stride, "strideW": stride, "dilationHFactor": 1, "dilationWFactor": 1}
     fields["fusedActivationFunction"] = {"relu": 1, "relu6": 3}.get(then, 0)
     extents = [math.ceil(extent / stride) for extent in shape[1:3]]
     y = c.op(
         "CONV_2D" if channels else "DEPTHWISE_CONV_2D",
-        [x, weights, c.bias(x, weights, filter_shape[axis])],
+        [x, weights, bias],
         options("Conv2D" if channels else "DepthwiseConv2D", **fields),
         c.tensor((shape[0], *extents, filter_shape[axis]), kind),
     )

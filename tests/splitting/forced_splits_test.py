@@ -86,6 +86,36 @@ def test_results_do_not_depend_on_the_split(salt, kind, target):
         assert next(layer["parts"] for layer in layers if layer["name"] == name) in parts, name
 
 
+@pytest.mark.needs("aarch64")
+@pytest.mark.parametrize("flags", ["--threads 2", "--split {}=output-channels:1,1"])
+def test_parts_too_narrow_for_the_kernel_that_applies_a_table(flags):
+    names = []
+
+    def layers(net):
+        y = net.depthwise(net.input((1, 1, 2000, 8)), (1, 9))
+        names.append(y.name)
+        return [net.op("HARD_SWISH", [y])]
+
+    kind = Kind.INT8_PER_CHANNEL
+    model = networks.build(kind, [layers])
+    found = model.run("--target", "cortex-a76", *flags.format(*names).split())
+    networks.assert_same(found, model.run("--reference"), kind)
+
+
+def test_a_sequence_cut_inside_a_strip():
+    names = []
+
+    def layers(net):
+        y = net.depthwise(net.input((1, 1, 120, 96)), (1, 3))
+        names.append(y.name)
+        return [y]
+
+    kind = Kind.INT8_PER_CHANNEL
+    model = networks.build(kind, [layers])
+    found = model.run("--target", "scalar", "--split", f"{names[0]}=height:17,7")
+    networks.assert_same(found, model.run("--reference"), kind)
+
+
 @pytest.mark.needs("gcc")
 def test_parts_do_not_race(thread_sanitizer):
     kind = Kind.INT8_PER_CHANNEL

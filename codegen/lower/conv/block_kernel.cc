@@ -20,8 +20,8 @@ constexpr double kInstructionsToStage = 4;  // One vector.
 bool StagesOnlyEnds(const ConvProblem& problem, const BlockKernel& kernel) {
   const Window2D& window = problem.window;
   return IsSequence(problem.input, problem.output) && !kernel.always_stages && !kernel.overreads &&
-         window.padded() && window.rows.size == 1 && window.rows.padding == Padding{} &&
-         problem.input.strides[kWidth] == problem.depth();
+         !kernel.overreads_staging && window.padded() && window.rows.size == 1 &&
+         window.rows.padding == Padding{} && problem.input.strides[kWidth] == problem.depth();
 }
 
 // Chooses how much of the output one block covers.

@@ -27,6 +27,7 @@ struct BlockKernel {
   bool vertical = false;
   bool skips_padding = false;
   bool overreads = false;
+  bool overreads_staging = false;  // It relies on the slack after a staged block.
   bool always_stages = false;
   int64_t staged_element_bytes = 1;
   int32_t staging_offset = 0;  // What staging adds to each input.

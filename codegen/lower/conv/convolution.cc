@@ -136,6 +136,7 @@ bool TryActivation(const Node& node, const Node& activation, ConvProblem& proble
   // Only rt::BiasedInt8Epilogue has a table, as its side operand.
   const bool takes_it = activation.As<Lookup>()
                             ? !problem.residual && HasLanes(problem, lowering.target()) &&
+                                  !lowering.options().forced_splits.contains(node.name()) &&
                                   activation.type().dtype() == DType::kI8 &&
                                   WithLeanEpilogue(problem, lowering).offsets
                             : problem.products() == Products::kFloat;

@@ -137,6 +137,10 @@ std::string_view TunedChoice(const ConvProblem& problem, const Lowering& lowerin
   return found == tuning.end() ? std::string_view() : found->second;
 }
 
+bool HasEngine(const ConvProblem& problem, Lowering& lowering) {
+  return !RankVariants(problem, {}, lowering).empty();
+}
+
 bool ShouldFuseResidual(ConvProblem problem, Lowering& lowering) {
   FoldStridesIntoView(problem);
   ConvProblem apart = problem;

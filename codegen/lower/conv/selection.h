@@ -7,6 +7,9 @@
 
 namespace aotc::codegen {
 
+// With a fused table or pool, there may be no engine for it.
+bool HasEngine(const ConvProblem& problem, Lowering& lowering);
+
 // Whether the problem's residual is best added by its epilogue, and not by a layer of its own.
 bool ShouldFuseResidual(ConvProblem problem, Lowering& lowering);
 bool ShouldFuseActivation(ConvProblem problem, Lowering& lowering);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "codegen/lower/conv/epilogue.h"
+#include "codegen/lower/conv/selection.h"
 #include "codegen/lower/core/arguments.h"
 #include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
@@ -223,7 +224,12 @@ absl::Status AddInParts(const Node& node, ConvProblem problem, Lowering& lowerin
     if (split->axis != SplitAxis::kHeight) return splitter.Force(*split);
   } else if (options.threads > 1 && options.goal == Goal::kSpeed && problem.groups == 1) {
     const std::vector<Range> parts = ChooseChannels(node, problem, lowering);
-    if (!parts.empty()) return splitter.ByOutputChannels(parts, false);
+    const auto too_narrow = [&](Range channels) {
+      return (problem.pools || (problem.depthwise && problem.table)) &&
+             !HasEngine(ChannelPart(problem, channels), lowering);
+    };
+    if (!parts.empty() && std::ranges::none_of(parts, too_narrow))
+      return splitter.ByOutputChannels(parts, false);
   }
   lowering.Append(build(std::move(problem))).macs = node.Macs();
   return absl::OkStatus();

@@ -78,13 +78,11 @@ BlockKernel KernelOf(const ConvProblem& problem, const GemmTile& tile, const Low
   const SimdShape& simd = lowering.target().isa.simd;
   const bool int8 = problem.products() == Products::kInt8;
   const bool stages = AlwaysStages(problem, lowering);
-  std::vector<Field> arguments = {ProductsType(problem, tile, lowering),
-                                  EpilogueType(problem),
-                                  {"pixels", tile.pixels},
-                                  {"vectors", tile.vectors}};
+  std::vector<Field> arguments = {ProductsType(problem, tile, lowering), EpilogueType(problem)};
+  if (!problem.pools) arguments.emplace_back("pixels", tile.pixels);
+  arguments.emplace_back("vectors", tile.vectors);
+  const Runs runs = RunsOf(problem, tile, lowering);
   if (problem.pools) {
-    const Runs runs = RunsOf(problem, tile, lowering);
-    arguments.erase(arguments.begin() + 2);
     arguments.insert(arguments.end(),
                      {{"last_vectors", CeilDiv(LastChannels(problem, tile, simd), simd.lanes)},
                       {"channels", problem.channels()},
@@ -97,7 +95,6 @@ BlockKernel KernelOf(const ConvProblem& problem, const GemmTile& tile, const Low
                                        {"last_vectors", CeilDiv(last, simd.lanes)},
                                        {"last_channels", last}});
   } else if (HasShortRuns(problem, tile, lowering)) {
-    const Runs runs = RunsOf(problem, tile, lowering);
     const int64_t pixel =
         stages || problem.window.padded() ? problem.depth() : problem.input.strides[kWidth];
     arguments.emplace_back(
@@ -115,6 +112,7 @@ BlockKernel KernelOf(const ConvProblem& problem, const GemmTile& tile, const Low
           .vertical = tile.vertical,
           .skips_padding = tile.skips_padding,
           .overreads = tile.split_loads || (int8 && !stages),
+          .overreads_staging = runs.depth % runs.step != 0,
           .always_stages = stages,
           .staged_element_bytes = int8 && simd.dot_depth == 2 ? 2 : problem.input.element_bytes(),
           .staging_offset = int8 && simd.dot_unsigned ? 128 : 0,

@@ -8,6 +8,7 @@
 #include "codegen/lower/conv/engines/engines.h"
 #include "codegen/lower/conv/engines/micro.h"
 #include "codegen/lower/conv/epilogue.h"
+#include "codegen/lower/core/arguments.h"
 
 namespace aotc::codegen {
 namespace {
@@ -67,6 +68,9 @@ void ListStrips(const ConvProblem& problem, Lowering& lowering, Variants& varian
   // Constant offsets save an addition for each load, at the price of code for each step.
   const bool fixed_step = slides && !armv6m && lowering.options().goal != Goal::kSize;
   const int64_t lines = problem.output.elements() / width;  // Of one channel each.
+  // Steps and threads may cut a sequence at any column.
+  const bool ragged =
+      width % pixels != 0 || (pixels > 1 && IsSequence(problem.input, problem.output));
   PanelFormat format = {.width = 1, .widened = true};
   if (dsp) format.order = RowPairOrder(window);
   AddPreferred(
@@ -82,7 +86,7 @@ void ListStrips(const ConvProblem& problem, Lowering& lowering, Variants& varian
                                               {"step", fixed_step ? PixelStep(problem) : 0}}),
                             EpilogueType(problem),
                             ClampingLiteral(problem),
-                            {"ragged", width % pixels != 0}}),
+                            {"ragged", ragged}}),
            .header = "runtime/kernels/micro/depthwise.h",
            .tile_pixels = pixels,
            .staged_element_bytes = problem.input.element_bytes()},

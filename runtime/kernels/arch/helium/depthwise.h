@@ -194,7 +194,10 @@ struct HeliumDepthwise {
       AOTC_UNROLL
       for (int i = 0; i < 4; ++i) add_taps(true);
     } else if constexpr (!kWide) {
+      // These two sums saturate, so a bias that has wrapped must come last.
+      sums[2] = sums[3] = I32{};
       AddPairsOfTaps(input, offsets, count / 2, weights, sums);
+      add(2, vldrwq_s32(panel + 2 * kLanes)), add(3, vldrwq_s32(panel + 3 * kLanes));
     } else {
       AOTC_NO_UNROLL
       for (int i = count / 2; i > 0; --i) add_taps(true);
