@@ -136,12 +136,15 @@ AOTC_INLINE void Store(T* to, V value) {
 #endif
 template <int kBytes>
 AOTC_INLINE void CopyEnds(char* to, const char* from, int bytes) {
-  __builtin_memcpy(to, from, kBytes);
-  __builtin_memcpy(to + bytes - kBytes, from + bytes - kBytes, kBytes);
+  char head[kBytes], tail[kBytes];
+  __builtin_memcpy(head, from, kBytes);
+  __builtin_memcpy(tail, from + bytes - kBytes, kBytes);
+  __builtin_memcpy(to, head, kBytes);
+  __builtin_memcpy(to + bytes - kBytes, tail, kBytes);
 }
 #pragma GCC diagnostic pop
 
-// From 1 to kLimit bytes, at most 32, with no call.
+// From 1 to kLimit bytes, at most 32, with no call. The two places may overlap.
 template <int kLimit>
 AOTC_INLINE void CopyFew(void* to, const void* from, int bytes) {
   if constexpr (kLimit > 2) {

@@ -26,6 +26,10 @@ load("//third_party:python.bzl", "aotc_py_test")
     (
         "stream_test",
         None,
-        ["cortex-m"],
+        [
+            "aarch64",
+            "cortex-m",
+            "x86-64-avx2",
+        ],
     ),
 ]]

@@ -1,5 +1,6 @@
 """--stream, against the same model run on whole windows."""
 
+import itertools
 import os
 import subprocess
 
@@ -8,6 +9,7 @@ import pytest
 
 from tests.splitting.networks import Model, assert_same, build
 from tests.support import aotc
+from tests.support.needs import runnable
 from tests.support.quantizer import Kind
 
 INT8 = Kind.INT8_PER_CHANNEL
@@ -35,6 +37,12 @@ def wavenet(net):
 
 def causal_with_mean(net):
     return [net.mean(causal(net, causal(net, net.input((1, 1, 40, 3)), 1), 2), [1, 2])]
+
+
+def narrow_frames(net):
+    """Each history is shorter than a vector, so it slides over itself."""
+    shapes = itertools.product((1, 2, 4, 8), (3, 4, 6))
+    return [net.conv(net.input((1, 12, 1, n)), 2, (taps, 1), **VALID) for n, taps in shapes]
 
 
 def strided(net):
@@ -168,3 +176,9 @@ def test_validate_compares_with_whole_windows(tmp_path):
     printed = subprocess.check_output([os.environ["AOTC"], "validate", path, "--stream", "1"])
     assert b"on whole windows" in printed
     assert b"ok" in printed
+
+
+@pytest.mark.parametrize("kind", [INT8, Kind.FP32])
+@pytest.mark.parametrize("target", runnable("x86-64", "x86-64-avx2", "cortex-a53"))
+def test_narrow_frames(target, kind):
+    check(build(kind, [narrow_frames]), kind, 1, 1, 16, ["--target", target])

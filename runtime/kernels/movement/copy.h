@@ -9,6 +9,7 @@
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
+// `to` may overlap `from`, if it is the lower.
 AOTC_INLINE void CopyBytes(void* to, const void* from, ptrdiff_t bytes) {
   if constexpr (kLanes == 8 || (kLanes == 4 && !kHelium)) {  // A part of a vector takes longer.
     if (bytes > 0 && bytes < kVectorBytes) return CopyFew<kVectorBytes>(to, from, bytes);
