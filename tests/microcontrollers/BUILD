@@ -64,6 +64,7 @@ aotc_py_test(
     python = "@pypi_tflite_micro//:tflite_micro",
     some_need = [
         "aarch64",
+        "cortex-m",
         "models",
     ],
     target_compatible_with = ["@platforms//cpu:x86_64"],

@@ -22,7 +22,10 @@ aotc_py_library(
         "//tests/tflite_ops:cases",
     ],
 ) for name, some_need in {
-    "forced_splits_test": ["gcc"],
+    "forced_splits_test": [
+        "aarch64",
+        "gcc",
+    ],
     "ram_limits_test": [],
     "random_networks_test": [],
     "schedules_test": [

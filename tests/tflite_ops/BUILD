@@ -18,6 +18,7 @@ aotc_py_test(
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
     some_need = [
         "aarch64",
+        "cortex-m",
         "models",
         "x86-64-avx2",
     ],

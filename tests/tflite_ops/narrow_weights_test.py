@@ -259,6 +259,21 @@ def test_int4_ports(engine):
         np.testing.assert_array_equal(ours, theirs)
 
 
+@pytest.mark.parametrize("target", runnable("x86-64", "cortex-m0plus", "cortex-m55"))
+def test_int4_unpacks_to_an_odd_address(target):
+    c, kind = Cases(), Kind("int8", 0.25)
+    parts = [c.input((1, count), kind) for count in (3, 301)]
+    values = [c.rng.integers(-8, 8, c.inputs[part].shape) for part in parts]
+    for part in parts:
+        c.overrides[part]["type"] = INT4
+    joined = c.tensor((1, 304), kind, type=INT4)
+    c.op("CONCATENATION", parts, options("Concatenation", axis=1), joined)
+    c.case("DEQUANTIZE", [joined], result=FLOAT)
+    inputs = [np.stack([packed_int4(run) for run in each]) for each in values]
+    (found,) = aotc.run(pack(c.model()), inputs, ["--target", target])
+    np.testing.assert_array_equal(found, np.concatenate(values, axis=2) / 4)
+
+
 def test_int4_between_ops():
     c = Cases()
     kind = Kind("int8", 0.2, 2)

@@ -12,41 +12,48 @@ struct Int4Params {
   int32_t row_bytes;  // Packed. The last row may have fewer.
 };
 
-// Calls pairs(first byte, access) for the whole bytes of rows [begin, end), and last(byte) for one
-// that holds a single value.
-template <typename Pairs, typename Last>
-AOTC_INLINE void ForEachInt4Pair(Int4Params params, int begin, int end, Pairs pairs, Last last) {
-  const ptrdiff_t first = ptrdiff_t{begin} * params.row_bytes, whole = params.values / 2;
-  const ptrdiff_t limit = ptrdiff_t{end} * params.row_bytes;
-  ForEachVector<float>(Lesser(limit, whole) - first,
-                       [&](ptrdiff_t i, auto access)
-                           AOTC_INLINE_LAMBDA { pairs(first + i, access); });
-  if (params.values % 2 != 0 && first <= whole && whole < limit) last(whole);
+// Calls pairs(first byte, access) for the whole bytes of rows [begin, end), and single(value) for
+// the rest. Pairs of values move as halfwords, which some CPUs cannot do at an odd address.
+template <typename Pairs, typename Single>
+AOTC_INLINE void ForEachInt4Pair(Int4Params params, const int8_t* values, int begin, int end,
+                                 Pairs pairs, Single single) {
+  const ptrdiff_t first = ptrdiff_t{begin} * params.row_bytes;
+  const ptrdiff_t limit = Lesser<ptrdiff_t>(2 * ptrdiff_t{end} * params.row_bytes, params.values);
+  const ptrdiff_t paired = reinterpret_cast<uintptr_t>(values) % 2 == 0 ? limit / 2 : first;
+  ForEachVector<float>(paired - first, [&](ptrdiff_t i, auto access)
+                                           AOTC_INLINE_LAMBDA { pairs(first + i, access); });
+  for (ptrdiff_t i = 2 * paired; i < limit; ++i) single(i);
 }
 
 inline AOTC_NOINLINE void PackInt4(const Int4Params& params, const int8_t* values, uint8_t* bytes,
                                    int begin, int end) {
   ForEachInt4Pair(
-      params, begin, end,
+      params, values, begin, end,
       [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
         const I32 pair =
             LoadLanes(reinterpret_cast<const int16_t*>(Advance(values, 2 * i)), access);
         StoreLanes(Advance(bytes, i), (pair & 0x0F) | ((pair >> 4) & 0xF0), access);
       },
-      [&](ptrdiff_t i) { *Advance(bytes, i) = *Advance(values, 2 * i) & 0x0F; });
+      [&](ptrdiff_t i) {
+        uint8_t& byte = *Advance(bytes, i / 2);
+        const int bits = *Advance(values, i) & 0x0F;
+        byte = static_cast<uint8_t>(i % 2 == 0 ? bits : byte | (bits << 4));
+      });
 }
 
 inline AOTC_NOINLINE void UnpackInt4(const Int4Params& params, const uint8_t* bytes, int8_t* values,
                                      int begin, int end) {
   const auto low = [](auto bits) AOTC_INLINE_LAMBDA { return ((bits & 0x0F) ^ 8) - 8; };
   ForEachInt4Pair(
-      params, begin, end,
+      params, values, begin, end,
       [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
         const I32 byte = LoadLanes(Advance(bytes, i), access);
         StoreLanes(reinterpret_cast<int16_t*>(Advance(values, 2 * i)),
                    low(byte >> 4) * 256 + (low(byte) & 0xFF), access);
       },
-      [&](ptrdiff_t i) { *Advance(values, 2 * i) = static_cast<int8_t>(low(*Advance(bytes, i))); });
+      [&](ptrdiff_t i) {
+        *Advance(values, i) = static_cast<int8_t>(low(*Advance(bytes, i / 2) >> (i % 2 * 4)));
+      });
 }
 
 struct BlockwiseParams {
