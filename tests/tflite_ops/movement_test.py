@@ -281,3 +281,13 @@ def test_long_reversals_and_running_sums():
     for inner in (1, 7, 8, 19):
         c.case("CUMSUM", [c.input((2, 30, inner)), c.constant(1)], options("Cumsum"))
     c.check()
+
+
+@pytest.mark.parametrize("name", ["Add", "Sub", "Mul"])
+def test_both_operands_repeat_along_a_row(name):
+    c = Cases()
+    x, y = (c.input((4, 1), c.kind("int8")) for _ in range(2))
+    wide_x, wide_y = (c.op("BROADCAST_TO", [each, c.constant([4, 64])]) for each in (x, y))
+    for operands in ([wide_x, y], [x, wide_y], [wide_x, wide_y]):
+        c.case(name.upper(), operands, options(name), c.kind("int8", 4))
+    c.check()

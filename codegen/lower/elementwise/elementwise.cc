@@ -166,10 +166,17 @@ void AddXnnpackBinary(const XnnpackKernel& kernel, const std::vector<View>& view
   Lowering::Uses(AddMap(LoopNest(views), "", kXnnpackHeader, wrapped, lowering), kernel);
 }
 
+// At most one operand repeats along a run.
 std::vector<View> BinaryViews(const Node& node, Lowering& lowering) {
-  return {BroadcastOperand(node.input(0), node.type().shape, lowering),
-          BroadcastOperand(node.input(1), node.type().shape, lowering),
-          lowering.Write(node.result(), Layout::kRuns)};
+  const Shape& shape = node.type().shape;
+  std::vector<View> views = {BroadcastOperand(node.input(0), shape, lowering),
+                             BroadcastOperand(node.input(1), shape, lowering)};
+  if (InnerStep(views[0]) == 0 && InnerStep(views[1]) == 0) {
+    for (const int i : {0, 1})
+      views[i] = lowering.Read(node.input(i), Layout::kRuns).BroadcastTo(shape);
+  }
+  views.push_back(lowering.Write(node.result(), Layout::kRuns));
+  return views;
 }
 
 absl::Status AddInt8Binary(const Node& node, Lowering& lowering) {

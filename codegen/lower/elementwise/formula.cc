@@ -26,14 +26,6 @@ namespace {
 constexpr int64_t kCheapCycles = 6;
 constexpr int64_t kManyElements = 2048;
 
-// The distance between neighbours along the last axis whose extent is not 1.
-int64_t InnerStep(const View& view) {
-  for (int axis = view.rank() - 1; axis >= 0; --axis) {
-    if (view.shape[axis] > 1) return view.strides[axis];
-  }
-  return 1;
-}
-
 class FormulaBuilder : FormulaOperands {
  public:
   FormulaBuilder(const Node& node, Lowering& lowering)
@@ -124,6 +116,13 @@ class FormulaBuilder : FormulaOperands {
 };
 
 }  // namespace
+
+int64_t InnerStep(const View& view) {
+  for (int axis = view.rank() - 1; axis >= 0; --axis) {
+    if (view.shape[axis] > 1) return view.strides[axis];
+  }
+  return 1;
+}
 
 bool EndsAsInteger(const Node& node) {
   constexpr int kFarthest = 8;  // Keeps the search linear in a long chain.

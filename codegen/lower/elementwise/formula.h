@@ -16,6 +16,9 @@ bool EndsAsInteger(const Node& node);
 // Such a value may be the first part of a quantized op, and so a NaN that must quantize to zero.
 bool IsFloatFromFormula(Value value);
 
+// The distance between neighbours along the last axis whose extent is not 1.
+int64_t InnerStep(const View& view);
+
 // A view of this shape whose innermost elements are adjacent, or all the same.
 View BroadcastOperand(Value value, const Shape& shape, Lowering& lowering);
 
