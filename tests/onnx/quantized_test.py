@@ -212,3 +212,11 @@ def test_narrow_weights_stay_small_on_a_microcontroller():
         report = aotc.compile_model(path, ["--target=cortex-m4"])
     stored = 33 * 24 * 9 * 2 + 40 * 36 + 24 * 25 + 95 * 50 / 2 + 40 * 48 + 90 * 32 + 80 * 32
     assert report["weight_bytes"] < 1.25 * stored
+
+
+def test_a_bias_finer_than_the_sums_of_a_pruned_channel():
+    m = Model()
+    values = np.int8([[1, -2, 3, 4], [0, 0, 0, 0]]).reshape(2, 4, 1, 1)
+    pruned = m.op("DequantizeLinear", values, np.float32([0.01, 1]), np.zeros(2, np.int8), axis=0)
+    conv = m.op("Conv", real_input(m, np.int8, 1, 4, 8, 8), pruned, np.float32([0, 0.008]))
+    check(m.output(m.op("QuantizeLinear", conv, np.float32(0.001), np.int8(0))), steps=1)

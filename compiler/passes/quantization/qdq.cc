@@ -254,9 +254,10 @@ std::optional<Tensor> ScaledFilter(Tensor filter, int axis, const std::vector<do
   return filter.WithType(type);
 }
 
-// In units of the sum. No value if that could overflow 32 bits, as it could for 8-bit inputs.
+// In units of the sum. No value if that could overflow 32 bits, as it could for 8-bit inputs,
+// or if its rounding would show in results of this step.
 std::optional<Tensor> IntegerBias(const std::vector<double>& terms, const TensorType& x,
-                                  const Tensor& filter, int axis) {
+                                  const Tensor& filter, int axis, double step) {
   const Quantization& quantization = filter.type().element.quantization;
   std::vector<double> room(terms.size(), static_cast<double>(HighestInteger(DType::kI32)));
   const AxisSplit split(filter.shape(), axis);
@@ -265,8 +266,10 @@ std::optional<Tensor> IntegerBias(const std::vector<double>& terms, const Tensor
     room[i / split.inner % split.extent] -= 255 * std::abs(weights[i]);
   std::vector<double> steps;
   for (int64_t c = 0; c < std::ssize(terms); ++c) {
-    steps.push_back(std::rint(terms[c] / (x.element.scale() * quantization.scale(c))));
-    if (!(std::abs(steps.back()) <= room[c])) return std::nullopt;
+    const double unit = x.element.scale() * quantization.scale(c);
+    steps.push_back(std::rint(terms[c] / unit));
+    if (!(std::abs(steps.back()) <= room[c]) || std::abs(steps.back() * unit - terms[c]) > step / 2)
+      return std::nullopt;
   }
   return Tensor::Of({{DType::kI32}, {std::ssize(steps)}}, steps);
 }
@@ -279,7 +282,8 @@ bool FuseWithQuantize(Node* product, Value x, const Tensor& weights, Rewriter& r
   const auto filter = ScaledFilter(IsByte(x.type()) ? weights : Signed(weights),
                                    ChannelAxisOfFilter(*product), tail.factors());
   if (!filter) return false;
-  const auto bias = IntegerBias(tail.terms(), x.type(), *filter, ChannelAxisOfFilter(*product));
+  const auto bias = IntegerBias(tail.terms(), x.type(), *filter, ChannelAxisOfFilter(*product),
+                                tail.quantize()->type().element.scale());
   if (!bias) return false;
   ResultSpec spec = *ResultSpecOf(product->op());
   spec.type = tail.quantize()->type().element;
