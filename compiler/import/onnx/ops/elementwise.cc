@@ -28,6 +28,13 @@ Values ImportBinary(GraphBuilder& b, OnnxNode& node) {
   return {kSwapped ? b.Binary(kKind, second, first) : b.Binary(kKind, first, second)};
 }
 
+// Before opset 7, exporters meant one slope for each channel, which is not how it broadcasts.
+Values ImportPrelu(GraphBuilder& b, OnnxNode& node) {
+  if (node.opset() < 7 && node.Input(1).type().elements() > 1)
+    return {b.Fail(Unsupported("its slopes need opset 7. Export the model with a newer one"))};
+  return ImportBinary<BinaryKind::kPrelu>(b, node);
+}
+
 template <BinaryKind kKind>
 Values ImportVariadic(GraphBuilder& b, OnnxNode& node) {
   Value total = node.Input();
@@ -262,7 +269,7 @@ OpRules ElementwiseRules() {
       {"Neg", ImportUnary<kNeg>},
       {"Not", ImportUnary<kLogicalNot>},
       {"Or", ImportBinary<kLogicalOr>},
-      {"PRelu", ImportBinary<kPrelu>},
+      {"PRelu", ImportPrelu},
       {"Pow", ImportFormula<Pow>},
       {"Reciprocal", ImportFunction<Reciprocal>},
       {"Relu", ImportFunction<Relu>},
