@@ -229,7 +229,8 @@ class Parser {
       if (graph != nullptr) AddFreeNames(**graph, node.captured);
     }
     std::ranges::sort(node.captured);
-    node.captured.erase(std::ranges::unique(node.captured).begin(), node.captured.end());
+    node.captured.erase(std::unique(node.captured.begin(), node.captured.end()),
+                        node.captured.end());
     return node;
   }
 

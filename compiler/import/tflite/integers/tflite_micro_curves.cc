@@ -27,7 +27,7 @@ std::vector<int64_t> ForEachByte(Value x, absl::FunctionRef<int64_t(int64_t)> fu
 
 // `stored` has a result for each byte, as ForEachByte gives them.
 Results LookUp(OpContext& op, std::vector<int64_t> stored) {
-  std::ranges::rotate(stored, stored.begin() + 128);
+  std::rotate(stored.begin(), stored.begin() + 128, stored.end());
   for (int64_t& value : stored) value = std::clamp<int64_t>(value, INT8_MIN, INT8_MAX);
   Tensor table({op.Declared().element, {256}});
   table.SetIntegers(stored);
