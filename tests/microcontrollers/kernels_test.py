@@ -64,6 +64,17 @@ def add_layer(c, dtype, shape, channels, size, stride, then):
     c.outputs.append(c.op("ADD", [y, x], options("Add"), c.kind(dtype)) if then == "add" else y)
 
 
+def add_layer_on_a_view(c, code, shape, argument):
+    """Its input has a step of zero or less between pixels, and another tensor is live."""
+    window = {"strideH": 1, "strideW": 1}
+    pool = options("Pool2D", filterHeight=2, filterWidth=1, **window)
+    x = c.op("MAX_POOL_2D", [c.input(shape, c.kind("int8"))], pool)
+    x = c.op(code, [x, c.constant(argument)], result=c.tensor((1, 6, 8, shape[3]), Kind.of(x)))
+    weights = c.weights((1, 3, 3, shape[3]), "int8", 3)
+    table = options("DepthwiseConv2D", padding=1, dilationHFactor=1, dilationWFactor=1, **window)
+    c.case("DEPTHWISE_CONV_2D", [x, weights, c.bias(x, weights, shape[3])], table, c.kind("int8"))
+
+
 @functools.cache
 def subject(rounding):
     c = Cases(runs=4)
@@ -74,6 +85,8 @@ def subject(rounding):
     c.case("MEAN", [x, c.constant([1, 2])], options("Reducer"), c.kind("int8", 1))
     window = {"filterHeight": 3, "filterWidth": 2, "strideH": 1, "strideW": 2}
     c.case("AVERAGE_POOL_2D", [x], options("Pool2D", **window))
+    add_layer_on_a_view(c, "BROADCAST_TO", (1, 6, 1, 16), [1, 6, 8, 16])
+    add_layer_on_a_view(c, "REVERSE_V2", (1, 6, 8, 128), [2])
     add_cheap_ops(c)
     for seed in range(4):
         add_chain(c, seed)

@@ -121,7 +121,9 @@ void ListHelium(const ConvProblem& problem, Lowering& lowering, Variants& varian
   const bool joins = stages && group % channels == 0 && window.cols.stride == 1 &&
                      problem.output.strides[kWidth] == channels;
   const bool unrolled = window.rows.size == 3 && window.cols.size == 3;
-  const bool fixed_step = unrolled && lowering.options().goal != Goal::kSize;
+  // A broadcast or reversed input has no step that an instruction can hold.
+  const int64_t step = PixelStep(problem, stages) * window.cols.dilation;
+  const bool fixed_step = unrolled && step > 0 && lowering.options().goal != Goal::kSize;
   const PanelFormat format = {.width = group, .widened = wide};
   const auto pack = [=, &problem, &lowering] {
     const Panels plain = Panels::Of(problem, 0);
@@ -143,24 +145,20 @@ void ListHelium(const ConvProblem& problem, Lowering& lowering, Variants& varian
   };
   const int64_t groups =
       joins ? CeilDiv(problem.output.elements(), group) : problem.pixels() * lanes / group;
-  AddPreferred(
-      variants,
-      BlockVariant(
-          NameOf("helium", problem), problem,
-          {.type = Runtime(
-               "HeliumDepthwise",
-               {CType(problem.input.dtype),
-                EpilogueType(problem),
-                ClampingLiteral(problem),
-                {"wide", wide},
-                {"step", fixed_step ? PixelStep(problem, stages) * window.cols.dilation : 0},
-                {"joins", joins}}),
-           .header = "runtime/kernels/arch/helium/depthwise.h",
-           .always_stages = stages,
-           .staged_element_bytes = problem.input.element_bytes(),
-           .table_bytes = fixed_step ? 0 : 4 * taps},
-          static_cast<double>(groups * (taps * (wide ? 9 : 11) + 3 * group)),
-          PackedBytes(problem, format), pack, lowering));
+  AddPreferred(variants,
+               BlockVariant(NameOf("helium", problem), problem,
+                            {.type = Runtime("HeliumDepthwise", {CType(problem.input.dtype),
+                                                                 EpilogueType(problem),
+                                                                 ClampingLiteral(problem),
+                                                                 {"wide", wide},
+                                                                 {"step", fixed_step ? step : 0},
+                                                                 {"joins", joins}}),
+                             .header = "runtime/kernels/arch/helium/depthwise.h",
+                             .always_stages = stages,
+                             .staged_element_bytes = problem.input.element_bytes(),
+                             .table_bytes = fixed_step ? 0 : 4 * taps},
+                            static_cast<double>(groups * (taps * (wide ? 9 : 11) + 3 * group)),
+                            PackedBytes(problem, format), pack, lowering));
 }
 
 }  // namespace
