@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "compiler/ir/annotations.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ir/names.h"
@@ -26,7 +27,10 @@
 namespace aotc {
 namespace {
 
-using Entries = absl::flat_hash_map<const Node*, const TensorRecipe*>;
+struct Entries {
+  absl::flat_hash_map<const Node*, const TensorRecipe*> tensors;
+  absl::flat_hash_set<const Node*> float_tables;
+};
 
 bool Fits(const TensorRecipe& tensor, const Node& node) {
   const auto empty_or = [](const auto& list, int64_t size) {
@@ -51,9 +55,14 @@ absl::StatusOr<Entries> FindEntries(const Graph& graph, const Recipe& recipe) {
       return Invalid("the lists for ", Quoted(tensor.key), " do not fit its shape ",
                      ToString(found->second->type().shape), kAdvice);
     }
-    entries[found->second] = &tensor;
+    entries.tensors[found->second] = &tensor;
   }
-  if (entries.empty()) return Invalid("it names no tensor", kAdvice);
+  for (const std::string& key : recipe.float_tables) {
+    if (!nodes.contains(key) || !IsEmbedding(*nodes[key]))
+      return Invalid("the model has no embedding table ", Quoted(key), kAdvice);
+    entries.float_tables.insert(nodes[key]);
+  }
+  if (entries.tensors.empty()) return Invalid("it names no tensor", kAdvice);
   return entries;
 }
 
@@ -84,8 +93,8 @@ class Inserter {
 
  private:
   const TensorRecipe* EntryOf(Value x) const {
-    const auto found = entries_.find(x.node);
-    return found == entries_.end() ? nullptr : found->second;
+    const auto found = entries_.tensors.find(x.node);
+    return found == entries_.tensors.end() ? nullptr : found->second;
   }
 
   bool InUnits(Value x) const { return !EntryOf(x) || EntryOf(x)->factors.empty(); }
@@ -150,7 +159,7 @@ class Inserter {
 
   std::vector<Value> AddInUnits(const Node& node) {
     if (IsMarker(node)) return {made_[node.input()]};
-    if (IsEmbedding(node)) return {AddEmbedding(node)};
+    if (IsEmbedding(node) && !entries_.float_tables.contains(&node)) return {AddEmbedding(node)};
     if (node.As<ArgMax>() && InUnits(node.input()))
       return {b_.Add(node.op(), {made_[node.input()]})};
     const absl::StatusOr<Op> op = WithNestedGraphs(node.op(), [&](const Graph& nested) {

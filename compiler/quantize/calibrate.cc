@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 #include <utility>
 
@@ -14,6 +15,7 @@
 #include "compiler/quantize/prepare.h"
 #include "compiler/quantize/ranges.h"
 #include "compiler/quantize/rounding.h"
+#include "compiler/quantize/weights.h"
 #include "compiler/quantize/widths.h"
 
 namespace aotc {
@@ -50,8 +52,15 @@ class Calibrator {
     AOTC_RETURN_IF_ERROR(MeasureStats());
     AOTC_RETURN_IF_ERROR(MeasureMoments());
     AOTC_RETURN_IF_ERROR(Equalize());
+    std::ranges::copy_if(AllNodes(graph_), std::back_inserter(embeddings_),
+                         [](const Node* node) { return IsEmbedding(*node); });
     AOTC_RETURN_IF_ERROR(RoundAndMeasure());
-    const bool mends = options.min_snr != 0 && snr() < options.min_snr.value_or(kRuinedSnr);
+    const auto falls_short = [&] {
+      return options.min_snr != 0 && snr() < options.min_snr.value_or(kRuinedSnr);
+    };
+    if (falls_short() && !embeddings_.empty())
+      AOTC_RETURN_IF_ERROR(GiveUpEmbeddings(options.min_snr.value_or(kMendedSnr)));
+    const bool mends = falls_short();
     if (mends || meter_.AffordableSensitivitySamples() >= 1)
       AOTC_RETURN_IF_ERROR(Refine(options, mends));
     Calibration result = {{.float_ports = options.float_ports}, snr(), widths_.Int16Share()};
@@ -102,6 +111,21 @@ class Calibrator {
       const double own = sensitivities_[sites_[i].group];
       equalization_.spare_noise[i] = own > 0 ? std::clamp(each / own, kLeast, kMost) : kMost;
     }
+  }
+
+  // A table stays float if it alone takes over half the noise that the goal allows, as when its
+  // columns differ in size. No int16 activation could mend that.
+  absl::Status GiveUpEmbeddings(double goal) {
+    const std::vector<TensorRecipe> exact(sites_.size());
+    for (const Node* gather : std::exchange(embeddings_, {})) {
+      AOTC_ASSIGN_OR_RETURN(const NoiseByNode noise, meter_.Measure(exact, {gather}));
+      if (WorstSnr(placement_, noise) >= goal + 3) {
+        embeddings_.push_back(gather);
+      } else {
+        float_tables_.push_back(TensorKeys(graph_).at(gather));
+      }
+    }
+    return RoundAndMeasure();
   }
 
   // A function that runs in float lets its operand and result have factors, which costs less than
@@ -225,11 +249,12 @@ class Calibrator {
         ChooseRounding(layer, moments_[i], recipes_[input], recipe);
       }
     }
-    AOTC_ASSIGN_OR_RETURN(noise_, meter_.Measure(recipes_));
+    AOTC_ASSIGN_OR_RETURN(noise_, meter_.Measure(recipes_, embeddings_));
     return absl::OkStatus();
   }
 
   void Describe(Calibration& result) const {
+    result.recipe.float_tables = float_tables_;
     for (size_t i = 0; i < sites_.size(); ++i) {
       if (!recipes_[i].type.quantized()) continue;
       result.recipe.tensors.push_back(recipes_[i]);
@@ -255,6 +280,8 @@ class Calibrator {
   Equalization equalization_;
   std::vector<double> sensitivities_;
   NoiseByNode noise_;
+  std::vector<const Node*> embeddings_;  // The gathers whose tables become int8.
+  std::vector<std::string> float_tables_;
   // These have an entry for each site.
   std::vector<ChannelStats> stats_;
   ByChannel importance_;

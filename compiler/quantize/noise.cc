@@ -166,7 +166,8 @@ double WorstSnr(const Placement& placement, const NoiseByNode& noise) {
   return worst;
 }
 
-absl::StatusOr<NoiseByNode> NoiseMeter::Measure(const std::vector<TensorRecipe>& recipes) const {
+absl::StatusOr<NoiseByNode> NoiseMeter::Measure(const std::vector<TensorRecipe>& recipes,
+                                                const std::vector<const Node*>& embeddings) const {
   const auto recipe_of = [&](const Node& node) {
     const int site = placement_.SiteOf(&node);
     return site >= 0 && recipes[site].type.quantized() ? &recipes[site] : nullptr;
@@ -175,11 +176,12 @@ absl::StatusOr<NoiseByNode> NoiseMeter::Measure(const std::vector<TensorRecipe>&
   for (const Node* node : AllNodes(graph_)) {
     if (IsFloatLayer(*node) && recipe_of(*node)) {
       SetRoundedWeights(*node, *recipe_of(*node->input().node), *recipe_of(*node), rounded);
-    } else if (IsEmbedding(*node)) {
-      Tensor table(node->input().type());
-      Convert{}.Evaluate({QuantizeEmbedding(*node)}, table);
-      rounded.SetTable(*node, table);
     }
+  }
+  for (const Node* node : embeddings) {
+    Tensor table(node->input().type());
+    Convert{}.Evaluate({QuantizeEmbedding(*node)}, table);
+    rounded.SetTable(*node, table);
   }
   NoiseByNode all;
   const auto job = [&](int64_t, InputTensors inputs,

@@ -31,8 +31,10 @@ class NoiseMeter {
              const SampleSource& samples)
       : graph_(prepared), placement_(placement), exact_(exact), samples_(samples) {}
 
-  // `recipes` has one for each site. A site whose type is f32 stays as it is.
-  absl::StatusOr<NoiseByNode> Measure(const std::vector<TensorRecipe>& recipes) const;
+  // `recipes` has one for each site. A site whose type is f32 stays as it is. `embeddings` are the
+  // gathers whose tables are rounded.
+  absl::StatusOr<NoiseByNode> Measure(const std::vector<TensorRecipe>& recipes,
+                                      const std::vector<const Node*>& embeddings) const;
 
   // By group: the noise in the judged tensors, relative to their signals, from that group alone.
   absl::StatusOr<std::vector<double>> Sensitivities(const std::vector<TensorRecipe>& recipes) const;

@@ -54,13 +54,18 @@ bool SuitsTable(const Node& node) {
                                        binary->kind) > 0);
 }
 
+bool GivesLogits(const Node& node) {
+  const Node* user = node.result().SoleUser();
+  return user &&
+         (user->As<Softmax>() || (IsAnyOf<Binary, Reshape, Transpose>(user) && GivesLogits(*user)));
+}
+
 Role IntegerRole(const Node& node) {
   if (node.As<Softmax>()) return Role::kArithmetic;
   if (ChannelLinks(node).empty()) return Role::kFloat;
   if (const auto* binary = node.As<Binary>()) {
     // What is added to logits may be a mask of huge numbers.
-    const Node* user = node.result().SoleUser();
-    const bool masks = binary->kind != BinaryKind::kMul && user && user->As<Softmax>();
+    const bool masks = binary->kind != BinaryKind::kMul && GivesLogits(node);
     return masks ? Role::kFloat : Role::kArithmetic;
   }
   if (const auto* reduce = node.As<Reduce>()) {
@@ -95,11 +100,20 @@ void FindJudged(const Node* node, absl::flat_hash_set<const Node*>& seen,
   for (const Value x : node->inputs()) FindJudged(x.node, seen, judged);
 }
 
+// Such as a logarithm, to which the smallest values matter.
+bool FeedsArithmetic(const Node& node) {
+  return std::ranges::any_of(node.result().users(), [](const Node* user) {
+    return IsAnyOf<Reshape, Transpose, Concat>(user) ? FeedsArithmetic(*user)
+                                                     : IsAnyOf<Unary, Binary>(user);
+  });
+}
+
 bool IsLogistic(const Node& node) {
   const Node* user = node.result().SoleUser();
   if (!user) return false;
   if (IsAnyOf<Reshape, Transpose, Concat>(user)) return IsLogistic(*user);
-  return user->As<Unary>() && user->As<Unary>()->kind == UnaryKind::kSigmoid;
+  return user->As<Unary>() && user->As<Unary>()->kind == UnaryKind::kSigmoid &&
+         !FeedsArithmetic(*user);
 }
 
 class Placer {

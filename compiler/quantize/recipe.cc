@@ -81,6 +81,7 @@ std::string FormatRecipe(const Recipe& recipe) {
       absl::StrAppend(&text, "  parities ", absl::Base64Escape(tensor.parities), "\n");
     }
   }
+  for (const std::string& key : recipe.float_tables) absl::StrAppend(&text, "float ", key, "\n");
   return text + "end\n";
 }
 
@@ -102,6 +103,8 @@ absl::StatusOr<Recipe> ParseRecipe(std::string_view text, std::string_view path)
     }
     if (first == "ports" && words.size() == 2 && (words[1] == "float" || words[1] == "quantized")) {
       recipe.float_ports = words[1] == "float";
+    } else if (first == "float" && words.size() == 2) {
+      recipe.float_tables.emplace_back(words[1]);
     } else if (first == "tensor") {
       AOTC_ASSIGN_OR_RETURN(recipe.tensors.emplace_back(), ParseTensor(lines));
       if (!keys.insert(words[1]).second) return lines.Error(Quoted(words[1]), " comes twice");

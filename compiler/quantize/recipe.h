@@ -32,6 +32,7 @@ struct Recipe {
   uint32_t model = 0;  // The checksum of its files.
   bool float_ports = false;
   std::vector<TensorRecipe> tensors = {};
+  std::vector<std::string> float_tables = {};  // The keys of the gathers whose tables stay float.
 
   bool operator==(const Recipe&) const = default;
 };

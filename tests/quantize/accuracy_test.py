@@ -100,6 +100,35 @@ def test_a_mask_keeps_its_soft_edge_among_huge_logits(tmp_path):
     assert float(scale) < 0.1
 
 
+def test_logits_are_not_clipped_where_arithmetic_reads_their_sigmoid(tmp_path):
+    m = Model()
+    chances = m.op("Sigmoid", m.op("Add", networks.dense(m, m.input((4, 8)), 8, 8), -14.0))
+    m.output(chances)
+    m.output(networks.dense(m, m.op("Log", chances), 8, 8))
+    assert Quantized(m, tmp_path, ["--min-snr=0", "--float-ports"]).claimed_snr > 30
+
+
+def test_an_attention_mask_stays_float_on_its_way_to_the_softmax(tmp_path):
+    m = Model()
+    queries, keys = networks.dense(m, m.input((2, 6, 8)), 8, 8), m.input((2, 8, 6))
+    mask = m.op("Mul", m.op("Floor", m.op("Abs", m.input((1, 1, 6)))), -1e4)
+    logits = m.op("Add", m.op("Mul", m.op("MatMul", queries, keys), 0.3), mask)
+    weights = m.op("Softmax", m.op("Transpose", logits, perm=[1, 0, 2]))
+    m.output(networks.dense(m, weights, 6, 4))
+    assert Quantized(m, tmp_path).snr() > 25
+
+
+def test_a_table_that_int8_ruins_stays_float(tmp_path):
+    m = Model()
+    table = m.normal(128, 8) * np.float32([1e4, *[1] * 7])
+    rows = m.op("Gather", table, m.input(np.zeros(3, np.int64)))
+    others = m.op("Gather", m.normal(200, 7), m.input(np.zeros(3, np.int64)))
+    m.output(networks.dense(m, m.op("Add", m.op("Slice", rows, [1], [8], [1]), others), 7, 4))
+    q = Quantized(m, tmp_path)
+    assert len(re.findall(r"^float gather", q.file.read_text(), re.MULTILINE)) == 1
+    assert q.snr() > 30
+
+
 def test_uneven_limits_stay_where_they_are(tmp_path):
     m = Model()
     gains = np.geomspace(0.3, 3, 8).reshape(8, 1, 1, 1)
