@@ -61,6 +61,16 @@ def test_grey_and_planar_models_take_rgb565():
     np.testing.assert_array_equal(np.moveaxis(planes, 2, -1), colours(words))
 
 
+def test_rgb565_keeps_its_rows_under_other_flags():
+    words, flags = pixels((1, 8, 10), np.uint16), ["--input-format", "rgb565", "--reference"]
+    planar = pack(echo(FLOAT, (1, 3, 8, 10)).model())
+    (planes,) = aotc.run(planar, [words], [*flags, "--enable-pass", "nhwc-inputs"])
+    np.testing.assert_array_equal(np.moveaxis(planes, 2, -1), colours(words))
+    packed = pack(echo(FLOAT, (1, 20, 10, 3)).model())
+    (rows,) = aotc.run(packed, [words], [*flags, "--stream", "1", "--hop", "8"])
+    np.testing.assert_array_equal(rows, colours(words))
+
+
 def test_with_no_normalization_pixels_span_a_quantized_range():
     given, flags = pixels(), ["--input-format", "uint8", "--reference"]
     (found,) = aotc.run(pack(echo(QUANTIZED).model()), [given], flags)

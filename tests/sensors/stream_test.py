@@ -164,6 +164,15 @@ def test_the_default_hop_is_the_product_of_the_strides():
         model.report("--stream", "0")
 
 
+def test_an_input_with_the_windows_extent_by_chance_stays_whole():
+    def conditioned(net):
+        x = net.mean(net.conv(net.input((1, 16, 1, 4)), 16, (3, 1), **VALID), [1, 2])
+        return [net.binary("ADD", net.reshape(x, (1, 16)), net.input((1, 16)))]
+
+    ports = build(Kind.FP32, [conditioned]).report("--stream", "1")["inputs"]
+    assert [port["shape"] for port in ports] == [[1, 1, 1, 4], [1, 16]]
+
+
 def test_a_model_that_cannot_stream_is_refused_with_the_reason():
     model = build(INT8, [lambda net: [net.dense(net.reshape(net.input((1, 9, 4)), (1, 36)), 2)]])
     with pytest.raises(aotc.RefusedError, match=r"nothing can stream.*dense.*combines all"):

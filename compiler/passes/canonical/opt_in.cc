@@ -1,5 +1,8 @@
 // Passes that change a model's interface.
+#include <algorithm>
+
 #include "compiler/ir/boundary.h"
+#include "compiler/ops/sensor/pixels.h"
 #include "compiler/passes/framework/match.h"
 #include "compiler/passes/passes.h"
 
@@ -16,7 +19,9 @@ int64_t NhwcInputs(Rewriter& rewriter) {
   int64_t fired = 0;
   // Every input is made anew, which keeps them in order.
   for (Node* old : std::vector<Node*>(graph.inputs())) {
-    const bool image = old->type().rank() == 4;
+    // RGB565 pixels come in rows already.
+    const bool image = old->type().rank() == 4 &&
+                       std::ranges::none_of(old->result().users(), IsAnyOf<UnpackRgb565>);
     const Shape& shape = old->type().shape;
     const Input port = {old->type().WithShape(image ? Permute(shape, NchwToNhwc()) : shape)};
     Value x = graph.Add(port, {}, old->name(), old).value()->result();

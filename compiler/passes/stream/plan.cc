@@ -1,6 +1,7 @@
 #include "compiler/passes/stream/plan.h"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 #include <utility>
 
@@ -48,6 +49,12 @@ class Planner {
         plan_{axis, window, 1, std::vector<std::optional<Sequence>>(graph.id_limit()),
               std::vector<std::string>(graph.id_limit())} {
     for (const Node& node : graph.nodes()) Follow(node);
+    if (whole_inputs_ = InputsOutsideTime(); !whole_inputs_.empty()) {
+      std::ranges::fill(plan_.sequences, std::nullopt);
+      std::ranges::fill(plan_.obstacles, "");
+      all_periods_ = 1;
+      for (const Node& node : graph.nodes()) Follow(node);
+    }
     for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
       std::optional<Sequence>& sequence = plan_.sequences[node->id()];
       if (!sequence) continue;
@@ -128,10 +135,33 @@ class Planner {
     });
   }
 
+  // An input may have the window's extent by chance. Its axis is time only if its frames meet the
+  // first input's, or reach an output or a layer that streams.
+  std::vector<const Node*> InputsOutsideTime() const {
+    std::vector<bool> timed(graph_.id_limit());
+    const auto is_timed = [&](Value x) { return Streams(x) && timed[x.node->id()]; };
+    timed[graph_.inputs()[0]->id()] = true;
+    for (const Node& node : graph_.nodes()) {
+      if (node.inputs().empty() || !plan_.sequences[node.id()]) continue;
+      timed[node.id()] = std::ranges::any_of(node.inputs(), is_timed) ||
+                         (!OnlyMoves(node) && !IsElementwise(&node) && Streams(node.result()));
+    }
+    for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node) {
+      if (!timed[node->id()] && !node->As<Output>()) continue;
+      for (const Value x : node->inputs()) timed[x.node->id()] = timed[x.node->id()] || Streams(x);
+    }
+    std::vector<const Node*> inputs;
+    std::ranges::copy_if(graph_.inputs(), std::back_inserter(inputs), [&](const Node* input) {
+      return Streams(input->result()) && !timed[input->id()];
+    });
+    return inputs;
+  }
+
   void Follow(const Node& node) {
     if (node.As<Input>()) {
       const Shape& shape = node.type().shape;
-      if (plan_.axis < std::ssize(shape) && shape[plan_.axis] == plan_.window) {
+      if (plan_.axis < std::ssize(shape) && shape[plan_.axis] == plan_.window &&
+          std::ranges::count(whole_inputs_, &node) == 0) {
         plan_.sequences[node.id()] = {.map = {plan_.axis, plan_.axis, {}},
                                       .extent = plan_.window,
                                       .steady = {0, plan_.window}};
@@ -231,6 +261,7 @@ class Planner {
   const Graph& graph_;
   double least_steady_;
   StreamPlan plan_;
+  std::vector<const Node*> whole_inputs_;
   int64_t all_periods_ = 1;
   int64_t least_hop_ = 1;
 };

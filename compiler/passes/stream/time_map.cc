@@ -6,6 +6,7 @@
 #include "compiler/ir/status.h"
 #include "compiler/ops/common/values.h"
 #include "compiler/ops/reduction.h"
+#include "compiler/ops/sensor/pixels.h"
 #include "compiler/ops/sensor/spectrum.h"
 #include "compiler/ops/sequence.h"
 #include "compiler/passes/framework/match.h"
@@ -67,7 +68,7 @@ std::optional<bool> KeepsAxis(const Node& node, int axis) {
   if (const auto* extreme = node.As<ArgMax>()) return extreme->axis != axis;
   if (const auto* sum = node.As<CumSum>()) return sum->axis != axis;
   if (node.As<Magnitude>()) return axis < node.type().rank();
-  if (IsAnyOf<RealFft, InverseRealFft, FixedFft, FilterBank>(&node)) {
+  if (IsAnyOf<RealFft, InverseRealFft, FixedFft, FilterBank, UnpackRgb565>(&node)) {
     return axis + 1 < std::min(node.type().rank(), node.input().type().rank());
   }
   return std::nullopt;
