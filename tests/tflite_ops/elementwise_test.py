@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+from tests.support import aotc
 from tests.support.graph import options
 from tests.tflite_ops.cases import BOOL, FLOAT, INT32, INT64, QUANTIZED, Cases, Kind
 
@@ -191,6 +192,20 @@ def test_conversions():
     for source, target in ((FLOAT, INT32), (INT32, Kind("uint8")), (Kind("int16"), INT32)):
         c.case("BITCAST", [c.input((3, 2), source, (-999, 999))], result=target)
     c.check()
+
+
+def test_the_bits_of_a_float16_are_refused():
+    c = Cases()
+    c.case("BITCAST", [c.op("CAST", [c.input((2,))], result=Kind("float16"))], result=Kind("int16"))
+    with pytest.raises(aotc.RefusedError, match=r"bits of float16.* cannot be reinterpreted"):
+        c.run()
+
+
+def test_a_shift_stops_short_of_the_width():
+    c = Cases()
+    for dtype, values in (("uint8", [255, 255, 255, 127]), ("int8", [-128, -128, 127, -1])):
+        c.case("RIGHT_SHIFT", [c.given(each, Kind(dtype)) for each in (values, [6, 8, 100, 8])])
+    c.check_bits([[3, 1, 1, 0], [-2, -1, 0, -1]])
 
 
 def test_complex_casts_and_products():

@@ -250,6 +250,19 @@ def test_strided_slices_by_computed_indices():
         c.run()
 
 
+def test_an_offset_counts_from_where_the_slice_really_begins():
+    c = Cases()
+    for begin, size, stride, mask in [
+        (0, -3, -1, 1),
+        (-20, 3, 1, 0),
+        (20, -3, -1, 0),
+        (5, 2, 1, 1),
+    ]:
+        inputs = [c.given(range(8)), *(c.constant([each]) for each in (begin, size, stride))]
+        c.case("STRIDED_SLICE", inputs, options("StridedSlice", offset=True, beginMask=mask))
+    c.check_bits([[7, 6, 5], [0, 1, 2], [7, 6, 5], [0, 1]])
+
+
 def test_slices_of_constant_size_at_computed_places():
     c = Cases(runs=6)
     x, i = c.input((13, 5)), c.input((), INT32, (0, 3))

@@ -220,6 +220,15 @@ def rnn_weights(c, x, dtype="float32"):
     return [w, c.weights((UNITS, UNITS), dtype), c.bias(x, w, UNITS), variable(c, UNITS)]
 
 
+def test_a_recurrence_runs_where_only_its_state_is_read():
+    c = Cases(runs=3)
+    x = c.input((BATCH, DEPTH))
+    *weights, state = rnn_weights(c, x)
+    c.op("RNN", [x, *weights, state], options("RNN", fusedActivationFunction=TANH))
+    c.case("NEG", [state])
+    c.check()
+
+
 def test_rnn():
     c = Cases(runs=4)
     for activation in (0, RELU, TANH):
@@ -425,6 +434,15 @@ def binary_subgraph(c, code):
     graph, index = c.subgraph()
     graph.case(code, [graph.input((2, 3)), graph.input((3,))], result=graph.tensor((2, 3)))
     return index
+
+
+def test_a_branch_scales_its_arguments_in_its_own_way():
+    c = Cases()
+    branch, index = c.subgraph()
+    branch.case("DEQUANTIZE", [branch.input((3,), Kind("int8", 0.5, -20))], result=FLOAT)
+    inputs = [c.given([True], BOOL), c.given([0, 10, -20], Kind("int8", 0.05, 3))]
+    c.case("IF", inputs, options("If", thenSubgraphIndex=index, elseSubgraphIndex=index), FLOAT)
+    c.check_bits([[10, 15, 0]])
 
 
 def test_branches_and_composites():

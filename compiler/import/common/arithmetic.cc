@@ -100,6 +100,11 @@ Value RoundedToHalf(GraphBuilder& b, Value x) {
   return b.Convert(b.Convert(b.Convert(x, {}), {DType::kF16}), {});
 }
 
+Value RightShift(GraphBuilder& b, Value x, Value bits) {
+  if (bits.type().dtype() == DType::kU8) bits = b.Clamp(bits, {.max = 7});
+  return b.Binary(BinaryKind::kShiftRight, x, bits);
+}
+
 Value LogSoftmax(GraphBuilder& b, Value x) {
   x = b.Binary(BinaryKind::kSub, x, ReduceAxes(b, ReduceKind::kMax, x, {-1}, true));
   const Value sum = ReduceAxes(b, ReduceKind::kSum, b.Unary(UnaryKind::kExp, x), {-1}, true);

@@ -30,6 +30,9 @@ Value SwapLastAxes(GraphBuilder& b, Value x);  // It must have two.
 // A float16 activation is held and computed as f32, and rounded only by a cast and at an output.
 Value RoundedToHalf(GraphBuilder& b, Value x);
 
+// As TensorFlow does it, by at most the width of the type less one.
+Value RightShift(GraphBuilder& b, Value x, Value bits);
+
 Value LogSoftmax(GraphBuilder& b, Value x);  // f32, along the last axis.
 
 // Each source op counts the steps in its own way, and near a tie the ways give different steps.

@@ -47,6 +47,10 @@ NodeResults ImportBinary(GraphBuilder& b, SourceNode& node) {
   return b.Binary(kKind, node.input(kSwapped ? 1 : 0), node.input(kSwapped ? 0 : 1));
 }
 
+NodeResults ImportShift(GraphBuilder& b, SourceNode& node) {
+  return RightShift(b, node.input(0), node.input(1));
+}
+
 template <BinaryKind kKind>
 NodeResults ImportEquality(GraphBuilder& b, SourceNode& node) {
   node.Ignore("incompatible_shape_error");  // Such shapes are refused either way.
@@ -178,7 +182,7 @@ constexpr NodeRule kRules[] = {
     {"Pow", 2, ImportBinary<B::kPow>},
     {"Atan2", 2, ImportBinary<B::kAtan2>},
     {"BitwiseXor", 2, ImportBinary<B::kBitwiseXor>},
-    {"RightShift", 2, ImportBinary<B::kShiftRight>},
+    {"RightShift", 2, ImportShift},
     {"Equal", 2, ImportEquality<B::kEqual>},
     {"NotEqual", 2, ImportEquality<B::kNotEqual>},
     {"Less", 2, ImportBinary<B::kLess>},

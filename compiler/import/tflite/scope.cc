@@ -60,7 +60,16 @@ std::vector<Value> Scope::Call(Session& session, GraphBuilder& builder, Variable
                          arguments.size()));
     return {};
   }
-  for (size_t i = 0; i < inputs.size(); ++i) scope.Bind(inputs[i], arguments[i]);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    // An argument is passed as its bytes, which the subgraph may scale in another way.
+    Value x = arguments[i];
+    if (x.type().quantized()) {
+      const ElementType declared = scope.Declared(inputs[i]).element;
+      if (declared.quantized() && declared.dtype == x.type().dtype())
+        x = builder.Bitcast(x, declared);
+    }
+    scope.Bind(inputs[i], x);
+  }
   ++session.depth;
   std::vector<Value> outputs = scope.Compute(Integers(scope.subgraph().outputs()));
   --session.depth;
@@ -150,13 +159,19 @@ std::vector<const tflite::Operator*> Scope::NeededOperators(
 
   std::set<int64_t> needed(wanted.begin(), wanted.end());
   const auto is_needed = [&](int64_t t) { return needed.contains(t) && !values_.contains(t); };
+  // A recurrent op updates its state in place.
+  const auto is_needed_state = [&](int64_t t) {
+    return t >= 0 && is_needed(t) && tensor(t).is_variable();
+  };
   std::vector<const tflite::Operator*> result;
   for (auto op = all.rbegin(); op != all.rend(); ++op) {
     const std::vector<int64_t> outputs = Integers((*op)->outputs());
-    const bool acts = outputs.empty() || MayChangeState(session_.file.Code(**op));
+    const std::vector<int64_t> inputs = Integers((*op)->inputs());
+    const bool acts = outputs.empty() || MayChangeState(session_.file.Code(**op)) ||
+                      std::ranges::any_of(inputs, is_needed_state);
     if (std::any_of(outputs.begin(), outputs.end(), is_needed) || (acts && !reads_lost(**op))) {
       result.push_back(*op);
-      for (const int64_t input : Integers((*op)->inputs())) needed.insert(input);
+      needed.insert(inputs.begin(), inputs.end());
     }
   }
   std::reverse(result.begin(), result.end());

@@ -153,6 +153,11 @@ Shape DeclaredExtents(const tflite::Tensor& tensor) {
   return tflite::Integers(has_signature ? tensor.shape_signature() : tensor.shape());
 }
 
+bool IsWidened(const tflite::Tensor& tensor) {
+  const absl::StatusOr<Encoding> encoding = EncodingOf(tensor);
+  return encoding.ok() && encoding->widened();
+}
+
 std::string DeclaredTypeText(const tflite::Tensor& tensor) {
   const absl::StatusOr<Encoding> encoding = EncodingOf(tensor);
   const std::string element = encoding.ok() && !encoding->widened()
@@ -189,10 +194,8 @@ bool HasBlocks(const tflite::Tensor& tensor) {
 }
 
 bool IsOnlyForWeights(const tflite::Tensor& tensor) {
-  const absl::StatusOr<Encoding> encoding = EncodingOf(tensor);
-  return HasBlocks(tensor) ||
-         (encoding.ok() && encoding->widened() && tensor.type() != FileType::INT4 &&
-          tensor.type() != FileType::FLOAT16);
+  return HasBlocks(tensor) || (IsWidened(tensor) && tensor.type() != FileType::INT4 &&
+                               tensor.type() != FileType::FLOAT16);
 }
 
 std::string TypeName(const tflite::Tensor& tensor) {

@@ -23,6 +23,8 @@ inline bool IsOpen(const Shape& extents) {
   return std::any_of(extents.begin(), extents.end(), [](int64_t extent) { return extent < 0; });
 }
 
+bool IsWidened(const tflite::Tensor& tensor);  // Whether it is held in a wider type.
+
 // "f32[1,?,3]" or "string[1]", for any tensor.
 std::string DeclaredTypeText(const tflite::Tensor& tensor);
 

@@ -5,6 +5,7 @@
 #include "compiler/import/common/audio.h"
 #include "compiler/import/tflite/integers/int16_curves.h"
 #include "compiler/import/tflite/op_table.h"
+#include "compiler/import/tflite/tensors.h"
 #include "compiler/ops/common/checks.h"
 
 namespace aotc::tflite_import {
@@ -62,6 +63,8 @@ template <BinaryKind kKind>
 Results Operation(OpContext& op) {
   return AddBinary(op, kKind, tflite::ActivationFunctionType::NONE);
 }
+
+Results Shift(OpContext& op) { return {RightShift(op.b(), op.Input(0), op.Input(1))}; }
 
 // pot_scale_int16 only chooses between two of LiteRT's kernels for the same sum.
 template <BinaryKind kKind, typename Options>
@@ -122,7 +125,18 @@ Results Cast(OpContext& op) {
   return {CastTo(op.b(), x, op.Declared().dtype())};
 }
 
-Results Reinterpret(OpContext& op) { return {op.b().Bitcast(op.Input(0), op.Declared().element)}; }
+Results Reinterpret(OpContext& op) {
+  const Value x = op.Input(0);
+  const ElementType result = op.Declared().element;
+  if (!op.ok()) return {};
+  for (const int index : {op.source().inputs()->Get(0), op.source().outputs()->Get(0)}) {
+    const tflite::Tensor& side = op.scope().tensor(index);
+    if (IsWidened(side))
+      return op.Fail(
+          Unsupported("the bits of ", DeclaredTypeText(side), " cannot be reinterpreted"));
+  }
+  return {op.b().Bitcast(x, result)};
+}
 
 Results Identity(OpContext& op) { return {op.Input(0)}; }
 
@@ -190,7 +204,7 @@ OpRules ElementwiseRules() {
       {"RELU6", Relu<Activation::RELU6>},
       {"RELU_0_TO_1", Relu0To1},
       {"RELU_N1_TO_1", Relu<Activation::RELU_N1_TO_1>},
-      {"RIGHT_SHIFT", Operation<kShiftRight>},
+      {"RIGHT_SHIFT", Shift},
       {"ROUND", Function<kRound>},
       {"RSQRT", Function<kRsqrt>},
       {"SELECT", SelectV1},

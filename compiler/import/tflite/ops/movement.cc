@@ -132,10 +132,12 @@ Results ImportStridedSlice(OpContext& op) {
       return op.Fail(Unsupported("offset cannot be combined with an ellipsis or a new axis"));
     }
     for (size_t i = 0; i < std::min({spec.begin.size(), spec.end.size(), x.shape().size()}); ++i) {
-      int64_t begin = spec.begin[i] + (spec.begin[i] < 0 ? x.shape()[i] : 0);
-      if (((spec.begin_mask >> i) & 1) != 0) begin = 0;
-      spec.end[i] += begin;
-      if (spec.end[i] < 0) spec.end[i] -= x.shape()[i];  // Before the first, not from the last.
+      const int64_t extent = x.shape()[i];
+      const int64_t back = i < spec.strides.size() && spec.strides[i] < 0 ? 1 : 0;
+      int64_t begin = spec.begin[i] + (spec.begin[i] < 0 ? extent : 0);
+      if (((spec.begin_mask >> i) & 1) != 0) begin = back * extent;
+      spec.end[i] += std::clamp(begin, -back, extent - back);
+      if (spec.end[i] < 0) spec.end[i] -= extent;  // Before the first, not from the last.
     }
   }
   return {StridedSlice(op.b(), x, spec)};
