@@ -14,9 +14,10 @@ namespace aotc {
 namespace {
 
 constexpr std::string_view kUnaryNames[] = {
-    "abs",   "ceil",      "cos",        "elu",        "erf",  "erfc",        "exp",   "floor",
-    "gelu",  "gelu_tanh", "hard_swish", "leaky_relu", "log",  "logical_not", "neg",   "round",
-    "rsqrt", "sigmoid",   "sign",       "sin",        "sqrt", "square",      "swish", "tanh"};
+    "abs",        "ceil",        "cos",    "elu",   "erf",       "erfc",       "exp",
+    "fixed_log2", "fixed_rsqrt", "floor",  "gelu",  "gelu_tanh", "hard_swish", "leaky_relu",
+    "log",        "logical_not", "neg",    "round", "rsqrt",     "sigmoid",    "sign",
+    "sin",        "sqrt",        "square", "swish", "tanh"};
 
 constexpr std::string_view kBinaryNames[] = {
     "add",   "sub",       "mul",   "div",        "min",         "max",         "squared_difference",
@@ -26,6 +27,7 @@ constexpr std::string_view kBinaryNames[] = {
 bool Accepts(UnaryKind kind, const ElementType& element) {
   using enum UnaryKind;
   if (kind == kLogicalNot) return element.dtype == DType::kBool;
+  if (kind == kFixedLog2 || kind == kFixedRsqrt) return element == ElementType{DType::kI32};
   const bool exact = kind == kAbs || kind == kNeg || kind == kSign || kind == kSquare;
   return IsReal(element) || (exact && IsPlainInteger(element));
 }
@@ -94,6 +96,9 @@ double ApplyReal(UnaryKind kind, double x, double alpha) {
       return x / (1 + std::exp(-x));
     case kTanh:
       return std::tanh(x);
+    case kFixedLog2:
+    case kFixedRsqrt:
+      break;
   }
   return x;
 }
@@ -112,6 +117,10 @@ int64_t ApplyInteger(UnaryKind kind, int64_t x) {
   switch (kind) {
     case UnaryKind::kAbs:
       return x < 0 ? WrappingDifference(0, x) : x;
+    case UnaryKind::kFixedLog2:
+      return fixed_point::Log2(x);
+    case UnaryKind::kFixedRsqrt:
+      return fixed_point::Rsqrt(x);
     case UnaryKind::kNeg:
       return WrappingDifference(0, x);
     case UnaryKind::kSign:

@@ -19,6 +19,8 @@ enum class UnaryKind {
   kErf,
   kErfc,
   kExp,
+  kFixedLog2,   // On i32, as fixed_point::Log2.
+  kFixedRsqrt,  // On i32, as fixed_point::Rsqrt.
   kFloor,
   kGelu,
   kGeluTanh,

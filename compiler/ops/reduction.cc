@@ -54,7 +54,7 @@ void ReduceIntegers(ReduceKind kind, const Tensor& rows, int64_t count, Tensor& 
 
 void ReduceReals(ReduceKind kind, const Tensor& rows, int64_t count, Tensor& out) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
-  const bool in_steps = out.type().quantized() && kind != ReduceKind::kProduct;
+  const bool in_steps = out.type().quantized();
   const std::vector<float> x = in_steps ? CenteredValues(rows) : RealValues(rows);
   const auto divisor = static_cast<float>(kind == ReduceKind::kMean ? count : 1);
   const float scale =
@@ -65,6 +65,26 @@ void ReduceReals(ReduceKind kind, const Tensor& rows, int64_t count, Tensor& out
     results[i] = in_steps ? total * scale : total / divisor;
   }
   in_steps ? StoreSteps(results, {}, out) : StoreReals(results, {}, out);
+}
+
+void QuantizedProduct(ReduceKind /*kind*/, const Tensor& rows, int64_t count, Tensor& out) {
+  const std::vector<float> x = CenteredValues(rows);
+  int scale_power = 0;
+  const float scale = std::frexp(rows.type().element.scale(), &scale_power);
+  std::vector<float> steps;
+  for (int64_t i = 0; i < out.size(); ++i) {
+    float fraction = 1;
+    int64_t power = count * scale_power;
+    const auto multiply = [&](float term) {
+      int first = 0, second = 0;
+      fraction = std::frexp(fraction * std::frexp(term, &first), &second);
+      power += first + second;
+    };
+    for (int64_t j = 0; j < count; ++j) multiply(x[i * count + j] * scale);
+    multiply(1 / out.type().element.scale());
+    steps.push_back(std::ldexp(fraction, static_cast<int>(std::clamp<int64_t>(power, -64, 64))));
+  }
+  StoreSteps(steps, {}, out);
 }
 
 void TotalInFixedPoint(ReduceKind kind, const Tensor& rows, int64_t count, Tensor& out) {
@@ -178,7 +198,9 @@ absl::StatusOr<TensorType> Reduce::Infer(InputTypes in) const {
 }
 
 void Reduce::Evaluate(InputTensors in, Tensor& out) const {
+  const bool product = kind == ReduceKind::kProduct && out.type().quantized();
   const auto reduce = fixed_point                  ? TotalInFixedPoint
+                      : product                    ? QuantizedProduct
                       : IsReal(out.type().element) ? ReduceReals
                                                    : ReduceIntegers;
   reduce(kind, AxesLast(in[0], axes), in[0].size() / out.size(), out);

@@ -15,7 +15,9 @@ enum class ReduceKind { kSum, kMean, kMax, kMin, kProduct };  // On bool, kMax i
 std::string_view Name(ReduceKind kind);
 
 // Reduced axes stay, with extent 1. A quantized sum or mean adds up x - zero point in int32 and
-// requantizes that by input scale / (output scale * count), where the count of a sum is 1.
+// requantizes that by input scale / (output scale * count), where the count of a sum is 1. A
+// quantized product multiplies real values in order, as f32 would if it could not overflow or
+// underflow.
 struct Reduce {
   static constexpr std::string_view kName = "reduce";
   ReduceKind kind = ReduceKind::kSum;

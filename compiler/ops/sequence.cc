@@ -52,21 +52,29 @@ void TopK::Evaluate(InputTensors in, absl::Span<Tensor> out) const {
   });
 }
 
-void CumSum::Fields(FieldVisitor& visit) { visit("axis", &axis); }
+void CumSum::Fields(FieldVisitor& visit) {
+  visit("axis", &axis);
+  visit("type", &type);
+}
 
 absl::StatusOr<TensorType> CumSum::Infer(InputTypes in) const {
   AOTC_RETURN_IF_ERROR(CheckInputs(in, 1));
   AOTC_RETURN_IF_ERROR(CheckAxis(axis, in[0]));
   const ElementType& x = in[0].element;
-  if (!IsFloat(x) && !(IsPlainInteger(x) && ByteSize(x.dtype) >= 4))
+  if (!IsReal(x) && !(IsPlainInteger(x) && ByteSize(x.dtype) >= 4))
     return UnsupportedType(kName, x);
-  return in[0];
+  AOTC_ASSIGN_OR_RETURN(ElementType element, ResultElement(x, type));
+  return TensorType{element, in[0].shape};
 }
 
 void CumSum::Evaluate(InputTensors in, Tensor& out) const {
-  out = in[0];
   const AxisSplit split(out.shape(), axis);
-  if (out.type().dtype() == DType::kF32) Accumulate(split, out.mutable_data<float>());
+  if (IsReal(out.type().element)) {
+    std::vector<float> values = RealValues(in[0]);
+    Accumulate(split, absl::MakeSpan(values));
+    return StoreReals(values, {}, out);
+  }
+  out = in[0];
   if (out.type().dtype() == DType::kI32) Accumulate(split, out.mutable_data<uint32_t>());
   if (out.type().dtype() == DType::kI64) Accumulate(split, out.mutable_data<uint64_t>());
 }

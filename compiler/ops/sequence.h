@@ -21,10 +21,12 @@ struct TopK {
   void Evaluate(InputTensors in, absl::Span<Tensor> out) const;
 };
 
-// out[i] = out[i - 1] + x[i] along the axis, on f32 or on plain i32 or i64, which wrap.
+// out[i] = out[i - 1] + x[i] along the axis, on f32 or on plain i32 or i64, which wrap. Quantized
+// values add up as f32.
 struct CumSum {
   static constexpr std::string_view kName = "cum_sum";
   int64_t axis = 0;
+  std::optional<ElementType> type = std::nullopt;  // Unset: that of the input.
 
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;

@@ -2,7 +2,7 @@
 #ifndef AOTC_RUNTIME_KERNELS_INTEGER_FLOAT_H_
 #define AOTC_RUNTIME_KERNELS_INTEGER_FLOAT_H_
 
-#include "runtime/simd/simd.h"
+#include "runtime/simd/lanes.h"
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
@@ -10,8 +10,14 @@ inline namespace AOTC_SIMD_NAMESPACE {
 // A float of at least zero, as mantissa * 2^exponent. It rounds as IEEE does, and never overflows.
 class IntegerFloat {
  public:
+  static constexpr IntegerFloat One() { return {1 << 23, -23}; }
   static AOTC_INLINE IntegerFloat Of(int32_t value) {
     return Rounded(static_cast<uint32_t>(value), 0);
+  }
+  // value * 2^exponent, where the value has at most 24 significant bits.
+  static AOTC_INLINE IntegerFloat OfRounded(uint64_t value, int exponent) {
+    const int excess = Greater(32 - __builtin_clzll(value | 1), 0);
+    return Rounded(static_cast<uint32_t>(value >> excess), exponent + excess);
   }
   // Zero and the other floats below 2^-126 come out as small, but not as they are.
   static AOTC_INLINE IntegerFloat OfBits(uint32_t bits) {
@@ -46,8 +52,14 @@ class IntegerFloat {
     return exponent_ < -25 ? 0 : static_cast<int32_t>(ShiftToEven(mantissa_, -exponent_));
   }
 
+  // As `rounding` gives it for a float of this size.
+  AOTC_INLINE int32_t Stored(bool negative, const StepRounding& rounding) const {
+    const int32_t steps = negative ? -Nearest() : Nearest();
+    return Greater(Lesser(steps + rounding.zero_point, rounding.max), rounding.min);
+  }
+
  private:
-  AOTC_INLINE IntegerFloat(uint32_t mantissa, int exponent)
+  constexpr IntegerFloat(uint32_t mantissa, int exponent)
       : mantissa_(mantissa), exponent_(exponent) {}
 
   static AOTC_INLINE uint32_t ShiftToEven(uint32_t value, int bits) {
@@ -58,10 +70,12 @@ class IntegerFloat {
   static AOTC_NOINLINE IntegerFloat Rounded(uint32_t value, int exponent) {
     if (value == 0) return {0, 0};
     const int excess = 8 - __builtin_clz(value);
-    return {excess > 0 ? ShiftToEven(value, excess) : value << -excess, exponent + excess};
+    const uint32_t mantissa = excess > 0 ? ShiftToEven(value, excess) : value << -excess;
+    const auto carry = static_cast<int>(mantissa >> 24);
+    return {mantissa >> carry, exponent + excess + carry};
   }
 
-  uint32_t mantissa_;  // From 2^23 to 2^24, or 0.
+  uint32_t mantissa_;  // In [2^23, 2^24), or 0.
   int exponent_;
 };
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.microcontrollers.chains import add_cheap_ops
 from tests.support import aotc
-from tests.support.graph import pack
+from tests.support.graph import options, pack
 from tests.support.needs import runnable, to_run
 from tests.support.network import Network
 from tests.support.quantizer import Kind
@@ -82,6 +82,11 @@ def test_cmake_builds_int8_with_no_float_helper(model, target, flags, tmp_path):
 def test_the_ops_between_layers_need_no_float_helper(tmp_path):
     cases = Cases()
     add_cheap_ops(cases)
+    x, axis = cases.input((3, 20), cases.kind("int8")), cases.constant(1)
+    cases.case("L2_NORMALIZATION", [x], options("L2Norm"), cases.kind("int8", 1))
+    cases.case("LOG_SOFTMAX", [x], result=cases.kind("int8", 8))
+    cases.case("CUMSUM", [x, axis], options("Cumsum"))
+    cases.case("REDUCE_PROD", [x, axis], options("Reducer"))
     (tmp_path / "ops.tflite").write_bytes(pack(cases.model()))
     aotc.compile_into(tmp_path / "ops.tflite", tmp_path / "ops", ["--target", "cortex-m0plus"])
     compiler = ["arm-none-eabi-g++", "-mcpu=cortex-m0plus", "-O2", "-c", "ops/ops.cc"]

@@ -49,6 +49,7 @@ def every_pair(c, first, second):
         for target, compiler in [
             ("cortex-m0plus", ""),
             ("cortex-m55", "arm-none-eabi-g++ -mcpu=cortex-m55+nomve.fp"),
+            ("cortex-m4", ""),
             ("rv32imc", ""),
         ]
     ],
@@ -66,6 +67,10 @@ def test_every_pair_of_bytes_gives_the_evaluators_bits(target, compiler, monkeyp
             add_op(c, code, c.given(BYTES, first), c.constant([0], second), result)
         for code in ["L2_NORMALIZATION", "LOG_SOFTMAX"]:
             add_op(c, code, c.input((500, 19), first), None, None)
+        for depth in (3, 200):
+            x, axis = c.input((100, depth), first), c.constant(1)
+            c.case("CUMSUM", [x, axis], options("Cumsum"), result)
+            c.case("REDUCE_PROD", [x, axis], options("Reducer"), result)
     model = pack(c.model())
     expected = c.run(model, [], "evaluator")
     if compiler:

@@ -74,6 +74,24 @@ def test_normalizations(dtype):
     c.check()
 
 
+@pytest.mark.parametrize("dtype", QUANTIZED)
+def test_quantized_rows_round_their_true_values(dtype):
+    c, expected = Cases(), []
+    for depth, reach in itertools.product((1, 2, 37, 1000, 20000), (0.01, 4, 1e7)):
+        x = c.input((3, depth), c.kind(dtype, reach), (-reach, reach))
+        real = (c.inputs[x] - np.float64(Kind.of(x).zero_point)) * Kind.of(x).scale
+        below = real - real.max(-1, keepdims=True)
+        c.case("LOG_SOFTMAX", [x], result=c.kind(dtype, 12))
+        expected.append(below - np.log(np.exp(below).sum(-1, keepdims=True)))
+        c.case("L2_NORMALIZATION", [x], options("L2Norm"), c.kind(dtype, 1))
+        expected.append(real / np.maximum(np.linalg.norm(real, axis=-1, keepdims=True), 1e-6))
+    limits = np.iinfo(dtype)
+    for result, ours, real in zip(c.outputs, c.run(engine="evaluator"), expected, strict=True):
+        steps = real / Kind.of(result).scale + Kind.of(result).zero_point
+        error = np.abs(ours - np.clip(steps, limits.min, limits.max)).max()
+        assert error < (0.6 if dtype == "int16" else 0.502)
+
+
 def test_local_response_normalization():
     c = Cases()
     for radius in (0, 2, 20):

@@ -39,6 +39,8 @@ constexpr Row<UnaryKind> kUnary[] = {
     {UnaryKind::kErf, {"Erf", Form::kFunction}},
     {UnaryKind::kErfc, {"Erfc", Form::kFunction}},
     {UnaryKind::kExp, {"Exp", Form::kFunction}},
+    {UnaryKind::kFixedLog2, {}, {"FixedLog2"}},
+    {UnaryKind::kFixedRsqrt, {}, {"FixedRsqrt"}},
     {UnaryKind::kFloor, {"Floor"}},
     {UnaryKind::kGelu, {"Gelu", Form::kFunction}},
     {UnaryKind::kGeluTanh, {"GeluTanh", Form::kFunction}},

@@ -12,6 +12,7 @@
 #include "codegen/lower/ops.h"
 #include "codegen/program/literals.h"
 #include "compiler/ir/status.h"
+#include "compiler/ops/common/checks.h"
 #include "compiler/ops/numerics/fixed_point_reductions.h"
 #include "compiler/ops/pooling.h"
 #include "compiler/ops/reduction.h"
@@ -171,6 +172,13 @@ Reducer ChooseReducer(const Node& node, int64_t count, bool compensated) {
   if (kind == ReduceKind::kMax || kind == ReduceKind::kMin) {
     return Extreme(type, kind == ReduceKind::kMax);
   }
+  if (type.quantized() && product) {
+    const ElementType& out = node.type().element;
+    return {name, Runtime("ScalarQuantizedProduct", {element, CType(out.dtype)}),
+            Braces({type.element.zero_point(), type.element.scale(), 1 / out.scale(),
+                    RoundingLiteral({}, out)}),
+            true};
+  }
   if (type.quantized()) return QuantizedTotal(node, name, count, mean);
   if (IsFloat(type) && !product) return FloatTotal(mean ? "kMean" : "kSum", compensated);
   if (mean) return {name, Runtime("ScalarIntegerMean", {element}), {}, true};
@@ -317,10 +325,10 @@ absl::Status LowerReduce(const Node& node, Lowering& lowering) {
   const TensorType& type = node.input().type();
   const ReduceKind kind = node.As<Reduce>()->kind;
   if (type.elements() == 0) return Unsupported("it reduces an empty axis");
-  // A product runs in order and in double. In lanes, a part could overflow where the whole does
-  // not, and a quantized result would depend on the target.
+  // A real product runs in order. In lanes, a part could overflow where the whole does not, and a
+  // quantized result would depend on the target.
   const bool vectorizes = type.dtype() == node.type().dtype() && type.dtype() != DType::kI64 &&
-                          !(IsFloat(type) && kind == ReduceKind::kProduct);
+                          !(IsReal(type.element) && kind == ReduceKind::kProduct);
   View input = GroupReducedAxes(node, lowering, /*dense=*/!vectorizes);
   const int64_t outer = input.shape[kBatch];
   const int64_t inner = input.shape[kChannels];

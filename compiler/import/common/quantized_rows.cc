@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <vector>
 
 #include "compiler/import/common/arithmetic.h"
@@ -13,6 +14,7 @@ namespace {
 using enum BinaryKind;
 
 constexpr int kByteValues = 256;
+constexpr double kFixedLimit = 0x1p30;  // Of the operands of the fixed-point functions.
 
 Value Integer(GraphBuilder& b, int32_t number) { return b.Splat({{DType::kI32}, {}}, number); }
 
@@ -24,10 +26,17 @@ Value AlongRows(GraphBuilder& b, ReduceKind kind, Value x) {
   return ReduceAxes(b, kind, x, {-1}, /*keep_dims=*/true);
 }
 
+double Depth(Value x) {
+  return x.shape().empty() ? 1 : static_cast<double>(std::max<int64_t>(x.shape().back(), 1));
+}
+
+double Span(const ElementType& element) {
+  return static_cast<double>(HighestInteger(element.dtype) - LowestInteger(element.dtype));
+}
+
 // The narrower type that holds the sum of a row of x, with terms up to `largest`.
 ElementType SumType(Value x, double largest) {
-  const double depth = x.shape().empty() ? 1 : static_cast<double>(x.shape().back());
-  return {largest * depth <= std::numeric_limits<int32_t>::max() ? DType::kI32 : DType::kI64};
+  return {largest * Depth(x) <= std::numeric_limits<int32_t>::max() ? DType::kI32 : DType::kI64};
 }
 
 // exp(beta * (x - the row's largest)), in units that let whole numbers add up closely.
@@ -61,7 +70,7 @@ struct Exponentials {
       shares = b.Binary(kMul, coarse, look_up(table(1, 1), low));
       whole = rounded(shares);
     }
-    sum = b.Convert(AlongRows(b, ReduceKind::kSum, whole), {});
+    sum = AlongRows(b, ReduceKind::kSum, whole);
   }
 
   double unit;
@@ -70,48 +79,64 @@ struct Exponentials {
   Value sum;
 };
 
-// For x from 1 to 2^31, within 1e-5 up to 2^16. With r the 32nd root of x, it is
-// 64 * atanh((r - 1) / (r + 1)).
-Value Logarithm(GraphBuilder& b, Value x) {
-  for (int i = 0; i < 5; ++i) x = b.Unary(UnaryKind::kSqrt, x);
-  const Value above = b.Binary(kSub, x, b.Scalar(1));
-  const Value s = b.Binary(kDiv, above, b.Binary(kAdd, x, b.Scalar(1)));
-  Value series = b.Scalar(64.0F / 7);
-  for (const float coefficient : {64.0F / 5, 64.0F / 3, 64.0F}) {
-    series = b.Binary(kMul, series, b.Unary(UnaryKind::kSquare, s));
-    series = b.Binary(kAdd, series, b.Scalar(coefficient));
-  }
-  return b.Binary(kMul, series, s);
+Value Scaled(GraphBuilder& b, Value x, double factor, const ElementType& type = {DType::kI32}) {
+  const FixedPointScale scale = FixedPointScale::Of(factor);
+  return b.Add(Rescale{scale.multiplier, scale.shift, type}, {x});
+}
+
+// x * unit in the result's type, for an i32 below 2^30 in size.
+Value FromFixedPoint(GraphBuilder& b, Value x, double unit, const ResultSpec& result) {
+  const double factor = result.type->quantized() ? unit / result.type->scale() : 1;
+  if (factor >= 1)
+    return b.Clamp(b.Binary(kMul, b.Convert(x, {}), b.Scalar(static_cast<float>(unit))), result);
+  return b.Clamp(Scaled(b, x, factor, *result.type), result);
 }
 
 }  // namespace
 
-Value QuantizedL2Normalization(GraphBuilder& b, Value x, float smallest_norm) {
+Value QuantizedL2Normalization(GraphBuilder& b, Value x, float smallest_norm,
+                               const ResultSpec& result) {
   const ElementType& element = x.type().element;
   const Value steps = b.Binary(kSub, Stored(b, x), Integer(b, element.zero_point()));
-  const auto span =
-      static_cast<double>(HighestInteger(element.dtype) - LowestInteger(element.dtype));
+  const double span = Span(element);
   const Value squares = b.Unary(UnaryKind::kSquare, b.Convert(steps, SumType(x, span * span)));
-  const Value sum = b.Convert(AlongRows(b, ReduceKind::kSum, squares), {});
+  const Value sum = AlongRows(b, ReduceKind::kSum, squares);
   // No norm lies between zero and one step.
   const auto least =
       static_cast<float>(std::clamp(double{smallest_norm} / element.scale(), 1.0, 1e30));
-  const Value norm = b.Clamp(b.Unary(UnaryKind::kSqrt, sum), {.min = least});
+  if (least == 1 && Depth(x) * span * span < kFixedLimit) {
+    const Value unit = b.Binary(kMul, steps, b.Unary(UnaryKind::kFixedRsqrt, sum));
+    return FromFixedPoint(b, unit, std::ldexp(1, -fixed_point::kRsqrtBits), result);
+  }
+  const Value norm = b.Clamp(b.Unary(UnaryKind::kSqrt, b.Convert(sum, {})), {.min = least});
   const Value inverse = b.Binary(kDiv, b.Scalar(1), norm);
-  return b.Binary(kMul, b.Convert(steps, {}), inverse);
+  return b.Clamp(b.Binary(kMul, b.Convert(steps, {}), inverse), result);
 }
 
 Value QuantizedSoftmax(GraphBuilder& b, Value x, float beta) {
   const Exponentials exponentials(b, x, beta);
-  return b.Binary(kDiv, exponentials.shares, exponentials.sum);
+  return b.Binary(kDiv, exponentials.shares, b.Convert(exponentials.sum, {}));
 }
 
-Value QuantizedLogSoftmax(GraphBuilder& b, Value x) {
+Value QuantizedLogSoftmax(GraphBuilder& b, Value x, const ResultSpec& result) {
   const Exponentials exponentials(b, x, 1);
-  const Value log = Logarithm(
-      b, b.Binary(kMul, exponentials.sum, b.Scalar(static_cast<float>(1 / exponentials.unit))));
-  const Value steps = b.Convert(exponentials.steps_below, {});
-  return b.Binary(kSub, b.Binary(kMul, steps, b.Scalar(-x.type().element.scale())), log);
+  if (!b.ok()) return x;
+  const int spare = std::max(std::ilogb(exponentials.unit * Depth(x) / kFixedLimit) + 1, 0);
+  const Value sum = b.Binary(kShiftRight, exponentials.sum,
+                             b.Splat({exponentials.sum.type().element, {}}, spare));
+  const Value log2 =
+      b.Binary(kSub, Integer(b, (std::ilogb(exponentials.unit) - spare) << fixed_point::kLog2Bits),
+               b.Unary(UnaryKind::kFixedLog2, b.Convert(sum, {DType::kI32})));
+
+  // Distances past the result's range saturate, so they need not cost precision.
+  const double range = result.type->quantized() ? Span(*result.type) * result.type->scale() : 1e30;
+  const double step = std::min<double>(x.type().element.scale(), range);
+  const double farthest = std::min(Span(x.type().element), std::ceil(range / step));
+  const double unit = 2 * (farthest * step + std::log(Depth(x)) + 1) / kFixedLimit;
+  const Value below =
+      b.Binary(kMin, exponentials.steps_below, Integer(b, static_cast<int>(farthest)));
+  const Value log = Scaled(b, log2, std::ldexp(std::numbers::ln2, -fixed_point::kLog2Bits) / unit);
+  return FromFixedPoint(b, b.Binary(kSub, log, Scaled(b, below, step / unit)), unit, result);
 }
 
 }  // namespace aotc

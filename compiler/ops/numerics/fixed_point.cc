@@ -1,6 +1,7 @@
 #include "compiler/ops/numerics/fixed_point.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdlib>
 
@@ -113,6 +114,31 @@ int64_t ExpOfNegative32(int64_t x, int integer_bits) {
   return Math<31>::ExpOfNegative(x, integer_bits);
 }
 int64_t OneOverOnePlus32(int64_t x) { return Math<31>::OneOverOnePlus(x); }
+
+// Squaring doubles the logarithm, which brings its next bit before the point.
+int64_t Log2(int64_t x) {
+  x = std::clamp<int64_t>(x, 1, (1 << 30) - 1);
+  int64_t log = std::bit_width(static_cast<uint64_t>(x)) - 1;
+  int64_t half = x << (30 - log);
+  for (int bit = 0; bit < kLog2Bits; ++bit) {
+    half = Math<31>::Multiply(half, half);
+    log = 2 * log + (half >> 30);
+    if (half < 1 << 30) half *= 2;
+  }
+  return log;
+}
+
+// Four Newton steps from a straight line, for x times the power of 4 that puts it in [1/4, 1).
+int64_t Rsqrt(int64_t x) {
+  using M = Math<31>;
+  x = std::clamp<int64_t>(x, 1, (1 << 30) - 1);
+  const int halvings = static_cast<int>(std::bit_width(static_cast<uint64_t>(x)) - 1) / 2;
+  const int64_t fraction = x << (29 - 2 * halvings);
+  int64_t root = M::Quantize(2.125, 2) - M::Multiply(fraction, M::Quantize(1.25, 2));
+  for (int step = 0; step < 4; ++step)
+    root += M::Multiply(root, 8 * ((1 << 27) - M::Multiply(M::Multiply(fraction, root), root)));
+  return root >> halvings;
+}
 
 }  // namespace fixed_point
 }  // namespace aotc

@@ -1,4 +1,4 @@
-// The fixed-point arithmetic of LiteRT's integer kernels, for the ops that must match them exactly.
+// Fixed-point arithmetic. Most is that of LiteRT's integer kernels, for the ops that match them.
 #ifndef AOTC_COMPILER_OPS_NUMERICS_FIXED_POINT_H_
 #define AOTC_COMPILER_OPS_NUMERICS_FIXED_POINT_H_
 
@@ -39,6 +39,11 @@ int64_t Sigmoid32(int64_t x, int integer_bits);
 int64_t Tanh32(int64_t x, int integer_bits);
 int64_t ExpOfNegative32(int64_t x, int integer_bits);
 int64_t OneOverOnePlus32(int64_t x);  // For x in [0, 1), with 31 fractional bits.
+
+// These two are our own. They take x into [1, 2^30).
+inline constexpr int kLog2Bits = 21, kRsqrtBits = 30;  // The fractional bits of their results.
+int64_t Log2(int64_t x);                               // Rounded down.
+int64_t Rsqrt(int64_t x);
 
 }  // namespace fixed_point
 }  // namespace aotc

@@ -192,15 +192,11 @@ std::optional<Op> FloatDefinition(const Node& node) {
       !Softmax16Bit::Applies(inputs[0].type(), node.type().element)) {
     return Softmax{softmax->beta};
   }
-  if (const Reduce* reduce = node.As<Reduce>();
-      reduce != nullptr && reduce->kind == ReduceKind::kProduct) {
-    return Reduce{reduce->kind, reduce->axes};
-  }
   return std::nullopt;
 }
 
 Outcome ComputeInFloat(Node* node, Rewriter& rewriter) {
-  if (!IsAnyOf<Unary, Binary, Softmax, Reduce>(node)) return NoMatch();
+  if (!IsAnyOf<Unary, Binary, Softmax>(node)) return NoMatch();
   if (!node->input().type().quantized()) return NoMatch();
   const std::optional<Op> op = FloatDefinition(*node);
   if (!op) return NoMatch();

@@ -161,6 +161,46 @@ struct IntegerPow {
   }
 };
 
+// Brings x into [1, 2^30), and then shifts it left by whole `step`s as far as it stays there.
+AOTC_INLINE I32 Normalize(I32& x, int step) {
+  x = Clamped(x, 1, (1 << 30) - 1);
+  I32 shift = {};
+  for (int bits = 16; bits >= step; bits /= 2) {
+    const auto fits = x < (int32_t{1} << (30 - bits));
+    shift = fits ? shift + bits : shift;
+    x = fits ? ShiftLeft(x, bits) : x;
+  }
+  return shift;
+}
+
+// With 21 fractional bits. Each squaring gives one.
+struct FixedLog2 {
+  AOTC_INLINE I32 operator()(I32 x) const {
+    I32 log = 29 - Normalize(x, 1);
+    x += x;
+    AOTC_NO_UNROLL
+    for (int bit = 0; bit < 21; ++bit) {
+      x = HighProduct(x, x);
+      log += log + (x >> 30);
+      x = x < (1 << 30) ? WrappingSum(x, x) : x;
+    }
+    return log;
+  }
+};
+
+// With 30 fractional bits, by Newton's method.
+struct FixedRsqrt {
+  AOTC_INLINE I32 operator()(I32 x) const {
+    const I32 shift = Normalize(x, 2);
+    x += x;
+    I32 root = (17 << 26) - HighProduct(x, Splat(int32_t{5 << 27}));
+    AOTC_NO_UNROLL
+    for (int step = 0; step < 4; ++step)
+      root += HighProduct(((1 << 27) - HighProduct(HighProduct(x, root), root)) * 8, root);
+    return root >> (14 - (shift >> 1));
+  }
+};
+
 struct Select {
   template <typename Condition, typename V>
   AOTC_INLINE V operator()(Condition condition, V if_true, V if_false) const {

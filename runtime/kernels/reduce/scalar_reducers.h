@@ -2,13 +2,16 @@
 // scalar reducer has:
 //
 //   Element, Total, Output                 what it reads, keeps and writes
-//   kStart                                 a Total, which an Element can hold too
-//   static Total Combine(Total, Total)
+//   kStart                                 a Total
+//   Total Combine(Total, Element) const
 //   Output Finish(Total, int count) const
+//
+// Under Lanewise, an Element can hold kStart too, and Combine is static and takes two Totals.
 #ifndef AOTC_RUNTIME_KERNELS_REDUCE_SCALAR_REDUCERS_H_
 #define AOTC_RUNTIME_KERNELS_REDUCE_SCALAR_REDUCERS_H_
 
 #include "runtime/kernels/fixed_point.h"
+#include "runtime/kernels/integer_float.h"
 #include "runtime/simd/lanes.h"
 
 namespace aotc::rt {
@@ -74,6 +77,31 @@ struct ScalarFixedPointTotal : ScalarTotal<T, uint32_t, false> {
     const auto centered = static_cast<int32_t>(total - Unsigned(count) * input_zero_point);
     return static_cast<Out>(Greater<int64_t>(
         Lesser<int64_t>(scale.Apply(centered) + limits.zero_point, limits.max), limits.min));
+  }
+};
+
+template <typename T, typename Out>
+struct ScalarQuantizedProduct {
+  using Element = T;
+  using Output = Out;
+  struct Total {
+    IntegerFloat size;
+    bool negative;
+  };
+  static constexpr Total kStart = {IntegerFloat::One(), false};
+  int32_t zero_point;
+  float scale;
+  float inverse;  // Of the result's scale.
+  StepRounding rounding;
+
+  AOTC_INLINE Total Combine(Total total, T stored) const {
+    const int32_t steps = stored - zero_point;
+    const IntegerFloat term = IntegerFloat::Of(Greater(steps, -steps)) * IntegerFloat::Of(scale);
+    return {total.size * term, total.negative != (steps < 0)};
+  }
+  AOTC_INLINE Out Finish(Total total, int /*count*/) const {
+    return static_cast<Out>(
+        (total.size * IntegerFloat::Of(inverse)).Stored(total.negative, rounding));
   }
 };
 
@@ -146,9 +174,8 @@ AOTC_NOINLINE void ReduceScalars(const ScalarReduceParams<ScalarReducer>& params
     const auto* from = Advance(input, row * params.extent * inner);
     for (ptrdiff_t i = 0; i < inner; ++i) {
       Total total = ScalarReducer::kStart;
-      for (int j = 0; j < params.extent; ++j) {
-        total = ScalarReducer::Combine(total, static_cast<Total>(from[j * inner + i]));
-      }
+      for (int j = 0; j < params.extent; ++j)
+        total = params.scalar.Combine(total, from[j * inner + i]);
       *Advance(output, row * inner + i) = params.scalar.Finish(total, params.extent);
     }
   }

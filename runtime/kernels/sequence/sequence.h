@@ -2,6 +2,7 @@
 #ifndef AOTC_RUNTIME_KERNELS_SEQUENCE_SEQUENCE_H_
 #define AOTC_RUNTIME_KERNELS_SEQUENCE_SEQUENCE_H_
 
+#include "runtime/kernels/integer_float.h"
 #include "runtime/simd/lanes.h"
 
 namespace aotc::rt {
@@ -38,6 +39,53 @@ AOTC_NOINLINE void CumSum(const CumSumParams& params, const T* input, T* output,
       __builtin_memcpy(to + i, sums, sizeof sums);
     }
     for (; i < size; ++i) to[i] = to[i - inner] + from[i];
+  }
+}
+
+struct QuantizedCumSumParams {
+  CumSumParams row;
+  int32_t zero_point;
+  float scale;    // From 1 to 2.
+  float inverse;  // Takes a sum to the result's steps.
+  StepRounding rounding;
+};
+
+// Keeps the 24 bits that a float has, with ties to even.
+inline AOTC_NOINLINE int64_t RoundAsFloat(int64_t x) {
+  const int excess = 40 - __builtin_clzll((x < 0 ? -x : x) | 1);
+  if (excess <= 0) return x;
+  const int64_t unit = int64_t{1} << excess;
+  return (x + (unit / 2 - 1) + ((x & unit) != 0)) & -unit;
+}
+
+// Adds real values as floats. Without an FPU, they are whole numbers of 2^-23.
+template <typename In, typename Out>
+AOTC_NOINLINE void QuantizedCumSum(const QuantizedCumSumParams& params, const In* input,
+                                   Out* output, int begin, int end) {
+  const QuantizedCumSumParams p = params;
+  const ptrdiff_t inner = p.row.inner;
+  const ptrdiff_t size = p.row.extent * inner;
+  for (ptrdiff_t row = begin; row < end; ++row) {
+    const In* from = Advance(input, row * size);
+    Out* to = Advance(output, row * size);
+    for (ptrdiff_t first = 0; first < inner; ++first) {
+      if constexpr (kSoftFloat) {
+        const int32_t scale = LoadAligned<int32_t>(&p.scale) - (126 << 23);
+        int64_t sum = 0;
+        for (ptrdiff_t i = first; i < size; i += inner) {
+          sum = RoundAsFloat(sum + RoundAsFloat(LongProduct(from[i] - p.zero_point, scale)));
+          const IntegerFloat real = IntegerFloat::OfRounded(sum < 0 ? -sum : sum, -23);
+          to[i] =
+              static_cast<Out>((real * IntegerFloat::Of(p.inverse)).Stored(sum < 0, p.rounding));
+        }
+      } else {
+        float sum = 0;
+        for (ptrdiff_t i = first; i < size; i += inner) {
+          sum = Plus(sum, Times(static_cast<float>(from[i] - p.zero_point), p.scale));
+          to[i] = static_cast<Out>(p.rounding(Times(sum, p.inverse)));
+        }
+      }
+    }
   }
 }
 

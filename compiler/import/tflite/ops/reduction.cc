@@ -52,15 +52,14 @@ Results RunningSum(OpContext& op) {
   const Value input = op.Input(0);
   const int axis = NormalizeAxis(b, op.Integer(1, "the axis"), input.type().rank());
   if (!op.ok()) return {};
-  Value x = input.type().quantized() ? RealInput(op) : input;
-  if (options.reverse()) x = Reverse(b, x, {axis});
+  Value x = options.reverse() ? Reverse(b, input, {axis}) : input;
   if (options.exclusive()) {
     std::vector<Padding> shift(input.type().rank());
     shift[axis].before = 1;
     x = b.SliceAxis(b.Pad(x, shift), axis, 0, input.shape()[axis]);
   }
-  x = b.Add(CumSum{axis}, {x});
-  return {b.Clamp(options.reverse() ? Reverse(b, x, {axis}) : x, op.SpecFor(input))};
+  x = b.Add(CumSum{axis, op.SpecFor(input).type}, {x});
+  return {options.reverse() ? Reverse(b, x, {axis}) : x};
 }
 
 bool IsQuantizedReal(Value x) { return x.type().quantized() && IsReal(x.type().element); }
@@ -79,8 +78,8 @@ Results ImportSoftmax(OpContext& op) {
 Results ImportLogSoftmax(OpContext& op) {
   GraphBuilder& b = op.b();
   const Value x = op.Input(0);
-  return {b.Clamp(IsQuantizedReal(x) ? QuantizedLogSoftmax(b, x) : LogSoftmax(b, RealInput(op)),
-                  op.SpecFor(x))};
+  if (IsQuantizedReal(x)) return {QuantizedLogSoftmax(b, x, op.SpecFor(x))};
+  return {b.Clamp(LogSoftmax(b, RealInput(op)), op.SpecFor(x))};
 }
 
 Value FloatL2Normalization(GraphBuilder& b, Value x, float smallest_norm) {
@@ -93,10 +92,10 @@ Results L2Normalization(OpContext& op) {
   constexpr float kSmallestNorm = 1e-6f;
   GraphBuilder& b = op.b();
   const Value x = op.Input(0);
-  const Value unit = IsQuantizedReal(x) ? QuantizedL2Normalization(b, x, kSmallestNorm)
-                                        : FloatL2Normalization(b, RealInput(op), kSmallestNorm);
-  const auto activation = op.Options<tflite::L2NormOptions>().fused_activation_function();
-  return {b.Clamp(unit, op.SpecFor(x, activation))};
+  const ResultSpec result =
+      op.SpecFor(x, op.Options<tflite::L2NormOptions>().fused_activation_function());
+  if (IsQuantizedReal(x)) return {QuantizedL2Normalization(b, x, kSmallestNorm, result)};
+  return {b.Clamp(FloatL2Normalization(b, RealInput(op), kSmallestNorm), result)};
 }
 
 Results LocalResponseNormalization(OpContext& op) {
