@@ -144,10 +144,10 @@ int64_t Interpolate(const PiecewiseTable& table, int64_t unsaturated) {
   return table[piece] + (((table[piece + 1] - table[piece]) * (x & 127) + 64) >> 7);
 }
 
-void SoftmaxByPieces(const Tensor& input, float beta, Tensor& out) {
+void SoftmaxByPieces(const Tensor& input, const Softmax& op, Tensor& out) {
   const int64_t depth = out.shape().back();
-  const auto scale =
-      FixedPointScale::Of(Softmax16Bit::InputScale(input.type().element.scale(), beta));
+  const auto scale = FixedPointScale::Of(
+      Softmax16Bit::InputScale(input.type().element.scale(), op.beta, op.fixed_point));
   const PiecewiseTable exp = Softmax16Bit::Exp(), reciprocal = Softmax16Bit::Reciprocal();
   std::vector<int64_t> x = input.Integers();
   for (auto row = x.begin(); row != x.end(); row += depth) {
@@ -247,7 +247,7 @@ absl::StatusOr<TensorType> Softmax::Infer(InputTypes in) const {
   if (in[0].rank() == 0) return Invalid("a scalar has no axis for softmax");
   if (!std::isfinite(beta) || beta < 0) return Unsupported("softmax cannot have a beta of ", beta);
   AOTC_ASSIGN_OR_RETURN(ElementType element, ResultElement(in[0].element, type));
-  if (fixed_point && !IsQuantized8(in[0].element))
+  if (fixed_point && !IsQuantized8(in[0].element) && !Softmax16Bit::Applies(in[0], element))
     return UnsupportedType("softmax in fixed point", in[0].element);
   return TensorType{element, in[0].shape};
 }
@@ -257,10 +257,10 @@ Region Softmax::InputRegion(InputTypes in, int /*input*/, int axis) const {
 }
 
 void Softmax::Evaluate(InputTensors in, Tensor& out) const {
+  if (Softmax16Bit::Applies(in[0].type(), out.type().element))
+    return SoftmaxByPieces(in[0], *this, out);
   if (fixed_point) return SoftmaxInFixedPoint(in[0], beta, out);
   if (IsQuantized8(in[0].type().element)) return Softmax8Bit(in[0], beta, out);
-  if (Softmax16Bit::Applies(in[0].type(), out.type().element))
-    return SoftmaxByPieces(in[0], beta, out);
   const int64_t depth = out.shape().back();
   std::vector<float> x = RealValues(in[0]);
   std::vector<double> shares(depth);

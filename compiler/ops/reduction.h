@@ -46,7 +46,7 @@ struct Softmax {
   static constexpr std::string_view kName = "softmax";
   float beta = 1;
   std::optional<ElementType> type = std::nullopt;  // Unset: that of the input.
-  bool fixed_point = false;                        // For int8, it then follows FixedPointSoftmax.
+  bool fixed_point = false;                        // As tflite-micro: FixedPointSoftmax, for int8.
 
   void Fields(FieldVisitor& visit);
   absl::StatusOr<TensorType> Infer(InputTypes in) const;

@@ -67,6 +67,15 @@ def test_int16_matrix_products_whose_sums_pass_32_bits(flags):
 
 
 @pytest.mark.parametrize("engine", ["evaluator", "generated"])
+def test_int16_softmax_with_a_beta(engine):
+    c = Cases(runs=1)
+    x = c.input((20000, 4), Kind("int16", 1.7e-4), (-5, 5))
+    c.case("SOFTMAX", [x], options("Softmax", beta=1.3), c.tensor(x.shape, Kind("int16", 2**-15)))
+    (theirs,) = interpreter.run(pack(c.model()), list(c.inputs.values()))
+    np.testing.assert_array_equal(c.run(flags=FLAGS, engine=engine)[0].ravel(), theirs.ravel())
+
+
+@pytest.mark.parametrize("engine", ["evaluator", "generated"])
 def test_int16_by_int8_weights_whose_sums_pass_32_bits(engine):
     c = Cases(runs=1)
     x = c.given(np.full((1, 1024), 32767), Kind("int16", 1 / 32767))

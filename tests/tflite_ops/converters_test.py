@@ -116,6 +116,16 @@ def test_detection_with_scalar_results_and_too_few_classes(regular, labels, scor
     c.check_bits([[labels], [scores], [2]])
 
 
+@pytest.mark.parametrize("limits", [(62.5, 3999.9), (20, 4000)])
+def test_mfcc_takes_whole_frequencies(limits):
+    c = Cases(runs=1)
+    attributes = dict(zip(("lower_frequency_limit", "upper_frequency_limit"), limits, strict=True))
+    attributes |= {"filterbank_channel_count": 40, "dct_coefficient_count": 10}
+    inputs = [c.input((1, 2, 257), FLOAT, (0, 5)), c.constant([16000])]
+    c.case("Mfcc", inputs, bytes(flexbuffers.Dumps(attributes)))
+    c.check()
+
+
 def test_a_flex_op_with_results_that_nothing_reads():
     c = Cases(runs=1)
     x, empty = c.input((2, 3, 3, 2)), c.constant(np.zeros(0), FLOAT)

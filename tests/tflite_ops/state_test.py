@@ -211,7 +211,7 @@ def test_int16_lstm_is_exact(engine):
 
 @pytest.mark.parametrize("code", ["LOGISTIC", "TANH"])
 def test_int16_gate_functions_are_exact(code):
-    c = on_every_int16(code, (-15, -12, -11, -9.3, -13.7))
+    c = on_every_int16(code, (-15, -12, -12.0008, -11, -10.9992, -9.3, -13.7))
     np.testing.assert_array_equal(c.run(engine="evaluator"), c.expected())
 
 

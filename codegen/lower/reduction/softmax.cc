@@ -81,8 +81,8 @@ void AddInt8Softmax(const Node& node, Call call, int64_t depth, float beta, Lowe
 }
 
 void AddInt16Softmax(const Node& node, Call call, int64_t depth, float beta, Lowering& lowering) {
-  const auto scale =
-      FixedPointScale::Of(Softmax16Bit::InputScale(node.input().type().element.scale(), beta));
+  const auto scale = FixedPointScale::Of(Softmax16Bit::InputScale(
+      node.input().type().element.scale(), beta, node.As<Softmax>()->fixed_point));
   const auto cycles = static_cast<double>(call.rows * (15 + 12 * depth));
   call.function = Runtime("Int16Softmax");
   call.params_type = Runtime("Int16SoftmaxParams");

@@ -42,8 +42,9 @@ bool Softmax16Bit::Applies(const TensorType& input, const ElementType& output) {
          output == ElementType::Quantized(DType::kI16, 0x1p-15f, 0);
 }
 
-double Softmax16Bit::InputScale(float input_scale, float beta) {
-  return std::min(input_scale * beta / (kExpRange / 65535.0), 0x1p14);
+double Softmax16Bit::InputScale(float input_scale, float beta, bool in_double) {
+  const double step = in_double ? double{input_scale} * beta : input_scale * beta;
+  return std::min(step / (kExpRange / 65535.0), 0x1p14);
 }
 
 PiecewiseTable Softmax16Bit::Exp() {

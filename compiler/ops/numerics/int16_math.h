@@ -38,7 +38,8 @@ struct Softmax16Bit {
 
   // If not, the op means what it does for f32.
   static bool Applies(const TensorType& input, const ElementType& output);
-  static double InputScale(float input_scale, float beta);
+  // tflite-micro multiplies the two in double, and LiteRT in float.
+  static double InputScale(float input_scale, float beta, bool in_double);
   static PiecewiseTable Exp();         // Over [-10, 0].
   static PiecewiseTable Reciprocal();  // 1 / (1 + x) over [0, 1].
 };

@@ -58,7 +58,11 @@ Value Tabulated(GraphBuilder& b, UnaryKind kind, Value x, const ElementType& res
 Value Sigmoidal(GraphBuilder& b, UnaryKind kind, Value x, const ElementType& result) {
   constexpr int kLastKnot = 255;
   const int piece_bits = kind == kTanh ? 8 : 9;
-  double multiplier = x.type().element.scale() * 3.0 * 4096;
+  // LiteRT takes a scale that is close to these powers of two for that power.
+  const double log = std::log2(x.type().element.scale()), power = std::round(log);
+  const bool close =
+      std::abs(log - power) < 1e-3 && (power == -12 || (power == -11 && kind == kTanh));
+  double multiplier = (close ? std::exp2(power) : x.type().element.scale()) * 3 * 4096;
   int shift = 0;
   for (; multiplier <= 32767.0 / 2 && shift <= 30; ++shift) multiplier *= 2;
   Value position = Apply(b, kMul, Stored(b, x), static_cast<int64_t>(multiplier));

@@ -11,6 +11,7 @@
 #include "compiler/import/common/shapes.h"
 #include "compiler/import/tflite/op_table.h"
 #include "compiler/ops/common/checks.h"
+#include "compiler/ops/numerics/int16_math.h"
 #include "compiler/ops/resize.h"
 #include "compiler/ops/sequence.h"
 
@@ -222,16 +223,17 @@ Results Reduction(OpContext& op) {
   return {b.Reshape(y, shape)};
 }
 
-Results SoftmaxOfBytes(OpContext& op) {
+Results Shares(OpContext& op) {
   const Value x = op.Input(0);
   const ElementType result = op.Declared().element;
-  if (x.type().dtype() != DType::kI8 || !HasOneScale(x.type().element) || !HasOneScale(result) ||
-      (result.dtype != DType::kI8 && result.dtype != DType::kI16) ||
-      result.zero_point() != LowestInteger(result.dtype) ||
-      std::abs(std::ldexp(result.scale(), 8 * static_cast<int>(ByteSize(result.dtype))) - 1) >
-          1e-3) {
-    return {};
-  }
+  if (!HasOneScale(x.type().element) || !HasOneScale(result) || x.shape().empty()) return {};
+  const bool of_bytes =
+      x.type().dtype() == DType::kI8 &&
+      (result.dtype == DType::kI8 || result.dtype == DType::kI16) &&
+      result.zero_point() == LowestInteger(result.dtype) &&
+      std::abs(std::ldexp(result.scale(), 8 * static_cast<int>(ByteSize(result.dtype))) - 1) <=
+          1e-3;
+  if (!of_bytes && !Softmax16Bit::Applies(x.type(), result)) return {};
   return {op.b().Add(
       Softmax{op.Options<tflite::SoftmaxOptions>().beta(), result, /*fixed_point=*/true}, {x})};
 }
@@ -294,7 +296,7 @@ OpRules TfliteMicroRules() {
       {"RELU6", Relu6},
       {"RESIZE_BILINEAR", Bilinear},
       {"RSQRT", ExactRsqrt},
-      {"SOFTMAX", SoftmaxOfBytes},
+      {"SOFTMAX", Shares},
       {"SQUARED_DIFFERENCE", SquaredDifference},
       {"SUB", AddOrSubtract<kSub, tflite::SubOptions>},
       {"SUM", Reduction<ReduceKind::kSum>},

@@ -1,6 +1,7 @@
 #include "compiler/import/tflite/ops/tensorflow.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/strip.h"
 #include "compiler/import/graphdef/tensorflow_op.h"
@@ -59,6 +60,15 @@ void RenumberTypes(NodeDef& node) {
   }
 }
 
+// LiteRT's own Mfcc reads its frequencies as integers.
+void TruncateFrequencies(NodeDef& node) {
+  for (auto& [name, value] : node.attributes) {
+    if (!name.ends_with("_frequency_limit")) continue;
+    if (const auto* whole = std::get_if<int64_t>(&value)) value = static_cast<float>(*whole);
+    if (auto* real = std::get_if<float>(&value)) *real = std::trunc(*real);
+  }
+}
+
 // The op's serialized NodeDef.
 absl::StatusOr<std::string> FlexNode(OpContext& op) {
   const FlexBuffer buffer(op.custom_options());
@@ -111,6 +121,7 @@ Results ImportFromTensorFlow(OpContext& op, std::string_view custom_name) {
   if (!flex) node.attributes = ReadAttributes(op);
   if (!op.ok()) return {};
   RenumberTypes(node);
+  TruncateFrequencies(node);
   absl::StatusOr<Results> results =
       flex ? ImportFlex(op, inputs) : ImportTensorFlowOp(op.b(), node, inputs);
   if (!results.ok()) return op.Fail(results.status());
