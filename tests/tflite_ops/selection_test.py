@@ -75,6 +75,18 @@ def test_sort():
     c.check_bits(expected)
 
 
+def test_files_of_other_types_fit_float16_and_unsigned_ports():
+    def cast(kind, values):
+        c = Cases(runs=1)
+        c.case("CAST", [c.given([0, 0], kind)], result=FLOAT)
+        return aotc.run(pack(c.model()), [values[np.newaxis]], ["--reference"])[0].ravel()
+
+    np.testing.assert_array_equal(cast(HALF, np.float32([np.nan, 5])), [np.nan, 5])
+    assert cast(Kind("uint32"), np.int64([3e9, 5])).tolist() == [3e9, 5]
+    with pytest.raises(aotc.RefusedError, match="values that fit uint32, found -1"):
+        cast(Kind("uint32"), np.int32([-1, 5]))
+
+
 def test_float16_at_the_ports():
     c = Cases(runs=1)
     halves = np.arange(1 << 16).astype(np.uint16).view(np.float16)

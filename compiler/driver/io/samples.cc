@@ -39,16 +39,19 @@ absl::StatusOr<RunAxis> FindRunAxis(const Shape& found, const Shape& expected) {
 
 absl::StatusOr<Tensor> Quantize(const Tensor& real, const TensorType& type) {
   for (const float value : real.data<float>()) {
-    if (std::isnan(value)) return Invalid("expected numbers to quantize, found NaN");
+    if (type.quantized() && std::isnan(value))
+      return Invalid("expected numbers to quantize, found NaN");
   }
   Tensor quantized(type);
   Convert{type.element}.Evaluate({real}, quantized);
   return quantized;
 }
 
-// The part of the array for one run, as `type`.
-absl::StatusOr<Tensor> ToTensor(const NpyArray& array, int64_t run, const TensorType& type) {
-  const NpyType wanted = ToNpyType(type.dtype());
+// The part of the array for one run.
+absl::StatusOr<Tensor> ToTensor(const NpyArray& array, int64_t run, const Port& port) {
+  const TensorType& type = port.type;
+  NpyType wanted = ToNpyType(type.dtype());
+  if (port.notes.is_unsigned) wanted.kind = 'u';
   if (array.type == wanted) {
     return Tensor(type, std::string_view(array.data).substr(run * type.bytes(), type.bytes()));
   }
@@ -67,8 +70,10 @@ absl::StatusOr<Tensor> ToTensor(const NpyArray& array, int64_t run, const Tensor
   if ((kind == 'i' || kind == 'u') && (wanted.kind == 'i' || wanted.kind == 'u') &&
       !type.quantized()) {
     constexpr double kLargestExact = 0x1p53 - 1;
-    const double low = std::max(static_cast<double>(LowestInteger(type.dtype())), -kLargestExact);
-    const double high = std::min(static_cast<double>(HighestInteger(type.dtype())), kLargestExact);
+    const double count = std::ldexp(1, 8 * static_cast<int>(ByteSize(type.dtype())));
+    const double lowest = wanted.kind == 'u' ? 0 : -count / 2;
+    const double low = std::max(lowest, -kLargestExact);
+    const double high = std::min(lowest + count - 1, kLargestExact);
     Tensor tensor(type);
     for (int64_t i = 0; i < tensor.size(); ++i) {
       const double value = array.Real(run * tensor.size() + i);
@@ -83,18 +88,13 @@ absl::StatusOr<Tensor> ToTensor(const NpyArray& array, int64_t run, const Tensor
                  ", found ", array.type.Name());
 }
 
-// Unsigned types that a port holds as another: its own signed one, or RGB565 as two bytes.
-void TakeAsBits(const Port& port, NpyArray& array) {
-  if (array.type.kind != 'u') return;
-  if (port.notes.is_unsigned && array.type.bytes == ByteSize(port.type.dtype())) {
-    array.type.kind = 'i';
-  } else if (port.notes.encoding.starts_with("RGB565") && array.type.bytes == 2) {
-    const Shape& shape = port.type.shape;
-    if (!array.shape.empty() && array.shape.back() == 1 && shape.end()[-2] != 1)
-      array.shape.pop_back();
-    array.shape.push_back(2);
-    array.type.bytes = 1;
-  }
+// A port holds an RGB565 word as two bytes.
+void SplitPixels(const Port& port, NpyArray& array) {
+  if (!port.notes.encoding.starts_with("RGB565") || array.type != NpyType{'u', 2}) return;
+  if (!array.shape.empty() && array.shape.back() == 1 && port.type.shape.end()[-2] != 1)
+    array.shape.pop_back();
+  array.shape.push_back(2);
+  array.type.bytes = 1;
 }
 
 }  // namespace
@@ -144,7 +144,7 @@ absl::Status SampleFiles::File::Open() {
     AOTC_RETURN_IF_ERROR(About(parsed.status()));
     array = *std::move(parsed);
   }
-  TakeAsBits(port, array);
+  SplitPixels(port, array);
   return absl::OkStatus();
 }
 
@@ -156,7 +156,7 @@ absl::StatusOr<Tensor> SampleFiles::File::Read(int64_t run, int64_t runs) {
     array.data = DecodeNpy(*in_parts, std::move(part)).data;
     run = 0;
   }
-  absl::StatusOr<Tensor> tensor = ToTensor(array, run, port.type);
+  absl::StatusOr<Tensor> tensor = ToTensor(array, run, port);
   AOTC_RETURN_IF_ERROR(About(tensor.status()));
   if (array.type.kind != 'f' || !port.type.quantized()) return tensor;
   for (int64_t i = 0, size = tensor->size(); i < size; ++i) {
