@@ -17,8 +17,9 @@ LowerFunction LowerSumOfProducts, LowerBatchMatMul, LowerDenseSums, LowerConvSum
 // elementwise/elementwise.cc
 LowerFunction LowerElementwise, LowerLookup;
 // movement/indexing.cc
-LowerFunction LowerGather, LowerScatter, LowerDynamicUpdateSlice, LowerArgMax, LowerTopK,
-    LowerDetection, LowerNonMaxSuppression;
+LowerFunction LowerGather, LowerScatter, LowerDynamicUpdateSlice;
+// reduction/ranking.cc
+LowerFunction LowerArgMax, LowerTopK, LowerDetection, LowerNonMaxSuppression;
 // sequence/integer_lstm.cc
 LowerFunction LowerIntegerLstm, LowerInt16LstmCell;
 // movement/movement.cc
@@ -28,7 +29,7 @@ LowerFunction LowerReshape, LowerTranspose, LowerSlice, LowerBroadcast, LowerBit
 LowerFunction LowerCodedDense, LowerCodedGather, LowerBlockwiseDense, LowerInt4Packing;
 // reduction/reduction.cc
 LowerFunction LowerMaxPool, LowerAveragePool, LowerReduce;
-// sequence/sequence.cc
+// sequence/running_sum.cc
 LowerFunction LowerCumSum;
 // sensor/fft.cc
 LowerFunction LowerFft;

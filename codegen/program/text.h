@@ -1,7 +1,7 @@
 // The text form of a program, for tests and dumps.
 //
 //   %0 = input "x" 768 bytes
-//   layer "y": conv2d to f32[1,8,8,4] by f32_gemm_8x1
+//   layer "y": conv2d to f32[1,8,8,4] by gemm_f32_6x16
 //     call rt::Conv<...> rows=8 scratch=1200
 //       params {...}
 //       read %0+0 f32[1,8,8,3] axis=1 from 1*row-1 to 1*row+1

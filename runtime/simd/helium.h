@@ -28,7 +28,6 @@ using Staged = int8_t;
 
 // To gcc, the intrinsics' types are not those of its vector extensions.
 AOTC_INLINE int32x4_t Native(I32 value) { return As<int32x4_t>(value); }
-AOTC_INLINE int8x16_t Native(Bytes value) { return As<int8x16_t>(value); }
 
 template <typename V>
 AOTC_INLINE V LoadFirst(const void* from, int bytes) {
@@ -134,15 +133,6 @@ AOTC_INLINE I32 ShiftToNearest(I32 x, I32 bits) {
 }
 AOTC_INLINE I32 ShiftToNearest(I32 x, int32_t bits) {
   return As<I32>(vrshlq_n_s32(Native(x), -bits));
-}
-
-// For runtime/kernels/conv/sparse.h: lane j of vector i becomes lane i of vector j.
-AOTC_INLINE void TransposeSquare(F32 (&rows)[kLanes]) {
-  float values[kLanes * kLanes];
-  __builtin_memcpy(values, rows, sizeof values);
-  AOTC_UNROLL
-  for (int i = 0; i < kLanes; ++i)
-    rows[i] = F32{values[i], values[i + 4], values[i + 8], values[i + 12]};
 }
 
 // Helium's own dot products end in ordinary registers. Kernels for any CPU take one product a lane.

@@ -207,16 +207,6 @@ AOTC_INLINE void SumLanesInPlace(Sum* sums) {
 
 #endif
 
-template <typename T, typename V, typename Combine>
-AOTC_INLINE T ReduceLanes(V vector, Combine combine) {
-  T lanes[kLanes];
-  Store(lanes, vector);
-  T result = lanes[0];
-  AOTC_UNROLL
-  for (int i = 1; i < kLanes; ++i) result = combine(result, lanes[i]);
-  return result;
-}
-
 // By halves, which the compiler keeps in registers.
 template <typename T, int kCount = kLanes, typename V>
 AOTC_INLINE T SumLanes(V vector) {

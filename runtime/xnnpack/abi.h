@@ -62,14 +62,17 @@ struct XnnInt8Family {
   static constexpr int32_t kMagicBits = 0x4B400000;
 };
 
-struct XnnScalarParams : XnnInt8Family {
+template <typename Limit>
+struct XnnPlainParams : XnnInt8Family {
   int16_t zero_point;
-  int16_t min;
-  int16_t max;
+  Limit min;
+  Limit max;
 
-  explicit XnnScalarParams(Limits limits)
+  explicit XnnPlainParams(Limits limits)
       : zero_point(limits.zero_point), min(limits.min), max(limits.max) {}
 };
+using XnnScalarParams = XnnPlainParams<int16_t>;
+using XnnNeonV8Params = XnnPlainParams<int8_t>;
 
 struct XnnNeonParams : XnnInt8Family {
   float magic = kMagic;
@@ -79,15 +82,6 @@ struct XnnNeonParams : XnnInt8Family {
 
   explicit XnnNeonParams(Limits limits)
       : magic_less_zero_point(kMagicBits - limits.zero_point), min(limits.min), max(limits.max) {}
-};
-
-struct XnnNeonV8Params : XnnInt8Family {
-  int16_t zero_point;
-  int8_t min;
-  int8_t max;
-
-  explicit XnnNeonV8Params(Limits limits)
-      : zero_point(limits.zero_point), min(limits.min), max(limits.max) {}
 };
 
 struct XnnSimd32Params : XnnInt8Family {

@@ -34,8 +34,6 @@ AOTC_INLINE void CallUnary(ptrdiff_t count, const In* input, Out* output, const 
 
 template <UnaryKernel* kKernel, bool kGuarded, typename In, typename Out, typename Params>
 struct XnnUnary {
-  using Input = In;
-  using Output = Out;
   Params params;
 
   void Run(ptrdiff_t count, const In* input, Out* output) const {
@@ -46,9 +44,6 @@ struct XnnUnary {
 // The second operand is the table.
 template <UnaryKernel* kKernel, bool kGuarded>
 struct XnnLookup {
-  using Input = uint8_t;
-  using Output = uint8_t;
-
   void Run(ptrdiff_t count, const uint8_t* input, const uint8_t* table, uint8_t* output) const {
     CallUnary<kKernel, kGuarded>(count, input, output, table);
   }
@@ -56,8 +51,6 @@ struct XnnLookup {
 
 template <BinaryKernel* kKernel, typename T, typename Params>
 struct XnnBinary {
-  using Input = T;
-  using Output = T;
   Params params;
 
   void Run(ptrdiff_t count, const T* a, const T* b, T* output) const {

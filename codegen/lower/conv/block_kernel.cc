@@ -10,6 +10,10 @@
 namespace aotc::codegen {
 namespace {
 
+int64_t StagedBytes(const ConvProblem& problem, const BlockKernel& kernel) {
+  return kernel.staging_widens ? 2 : problem.input.element_bytes();
+}
+
 // A block's input should stay in the first-level cache, unless the weights are larger still: then
 // it matters more to read them few times.
 constexpr int64_t kSmallBlockBytes = 16 << 10;
@@ -38,11 +42,11 @@ class ConvBlocking final : public Blocking {
         height_(problem.output.shape[kHeight]),
         width_(problem.output.shape[kWidth]),
         tile_(kernel.tile_pixels),
-        pixel_bytes_(problem.depth() * kernel.staged_element_bytes),
+        pixel_bytes_(problem.depth() * StagedBytes(problem, kernel)),
         table_bytes_(kernel.table_bytes),
         own_pixel_bytes_(kernel.pixel_bytes),
         slack_bytes_(std::max(
-            int64_t{4} * target.isa.simd.lanes * std::min<int64_t>(kernel.staged_element_bytes, 2),
+            int64_t{4} * target.isa.simd.lanes * std::min<int64_t>(StagedBytes(problem, kernel), 2),
             kOverreadBytes)),
         alignment_(target.alignment()),
         block_bytes_(
@@ -198,7 +202,7 @@ Variant BlockVariant(std::string name, const ConvProblem& problem, BlockKernel k
   const int64_t scratch = ConvBlocking(problem, kernel, weight_bytes, lowering.target()).Least();
   if (kernel.always_stages || problem.window.padded()) {
     const Target& target = lowering.target();
-    const int64_t vectors = CeilDiv(problem.input.elements() * kernel.staged_element_bytes,
+    const int64_t vectors = CeilDiv(problem.input.elements() * StagedBytes(problem, kernel),
                                     int64_t{4} * target.isa.simd.lanes);
     cycles += static_cast<double>(vectors) * kInstructionsToStage / target.core->issue;
   }

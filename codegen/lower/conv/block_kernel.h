@@ -29,8 +29,8 @@ struct BlockKernel {
   bool overreads = false;
   bool overreads_staging = false;  // It relies on the slack after a staged block.
   bool always_stages = false;
-  int64_t staged_element_bytes = 1;
-  int32_t staging_offset = 0;  // What staging adds to each input.
+  bool staging_widens = false;  // Bytes to int16.
+  int32_t staging_offset = 0;   // What staging adds to each input.
   int64_t table_bytes = 0;  // Scratch of its own: this much, and `pixel_bytes` for each in a block.
   int64_t pixel_bytes = 0;
 };

@@ -16,7 +16,7 @@ const View* SideImage(const ConvProblem& problem) {
   return problem.ranges ? &*problem.ranges : nullptr;
 }
 
-bool IsFixedPoint(const ConvProblem& problem) { return problem.bias.view.dtype == DType::kI64; }
+bool HasLongBias(const ConvProblem& problem) { return problem.bias.view.dtype == DType::kI64; }
 
 bool HasFixedPointScales(const ConvProblem& problem) {
   return problem.scales && problem.scales->view.dtype == DType::kI64;
@@ -24,7 +24,7 @@ bool HasFixedPointScales(const ConvProblem& problem) {
 
 std::vector<Array> GeneralRows(const ConvProblem& problem) {
   if (HasFixedPointScales(problem)) return FixedPointRows(problem);
-  if (!IsFixedPoint(problem)) return {problem.bias, *problem.scales};
+  if (!HasLongBias(problem)) return {problem.bias, *problem.scales};
   View low = problem.bias.view;
   low.dtype = DType::kI32;
   low.strides[0] *= 2;
@@ -83,7 +83,7 @@ Literal EpilogueType(const ConvProblem& problem) {
   if (HasFixedPointScales(problem))
     return Runtime("GeneralFixedPointEpilogue", {CType(problem.output.dtype)});
   return Runtime("GeneralEpilogue",
-                 {CType(problem.output.dtype), {"fixed_point", IsFixedPoint(problem)}});
+                 {CType(problem.output.dtype), {"fixed_point", HasLongBias(problem)}});
 }
 
 std::string_view EpilogueHeader(const ConvProblem& problem) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 #include "codegen/lower/conv/epilogue.h"
@@ -115,14 +114,10 @@ void QuantizeInput(ConvProblem& problem, const Shape& output, int item_axis, boo
 
 void ShareFilter(ConvProblem& problem, Lowering& lowering) {
   if (problem.products() == Products::kInt8 && problem.constant() && !problem.ranges) {
-    const Tensor filter = problem.filter.Values();
+    const std::vector<int64_t> sums = WeightSums(problem);
     Tensor bias = problem.bias.Values();
-    const int64_t terms = problem.terms();
     for (int64_t channel = 0; channel < bias.size(); ++channel) {
-      const absl::Span<const int8_t> weights =
-          filter.data<int8_t>().subspan(channel * terms, terms);
-      const int64_t sum =
-          std::accumulate(weights.begin(), weights.end(), -terms * problem.filter_zero_point);
+      const int64_t sum = sums[channel] - problem.terms() * problem.filter_zero_point;
       bias.SetInteger(channel, bias.Integer(channel) - problem.input_zero_point * sum);
     }
     problem.bias = Array::Of(bias);

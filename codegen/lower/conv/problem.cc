@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <numeric>
 #include <string>
 
 namespace aotc::codegen {
@@ -85,6 +86,14 @@ int64_t LargestWeightSum(const ConvProblem& problem) {
     }
   });
   return largest;
+}
+
+std::vector<int64_t> WeightSums(const ConvProblem& problem) {
+  const Tensor filter = problem.filter.Values();
+  std::vector<int64_t> sums;
+  for (auto row = filter.data<int8_t>(); !row.empty(); row.remove_prefix(problem.terms()))
+    sums.push_back(std::accumulate(row.begin(), row.begin() + problem.terms(), int64_t{0}));
+  return sums;
 }
 
 bool JoinViewPixels(View& image, int64_t count) {

@@ -96,6 +96,10 @@ struct ConvProblem {
 bool IsFlat(const ConvProblem& problem);
 // Whether a row of taps is one run of memory.
 bool CanMergeCols(const ConvProblem& problem, bool staged);
+// The runs of memory in one sum.
+inline int64_t RunCount(const ConvProblem& problem, bool merged_cols) {
+  return merged_cols ? problem.window.rows.size : problem.window.taps();
+}
 // Whether tiles of this many pixels should run down the columns, because rows are short.
 bool TilesVertically(const ConvProblem& problem, int64_t tile_pixels);
 // Whether a kernel must take care not to multiply its filler by a NaN or an infinity.
@@ -110,6 +114,13 @@ inline bool HasColdWeights(const ConvProblem& problem, const Core& core) {
 
 // The largest sum of the magnitudes of one channel's integer weights, less their zero point.
 int64_t LargestWeightSum(const ConvProblem& problem);
+
+// For each channel of a constant int8 filter, the sum of its stored weights.
+std::vector<int64_t> WeightSums(const ConvProblem& problem);
+// Whether it has a weight of -128, which can overflow a sum of two products in 16 bits.
+inline bool HasLowestWeight(const ConvProblem& problem) {
+  return problem.filter.constant->bytes().find('\x80') != std::string_view::npos;
+}
 
 // Views `count` neighbouring pixels as one with more channels, if they are adjacent.
 bool JoinViewPixels(View& image, int64_t count);

@@ -1,4 +1,5 @@
-// Joins neighbouring elementwise nodes into one pass of runtime/kernels/elementwise/formula.h.
+// Lowers an elementwise node, or a fusion of them, to one pass of
+// runtime/kernels/elementwise/formula.h.
 #ifndef AOTC_CODEGEN_LOWER_ELEMENTWISE_FORMULA_H_
 #define AOTC_CODEGEN_LOWER_ELEMENTWISE_FORMULA_H_
 

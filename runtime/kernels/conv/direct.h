@@ -1,4 +1,4 @@
-// The engine for any depthwise window and any pair of types. Each lane is an output channel, and
+// The engine for any window and any pair of types. Each lane is an output channel, and
 // takes one product at a time. Its weights are panels from pack_filter.h, one vector wide.
 #ifndef AOTC_RUNTIME_KERNELS_CONV_DIRECT_H_
 #define AOTC_RUNTIME_KERNELS_CONV_DIRECT_H_

@@ -33,8 +33,6 @@ AOTC_INLINE void CombineInt8(ptrdiff_t count, const int8_t* a, const int8_t* b, 
 
 template <bool kRepeated>
 struct Int8Add {
-  using Input = int8_t;
-  using Output = int8_t;
   Int8Sum sum;
 
   AOTC_INLINE void Run(ptrdiff_t count, const int8_t* a, const int8_t* b, int8_t* output) const {
@@ -45,8 +43,6 @@ struct Int8Add {
 
 template <bool kRepeated>
 struct Int8Mul {
-  using Input = int8_t;
-  using Output = int8_t;
   int32_t a_zero_point;
   int32_t b_zero_point;
   float scale;
@@ -62,8 +58,6 @@ struct Int8Mul {
 // Between 8-bit types. A flip of -128 turns u8 into i8, or back.
 template <bool kRescales>
 struct Int8Convert {
-  using Input = int8_t;
-  using Output = int8_t;
   int8_t input_flip;
   int8_t output_flip;
   int32_t input_zero_point;

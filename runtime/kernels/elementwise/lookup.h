@@ -11,9 +11,6 @@ inline namespace AOTC_SIMD_NAMESPACE {
 #if defined(AOTC_SIMD_HELIUM)
 
 struct GatherLookup {
-  using Input = uint8_t;
-  using Output = uint8_t;
-
   AOTC_INLINE void Run(ptrdiff_t count, const uint8_t* input, const uint8_t* table,
                        uint8_t* output) const {
     ForEachVector<uint8_t>(count, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
@@ -28,9 +25,6 @@ struct GatherLookup {
 // XNNPACK's kernel prepares its table on each call, which takes most of a short run. In each half,
 // every 16 entries but the first are XORed with the 16 before them.
 struct ShuffleLookup {
-  using Input = uint8_t;
-  using Output = uint8_t;
-
   AOTC_INLINE void Run(ptrdiff_t count, const uint8_t* input, const uint8_t* table,
                        uint8_t* output) const {
     ForEachVector<uint8_t>(count, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
@@ -56,9 +50,6 @@ struct ShuffleLookup {
 // Permutes of words take a third of the instructions of XNNPACK's shuffles of bytes. The table is
 // 128 words: entry i, then entry i + 128.
 struct PermuteLookup {
-  using Input = uint8_t;
-  using Output = uint8_t;
-
   AOTC_INLINE void Run(ptrdiff_t count, const uint8_t* input, const uint8_t* table,
                        uint8_t* output) const {
     constexpr __mmask64 kOddBytes = 0xAAAAAAAAAAAAAAAA;

@@ -1,6 +1,6 @@
 // The loops that apply a kernel to each run of one or two strided operands.
 //
-// A kernel has the types Input and Output, and `void Run(count, inputs..., output) const`.
+// A kernel has `void Run(count, inputs..., output) const`.
 #ifndef AOTC_RUNTIME_KERNELS_ELEMENTWISE_MAP_H_
 #define AOTC_RUNTIME_KERNELS_ELEMENTWISE_MAP_H_
 

@@ -34,9 +34,6 @@ AOTC_INLINE I32 FloatsToHalves(F32 values) {
 }
 
 struct WidenHalves {
-  using Input = int16_t;
-  using Output = float;
-
   static AOTC_INLINE void Run(ptrdiff_t count, const int16_t* input, float* output) {
     ForEachVector<float>(count, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
       StoreLanes(output + i, HalvesToFloats(LoadLanes(input + i, access)), access);
@@ -45,9 +42,6 @@ struct WidenHalves {
 };
 
 struct NarrowToHalves {
-  using Input = float;
-  using Output = int16_t;
-
   static AOTC_INLINE void Run(ptrdiff_t count, const float* input, int16_t* output) {
     ForEachVector<float>(count, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
       StoreLanes(output + i, FloatsToHalves(LoadLanes(input + i, access)), access);

@@ -22,9 +22,6 @@ AOTC_INLINE void CopyBytes(void* to, const void* from, ptrdiff_t bytes) {
 // With kCount, every run has that many elements.
 template <typename T, int kCount>
 struct CopyRun {
-  using Input = T;
-  using Output = T;
-
   AOTC_INLINE void Run(ptrdiff_t count, const T* input, T* output) const {
     if constexpr (kCount > 0) {
       __builtin_memmove(output, input, kCount * sizeof(T));
@@ -36,9 +33,6 @@ struct CopyRun {
 
 template <typename T>
 struct FillRun {
-  using Input = T;
-  using Output = T;
-
   AOTC_INLINE void Run(ptrdiff_t count, const T* input, T* output) const {
     const T value = Load<T>(input);
     if constexpr (sizeof(T) <= 4) {
@@ -53,8 +47,6 @@ struct FillRun {
 
 template <typename T>
 struct StridedRun {
-  using Input = T;
-  using Output = T;
   int32_t input_step;
   int32_t output_step;
 
@@ -84,8 +76,6 @@ struct StridedRun {
 // would be mostly empty here; blocks of fixed size let the compiler choose shuffles.
 template <typename T, int kPlanes, bool kToPlanes>
 struct PlanarRun {
-  using Input = T;
-  using Output = T;
   int32_t plane_stride;
 
   AOTC_INLINE void Run(ptrdiff_t count, const T* input, T* output) const {
@@ -139,8 +129,6 @@ struct PlanarRun {
 // Each has `length` values.
 template <TransposeKernel* kKernel, typename T, bool kByInputRow>
 struct TransposeRun {
-  using Input = T;
-  using Output = T;
   int32_t length;
   int32_t input_stride;
   int32_t output_stride;
@@ -165,8 +153,6 @@ struct TransposeRun {
 // Applies a kernel to bytes on their way from pixels to planes. A run counts pixels.
 template <TransposeKernel* kTranspose, typename Kernel>
 struct TransposeThen {
-  using Input = typename Kernel::Input;
-  using Output = typename Kernel::Output;
   struct {
     int32_t length;
     int32_t input_stride;
@@ -174,6 +160,7 @@ struct TransposeThen {
   } planes;
   Kernel kernel;
 
+  template <typename Input, typename Output>
   void Run(ptrdiff_t count, const Input* input, Output* output) const {
     constexpr ptrdiff_t kPlanes = 16;
     constexpr ptrdiff_t kPixels = 256;

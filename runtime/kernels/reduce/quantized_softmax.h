@@ -40,11 +40,9 @@ AOTC_NOINLINE void Int8Softmax(const Int8SoftmaxParams& shared, const int8_t* in
     if constexpr (kSoftFloat) {
       const IntegerFloat share =
           (IntegerFloat::Of(sum) * IntegerFloat::Of(params.output_scale)).Reciprocal();
-      const StepRounding& limits = params.rounding;
       for (int i = 0; i < depth; ++i) {
-        const int32_t steps = (IntegerFloat::Of(exps[row[i]]) * share).Nearest();
-        to[i] =
-            static_cast<Output>(Greater(Lesser(steps + limits.zero_point, limits.max), limits.min));
+        const IntegerFloat steps = IntegerFloat::Of(exps[row[i]]) * share;
+        to[i] = static_cast<Output>(steps.Stored(/*negative=*/false, params.rounding));
       }
       continue;
     }

@@ -5,6 +5,7 @@
 //   void Add(Sum&, const Element*, access) const
 //   void Finish(const Sum&, int count, Element*, access) const
 //   void Join(Sum&, const Sum&) const
+//   Element Neutral() const         what fills the spare lanes along the last axis
 //   void Merge(Sum&) const          folds all lanes into the first; needed along the last axis
 #ifndef AOTC_RUNTIME_KERNELS_REDUCE_REDUCERS_H_
 #define AOTC_RUNTIME_KERNELS_REDUCE_REDUCERS_H_

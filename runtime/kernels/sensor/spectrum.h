@@ -15,9 +15,7 @@ AOTC_NOINLINE void Magnitudes(int32_t bins, const float* input, float* output, i
   output = Advance(output, ptrdiff_t{begin} * bins);
   ForEachVector<float>(ptrdiff_t{end - begin} * bins,
                        [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-                         int count = kLanes;
-                         if constexpr (!kSame<decltype(access), WholeVector>)
-                           count = access.bytes / sizeof(float);
+                         const int count = LaneCount(access);
                          float reals[kLanes] = {}, imaginaries[kLanes] = {};
                          for (int lane = 0; lane < count; ++lane) {
                            reals[lane] = input[2 * (i + lane)];

@@ -39,8 +39,7 @@ void ListDirect(const ConvProblem& problem, Lowering& lowering, Variants& varian
                                       {"depthwise", problem.depthwise},
                                       {"pixels", pixels}}),
        .header = "runtime/kernels/conv/direct.h",
-       .tile_pixels = pixels,
-       .staged_element_bytes = problem.input.element_bytes()},
+       .tile_pixels = pixels},
       static_cast<double>(tiles) * (static_cast<double>(problem.terms()) * step + finish),
       {.width = lanes}, lowering));
 }

@@ -12,7 +12,7 @@ ListVariants ListRectified;                             // rectified.cc
 ListVariants ListSparse;                                // sparse.cc
 ListVariants ListFloatDepthwise, ListInt8Depthwise;     // depthwise.cc
 ListVariants ListDepthwiseTiles;                        // depthwise_tiles.cc
-ListVariants ListNarrow;                                // narrow.cc
+ListVariants ListWidening;                              // widening.cc
 ListVariants ListDirect;                                // direct.cc
 ListVariants ListNeonGemm, ListNeonDepthwise;           // neon.cc
 ListVariants ListDspDepthwise;                          // dsp.cc

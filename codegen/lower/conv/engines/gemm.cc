@@ -114,7 +114,7 @@ BlockKernel KernelOf(const ConvProblem& problem, const GemmTile& tile, const Low
           .overreads = tile.split_loads || (int8 && !stages),
           .overreads_staging = runs.depth % runs.step != 0,
           .always_stages = stages,
-          .staged_element_bytes = int8 && simd.dot_depth == 2 ? 2 : problem.input.element_bytes(),
+          .staging_widens = int8 && simd.dot_depth == 2,
           .staging_offset = int8 && simd.dot_unsigned ? 128 : 0,
           .table_bytes = problem.filter_zero_point != 0 ? kSpareCorrectionBytes : 0,
           .pixel_bytes = problem.filter_zero_point != 0 ? 4 : 0};

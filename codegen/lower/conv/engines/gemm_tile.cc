@@ -225,9 +225,8 @@ bool AlwaysStages(const ConvProblem& problem, const Lowering& lowering) {
 }
 
 Runs RunsOf(const ConvProblem& problem, const GemmTile& tile, const Lowering& lowering) {
-  const int64_t merged =
-      CanMergeCols(problem, AlwaysStages(problem, lowering)) ? problem.window.cols.size : 1;
-  return {problem.window.taps() / merged, problem.depth() * merged,
+  const int64_t runs = RunCount(problem, CanMergeCols(problem, AlwaysStages(problem, lowering)));
+  return {runs, problem.terms() / runs,
           DotDepth(problem, lowering.target().isa.simd) *
               (tile.by_matrix ? 2 : std::max<int64_t>(tile.split, 1))};
 }

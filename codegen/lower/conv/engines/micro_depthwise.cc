@@ -88,8 +88,7 @@ void ListStrips(const ConvProblem& problem, Lowering& lowering, Variants& varian
                             ClampingLiteral(problem),
                             {"ragged", ragged}}),
            .header = "runtime/kernels/micro/depthwise.h",
-           .tile_pixels = pixels,
-           .staged_element_bytes = problem.input.element_bytes()},
+           .tile_pixels = pixels},
           row_cycles(pixels) * static_cast<double>(lines) / target.core->issue, format, lowering));
 }
 
@@ -112,10 +111,8 @@ void ListHelium(const ConvProblem& problem, Lowering& lowering, Variants& varian
   const Window2D& window = problem.window;
   const int64_t channels = problem.channels(), taps = window.taps();
   const Tensor filter = problem.filter.Values();
-  const absl::Span<const int8_t> weights = filter.data<int8_t>();
-  // Two products of bytes must fit in 16 bits.
   const bool wide = problem.products() == Products::kInt16 || problem.filter_zero_point != 0 ||
-                    std::ranges::find(weights, -128) != weights.end();
+                    HasLowestWeight(problem);
   const int64_t group = wide ? 8 : 16, lanes = RoundUp(channels, group);
   const bool stages = lanes != channels;  // That leaves room to read whole groups.
   const bool joins = stages && group % channels == 0 && window.cols.stride == 1 &&
@@ -155,7 +152,6 @@ void ListHelium(const ConvProblem& problem, Lowering& lowering, Variants& varian
                                                                  {"joins", joins}}),
                              .header = "runtime/kernels/arch/helium/depthwise.h",
                              .always_stages = stages,
-                             .staged_element_bytes = problem.input.element_bytes(),
                              .table_bytes = fixed_step ? 0 : 4 * taps},
                             static_cast<double>(groups * (taps * (wide ? 9 : 11) + 3 * group)),
                             PackedBytes(problem, format), pack, lowering));

@@ -37,7 +37,7 @@ struct Scheme {
 bool MergesCols(const ConvProblem& problem) { return CanMergeCols(problem, /*staged=*/false); }
 
 int64_t RunOf(const ConvProblem& problem) {
-  return problem.depth() * (MergesCols(problem) ? problem.window.cols.size : 1);
+  return problem.terms() / RunCount(problem, MergesCols(problem));
 }
 
 std::vector<int64_t> InOrder(const ConvProblem& problem, int64_t multiple) {
@@ -100,9 +100,7 @@ std::vector<int64_t> PairOrder(const ConvProblem& problem) {
 
 Scheme DspScheme(const ConvProblem& problem, const InstructionCycles& cycles, bool unrolls) {
   const Tensor filter = problem.filter.Values();
-  const absl::Span<const int8_t> weights = filter.data<int8_t>();
-  const bool nests = problem.products() == Products::kInt8 &&
-                     std::ranges::find(weights, -128) == weights.end() &&
+  const bool nests = problem.products() == Products::kInt8 && !HasLowestWeight(problem) &&
                      128 * LargestSegmentSum(filter, problem.terms(), problem.terms()) < 1 << 23;
   const int64_t pixels = problem.image_pixels() == 1 ? 1 : 3;
   std::vector<int64_t> order = PairOrder(problem);
@@ -207,10 +205,9 @@ class Packer {
     std::vector<Tensor> rows;
     for (const Array& row : panels_.headers) rows.push_back(row.Values());
     const int64_t channels = problem_.channels(), terms = problem_.terms();
+    const std::vector<int64_t> sums = WeightSums(problem_);
     for (int64_t channel = 0; channel < problem_.groups * channels; ++channel) {
-      int64_t sum = 0;
-      for (const int8_t weight : filter.data<int8_t>().subspan(channel * terms, terms))
-        sum += weight;
+      const int64_t sum = sums[channel];
       rows[0].SetInteger(channel, rows[0].Integer(channel) +
                                       panels_.sum_factor * (sum - terms * panels_.zero_point) -
                                       scheme_.offset * (sum + terms * scheme_.offset));
@@ -320,7 +317,6 @@ void ListMicroGemm(const ConvProblem& problem, Lowering& lowering, Variants& var
              .header = scheme.header,
              .tile_pixels = scheme.pixels,
              .merged_cols = MergesCols(problem),
-             .staged_element_bytes = problem.input.element_bytes(),
              .table_bytes = scheme.gathered_bytes},
             Cycles(problem, scheme, target), Packer(problem, scheme, lanes).bytes(),
             [&problem, scheme, lanes, &lowering] {

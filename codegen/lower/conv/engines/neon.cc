@@ -1,5 +1,4 @@
 // The int8 engines for NEON without the dot product, in runtime/kernels/arch/neon.
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/conv/block_kernel.h"
 #include "codegen/lower/conv/engines/engines.h"
@@ -9,10 +8,8 @@
 namespace aotc::codegen {
 namespace {
 
-// Two products are added in 16 bits, which a weight of -128 could overflow.
 bool FitsPairedProducts(const ConvProblem& problem) {
-  return problem.constant() && problem.filter_zero_point == 0 &&
-         !absl::StrContains(problem.filter.constant->bytes(), '\x80');
+  return problem.constant() && problem.filter_zero_point == 0 && !HasLowestWeight(problem);
 }
 
 }  // namespace
@@ -54,7 +51,7 @@ void ListNeonGemm(const ConvProblem& problem, Lowering& lowering, Variants& vari
       {.width = width,
        .step = paired ? 2 : 1,
        .last_width = last_width,
-       .run = problem.depth() * (merged ? problem.window.cols.size : 1),
+       .run = problem.terms() / RunCount(problem, merged),
        .fill = 4,
        .filler = problem.filter_zero_point},
       lowering));

@@ -74,7 +74,7 @@ void ListRectified(const ConvProblem& problem, Lowering& lowering, Variants& var
     return;
   const auto lean = std::make_shared<const ConvProblem>(WithLeanEpilogue(problem, lowering));
   const bool merged = CanMergeCols(problem, /*staged=*/false);
-  const int64_t runs = problem.window.taps() / (merged ? problem.window.cols.size : 1);
+  const int64_t runs = RunCount(problem, merged);
   const int64_t most = std::min<int64_t>(vectors, target.Has(kAarch64) ? 24 : 13);
   const bool cold = problem.image_pixels() >= kBlockPixels && HasColdWeights(problem, *target.core);
   for (int64_t width = std::min<int64_t>(most, 6); width <= most; ++width) {
@@ -94,7 +94,6 @@ void ListRectified(const ConvProblem& problem, Lowering& lowering, Variants& var
          .header = "runtime/kernels/conv/rectified.h",
          .tile_pixels = std::min(kBlockPixels, problem.image_pixels()),
          .merged_cols = merged,
-         .staged_element_bytes = 4,
          .pixel_bytes = (tiling.chunks() > 1 ? 4 * width * simd.lanes : 0) + 8 * tiling.chunks()},
         Cycles(problem, tiling, target), PackedBytes(problem, format),
         [lean, format, &lowering] { return Pack(Panels::Of(*lean, 0), format, lowering); },

@@ -88,7 +88,6 @@ void ListSparse(const ConvProblem& problem, Lowering& lowering, Variants& varian
         {.type = Runtime("SparseTile", {EpilogueType(*lean), {"vectors", vectors}}),
          .header = "runtime/kernels/conv/sparse.h",
          .tile_pixels = tile,
-         .staged_element_bytes = 4,
          .table_bytes = scratch},
         cycles, std::ssize(weights->bytes),
         [lean, weights, &lowering] { return lowering.Weights(weights->bytes); }, lowering));

@@ -23,7 +23,7 @@ constexpr Engine kEngines[] = {
     // Inputs that a ReLU made zero are skipped.
     {kAnyCpu, {P::kFloat}, {E::kFloat}, {kConvolution, kResidual, kActivation}, ListRectified},
     // Where flash is short, weights that came in 4, 8 or 16 bits stay so.
-    {kAnyCpu, {P::kFloat}, {E::kFloat}, {kConvolution, kDepthwise, kResidual}, ListNarrow},
+    {kAnyCpu, {P::kFloat}, {E::kFloat}, {kConvolution, kDepthwise, kResidual}, ListWidening},
     // The window slides in registers.
     {kAnyCpu, {P::kFloat}, {E::kFloat}, {kDepthwise, kRunTimeFilter}, ListFloatDepthwise},
     // Rows are interleaved, so one dot product takes a column of taps.

@@ -4,7 +4,6 @@
 #include <functional>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "codegen/lower/conv/epilogue.h"
@@ -19,7 +18,7 @@ Kernels ExactKernels(const ConvProblem& problem, std::string_view kind, const Lo
                                 : problem.integer() ? "qs8-qc8w"
                                                     : Name(problem.input.dtype);
   Kernels kernels = XnnpackKernels(absl::StrCat(type, "-", kind), lowering.target());
-  if (problem.integer() && absl::StrContains(problem.filter.constant->bytes(), '\x80')) {
+  if (problem.integer() && HasLowestWeight(problem)) {
     std::erase_if(kernels, std::mem_fn(&XnnpackKernel::AddsProductsInInt16));
   }
   return kernels;

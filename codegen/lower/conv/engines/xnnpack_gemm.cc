@@ -102,7 +102,7 @@ void ListXnnpackGemm(const ConvProblem& problem, Lowering& lowering, Variants& v
   // Staging keeps the kernel from reading past the caller's buffer.
   const bool stages = !lowering.MayOverread(problem.input);
   const bool merged = CanMergeCols(problem, stages);
-  const int64_t runs = problem.window.taps() / (merged ? problem.window.cols.size : 1);
+  const int64_t runs = RunCount(problem, merged);
   const bool plain = runs == 1 && target.Has(kNeon);
   const Kernels kernels = ExactKernels(problem, plain ? "gemm" : "igemm", lowering);
   if (kernels.empty()) return;
@@ -124,7 +124,6 @@ void ListXnnpackGemm(const ConvProblem& problem, Lowering& lowering, Variants& v
               .merged_cols = merged,
               .vertical = TilesVertically(problem, kernel.mr),
               .always_stages = stages,
-              .staged_element_bytes = problem.input.element_bytes(),
               .table_bytes = plain ? 0 : runs * kernel.mr * target.isa.pointer_bytes},
              GemmCycles(problem, kernel, runs, target), {runs, problem.terms() / runs}, lowering,
              variants);
@@ -135,7 +134,7 @@ void ListXnnpackDynamicRange(const ConvProblem& problem, Lowering& lowering, Var
   if (kernels.empty()) return;
   const XnnpackKernel& kernel = ForPixels(kernels, problem.image_pixels());
   const bool merged = CanMergeCols(problem, /*staged=*/false);
-  const int64_t runs = problem.window.taps() / (merged ? problem.window.cols.size : 1);
+  const int64_t runs = RunCount(problem, merged);
   const bool im2col = runs > 1;
   const Target& target = lowering.target();
   const int64_t copies = im2col ? problem.pixels() * problem.groups * runs *

@@ -68,8 +68,6 @@ struct BiasedInt8Epilogue {
 // As Int8Mul, for a scale below 1/2.
 template <bool kRepeated>
 struct BiasedInt8Mul {
-  using Input = int8_t;
-  using Output = int8_t;
   int8_t a_zero_point;
   int8_t b_zero_point;
   float scale;

@@ -11,8 +11,6 @@ inline namespace AOTC_SIMD_NAMESPACE {
 
 // XNNPACK's addition does not clamp.
 struct Fp16Add {
-  using Input = int16_t;
-  using Output = int16_t;
   FloatLimits limits;
 
   void Run(ptrdiff_t count, const int16_t* a, const int16_t* b, int16_t* output) const {

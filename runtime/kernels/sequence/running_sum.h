@@ -1,6 +1,6 @@
 // Running sums over dense rows.
-#ifndef AOTC_RUNTIME_KERNELS_SEQUENCE_SEQUENCE_H_
-#define AOTC_RUNTIME_KERNELS_SEQUENCE_SEQUENCE_H_
+#ifndef AOTC_RUNTIME_KERNELS_SEQUENCE_RUNNING_SUM_H_
+#define AOTC_RUNTIME_KERNELS_SEQUENCE_RUNNING_SUM_H_
 
 #include "runtime/kernels/integer_float.h"
 #include "runtime/simd/lanes.h"
@@ -92,4 +92,4 @@ AOTC_NOINLINE void QuantizedCumSum(const QuantizedCumSumParams& params, const In
 }  // namespace AOTC_SIMD_NAMESPACE
 }  // namespace aotc::rt
 
-#endif  // AOTC_RUNTIME_KERNELS_SEQUENCE_SEQUENCE_H_
+#endif  // AOTC_RUNTIME_KERNELS_SEQUENCE_RUNNING_SUM_H_

@@ -1,5 +1,4 @@
-#include "compiler/ops/sequence.h"
-
+// Lowers CumSum.
 #include <algorithm>
 #include <cmath>
 #include <string>
@@ -9,6 +8,7 @@
 #include "codegen/lower/ops.h"
 #include "codegen/program/literals.h"
 #include "compiler/ops/common/values.h"
+#include "compiler/ops/sequence.h"
 
 namespace aotc::codegen {
 
@@ -41,7 +41,7 @@ absl::Status LowerCumSum(const Node& node, Lowering& lowering) {
   call.operands = {input, output};
   lowering
       .AddLayer(absl::StrCat("cum_sum_", Name(node.type().dtype())),
-                "runtime/kernels/sequence/sequence.h", std::move(call))
+                "runtime/kernels/sequence/running_sum.h", std::move(call))
       .cycles = static_cast<double>(node.type().elements());
   return absl::OkStatus();
 }

@@ -3,8 +3,8 @@
 // A panel has a row of biases, two rows for each grid, and then the codes of each term in turn. A
 // weight is (code + first row) * second row, or with 16 bits, the half itself. With 4 bits, a byte
 // has two neighbouring terms, the first in its low half.
-#ifndef AOTC_RUNTIME_KERNELS_LOW_BIT_NARROW_H_
-#define AOTC_RUNTIME_KERNELS_LOW_BIT_NARROW_H_
+#ifndef AOTC_RUNTIME_KERNELS_LOW_BIT_WIDENING_H_
+#define AOTC_RUNTIME_KERNELS_LOW_BIT_WIDENING_H_
 
 #include "runtime/kernels/conv/conv.h"
 #include "runtime/kernels/conv/epilogue.h"
@@ -113,4 +113,4 @@ struct WideningTile {
 }  // namespace AOTC_SIMD_NAMESPACE
 }  // namespace aotc::rt
 
-#endif  // AOTC_RUNTIME_KERNELS_LOW_BIT_NARROW_H_
+#endif  // AOTC_RUNTIME_KERNELS_LOW_BIT_WIDENING_H_

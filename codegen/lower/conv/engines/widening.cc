@@ -1,4 +1,4 @@
-// runtime/kernels/low_bit/narrow.h, for float weights that came in 4, 8 or 16 bits.
+// runtime/kernels/low_bit/widening.h, for float weights that came in 4, 8 or 16 bits.
 #include <cmath>
 #include <optional>
 #include <string>
@@ -96,7 +96,7 @@ class NarrowPacker {
 
 }  // namespace
 
-void ListNarrow(const ConvProblem& problem, Lowering& lowering, Variants& variants) {
+void ListWidening(const ConvProblem& problem, Lowering& lowering, Variants& variants) {
   if (lowering.may_grow() || MaySpreadNan(problem, lowering)) return;
   Tensor filter = problem.filter.Values();
   const std::optional<NarrowWeights> narrow = FindNarrowWeights(filter);
@@ -124,10 +124,9 @@ void ListNarrow(const ConvProblem& problem, Lowering& lowering, Variants& varian
                                         {"block", block},
                                         {"depthwise", problem.depthwise},
                                         {"pixels", pixels}}),
-       .header = "runtime/kernels/low_bit/narrow.h",
+       .header = "runtime/kernels/low_bit/widening.h",
        .tile_pixels = pixels,
-       .vertical = vertical,
-       .staged_element_bytes = problem.input.element_bytes()},
+       .vertical = vertical},
       static_cast<double>(tiles) * (static_cast<double>(problem.terms()) * step + finish),
       packer.Bytes(), [packer, &lowering] { return lowering.Weights(packer.Pack()); }, lowering));
   variant.cost.margin = kMargin;
