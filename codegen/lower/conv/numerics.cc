@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "codegen/lower/conv/epilogue.h"
@@ -64,6 +65,19 @@ void SetQuantized(const Node& node, ConvProblem& problem) {
     problem.epilogue = Epilogue::kInt8;
 }
 
+void DequantizeFilter(ConvProblem& problem) {
+  const Tensor steps = problem.filter.Values(), scales = problem.scales->Values();
+  std::vector<float> weights;
+  for (int64_t i = 0; i < steps.size(); ++i) {
+    weights.push_back(static_cast<float>(steps.Integer(i) - problem.filter_zero_point) *
+                      scales.data<float>()[i / problem.terms()]);
+  }
+  problem.filter = Array::Of(DType::kF32, steps.shape(), weights);
+  problem.filter_zero_point = 0;
+  problem.scales.reset();
+  problem.epilogue = Epilogue::kFloat;
+}
+
 }  // namespace
 
 absl::Status SetNumerics(const Node& node, ConvProblem& problem, Lowering& lowering) {
@@ -95,20 +109,30 @@ absl::Status SetNumerics(const Node& node, ConvProblem& problem, Lowering& lower
 void QuantizeInput(ConvProblem& problem, const Shape& output, int item_axis, bool symmetric,
                    Lowering& lowering) {
   const View floats = problem.input;
-  Shape each = {1, 1, 1, 2};
-  const int64_t items = each[item_axis] = floats.shape[item_axis];
-  problem.input = lowering.Temporary(DType::kI8, floats.shape);
-  const View ranges = lowering.Temporary(DType::kI32, each);
-  problem.ranges = ranges.BroadcastTo({output[kBatch], output[kHeight], output[kWidth], 2});
+  const int64_t items = floats.shape[item_axis];
+  // A depthwise sum is too short for int8 to pay. Vector engines take the same values as floats.
+  const bool in_floats =
+      problem.depthwise && problem.filter.constant && lowering.target().isa.simd.lanes > 1;
+  problem.input = lowering.Temporary(in_floats ? DType::kF32 : DType::kI8, floats.shape);
+  Call call = {
+      .function = Runtime(in_floats ? "RoundItems" : "QuantizeItems"),
+      .params_type = Runtime("QuantizeItemsParams"),
+      .params = Fields({{"size", floats.elements() / items}, {"symmetric", symmetric}}),
+      .operands = {Operand::Read(floats, item_axis), Operand::Write(problem.input, item_axis)},
+      .rows = items};
+  if (in_floats) {
+    call.operands[0].elementwise = true;
+    DequantizeFilter(problem);
+  } else {
+    Shape each = {1, 1, 1, 2};
+    each[item_axis] = items;
+    const View ranges = lowering.Temporary(DType::kI32, each);
+    problem.ranges = ranges.BroadcastTo({output[kBatch], output[kHeight], output[kWidth], 2});
+    call.operands.push_back(Operand::Write(ranges, item_axis));
+  }
   lowering
-      .AddLayer(
-          "quantize_items", "runtime/kernels/conv/dynamic_range.h",
-          {.function = Runtime("QuantizeItems"),
-           .params_type = Runtime("QuantizeItemsParams"),
-           .params = Fields({{"size", floats.elements() / items}, {"symmetric", symmetric}}),
-           .operands = {Operand::Read(floats, item_axis), Operand::Write(problem.input, item_axis),
-                        Operand::Write(ranges, item_axis)},
-           .rows = items})
+      .AddLayer(in_floats ? "round_items" : "quantize_items",
+                "runtime/kernels/conv/dynamic_range.h", std::move(call))
       .cycles *= 3;
 }
 

@@ -144,29 +144,32 @@ bool IsFloatFromFormula(Value value) {
 
 void AddFormula(const Node& node, Lowering& lowering) { FormulaBuilder(node, lowering).AddLayer(); }
 
-// An operand that repeats from pixel to pixel makes runs as short as a pixel. Where that is a few
-// vectors or less, this lays it out over a whole row first.
+// An operand that repeats from pixel to pixel makes runs as short as a pixel, or a part of one.
+// Where that is a few vectors or less, this lays it out over a whole row first.
 View BroadcastOperand(Value value, const Shape& shape, Lowering& lowering) {
   constexpr int64_t kMostRowBytes = 16384;
   constexpr int64_t kFewestRows = 8;
   View view = lowering.Read(value);
   if (InnerStep(view) != 0) view = lowering.Read(value, Layout::kRuns);
-  const int cols = view.rank() - 2;
-  if (cols >= 1 && view.elements() == shape.back() && view.shape.back() > 1 && view.dense() &&
-      lowering.may_grow()) {
-    const int64_t pixel_bytes = shape.back() * view.element_bytes();
-    const int64_t vector_bytes = int64_t{4} * lowering.target().isa.simd.lanes;
-    const int64_t row_bytes = pixel_bytes * shape[cols];
-    if (pixel_bytes < 4 * vector_bytes &&
-        (pixel_bytes % vector_bytes != 0 || lowering.target().Has(kAarch64)) &&
-        row_bytes <= kMostRowBytes &&
-        ElementCount(shape) >= kFewestRows * shape[cols] * shape.back()) {
-      Shape row_shape = view.shape;
-      row_shape[cols] = shape[cols];
-      const View row = lowering.Temporary(view.dtype, row_shape);
-      Copy(view.BroadcastTo(row_shape), row, lowering);
-      view = row;
-    }
+  // The operand varies within a pixel, and perhaps with the batch.
+  int pixel = 1;
+  while (pixel < view.rank() && view.shape[pixel] == 1) ++pixel;
+  const int cols = pixel - 1;
+  if (cols < 1 || pixel >= view.rank() || !view.dense() || !lowering.may_grow())
+    return view.BroadcastTo(shape);
+  std::vector<View> merged = {view.BroadcastTo(shape), View::Dense(-1, view.dtype, shape)};
+  MergeAxes(merged);
+  const int64_t run_bytes = merged[0].shape.back() * view.element_bytes();
+  const int64_t vector_bytes = int64_t{4} * lowering.target().isa.simd.lanes;
+  Shape row_shape = view.shape;
+  std::copy(shape.begin() + cols, shape.end(), row_shape.begin() + cols);
+  if (run_bytes < 4 * vector_bytes &&
+      (run_bytes % vector_bytes != 0 || lowering.target().Has(kAarch64)) &&
+      ElementCount(row_shape) * view.element_bytes() <= kMostRowBytes &&
+      ElementCount(shape) >= kFewestRows * ElementCount(row_shape)) {
+    const View row = lowering.Temporary(view.dtype, row_shape);
+    Copy(view.BroadcastTo(row_shape), row, lowering);
+    view = row;
   }
   return view.BroadcastTo(shape);
 }

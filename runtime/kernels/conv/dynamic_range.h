@@ -19,48 +19,90 @@ struct QuantizeItemsParams {
   bool symmetric;
 };
 
+struct ItemGrid {
+  ItemRange range;
+  float steps_per_unit;
+};
+
+inline AOTC_NOINLINE ItemGrid GridOfItem(const QuantizeItemsParams& params, const float* from) {
+  const ptrdiff_t size = params.size;
+  F32 low = {}, high = {};
+  ptrdiff_t done = 0;
+  for (; kLanes > 1 && done + kVectorBytes <= size; done += kVectorBytes) {
+    const auto at = [&](ptrdiff_t v)
+                        AOTC_INLINE_LAMBDA { return Load<F32>(from + done + v * kLanes); };
+    low = Min(Min(Min(at(0), at(1)), Min(at(2), at(3))), low);
+    high = Max(Max(Max(at(0), at(1)), Max(at(2), at(3))), high);
+  }
+  ForEachVector<float>(size - done, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+    const F32 values = ReadFloats(from + done + i, access);
+    low = Min(values, low);
+    high = Max(values, high);
+  });
+  const float below = LargestLane(-low), above = LargestLane(high);
+  constexpr float kMostSteps = 0x1p127F;  // Zero times infinity would be NaN.
+  if (!(above + below > 0)) return {{params.symmetric ? 0 : -128, 1}, 1};
+  if (params.symmetric) {
+    const float largest = Greater(above, below);
+    return {{0, largest / 127}, Lesser(127 / largest, kMostSteps)};
+  }
+  const float steps = Lesser(255 / (above + below), kMostSteps);
+  return {{StepRounding{0, -128, 127}(below * steps - 128), 1 / steps}, steps};
+}
+
 // Quantizes each of dense items [begin, end) to int8, over its own range.
 inline AOTC_NOINLINE void QuantizeItems(const QuantizeItemsParams& params, const float* input,
                                         int8_t* output, void* ranges, int begin, int end) {
   const ptrdiff_t size = params.size;
   for (ptrdiff_t item = begin; item < end; ++item) {
     const float* from = Advance(input, item * size);
-    F32 lows[2] = {};  // Two of each, to overlap the latency.
-    F32 highs[2] = {};
-    ForEachVector<float>(size, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-      const F32 values = ReadFloats(from + i, access);
-      const F32 low = Min(values, lows[0]);
-      const F32 high = Max(values, highs[0]);
-      lows[0] = lows[1], lows[1] = low;
-      highs[0] = highs[1], highs[1] = high;
-    });
-    const float below = LargestLane(-Min(lows[0], lows[1]));
-    const float above = LargestLane(Max(highs[0], highs[1]));
-
-    float steps_per_unit = 1;
-    ItemRange range = {0, 1};
-    if (!params.symmetric) {
-      if (above + below > 0) steps_per_unit = 255 / (above + below);
-      range = {StepRounding{0, -128, 127}(below * steps_per_unit - 128), 1 / steps_per_unit};
-    } else if (const float largest = Greater(above, below); largest > 0) {
-      steps_per_unit = 127 / largest;
-      range.scale = largest / 127;
-    }
-    Store(Advance(static_cast<ItemRange*>(ranges), item), range);
-
-    const StepRounding rounding = {range.zero_point, -128, 127};
     int8_t* to = Advance(output, item * size);
-    const auto quantized = [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-      return rounding(Times(ReadFloats(from + i, access), Splat(steps_per_unit)));
+    const ItemGrid grid = GridOfItem(params, from);
+    Store(Advance(static_cast<ItemRange*>(ranges), item), grid.range);
+    const auto zero_point = static_cast<int8_t>(grid.range.zero_point);
+    const auto steps = [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+      return Round(Times(ReadFloats(from + i, access), Splat(grid.steps_per_unit)));
     };
     ptrdiff_t done = 0;
     for (constexpr WholeVector kWhole; done + kVectorBytes <= size; done += kVectorBytes) {
       Store(to + done,
-            Narrow(quantized(done, kWhole), quantized(done + kLanes, kWhole),
-                   quantized(done + 2 * kLanes, kWhole), quantized(done + 3 * kLanes, kWhole), 0));
+            Narrow(steps(done, kWhole), steps(done + kLanes, kWhole),
+                   steps(done + 2 * kLanes, kWhole), steps(done + 3 * kLanes, kWhole), zero_point));
     }
     ForEachVector<float>(size - done, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-      StoreLanes(to + done + i, quantized(done + i, access), access);
+      StoreLanes(
+          to + done + i,
+          Clamped(WrappingSum(steps(done + i, access), Splat(int32_t{zero_point})), -128, 127),
+          access);
+    });
+  }
+}
+
+// The same, but it gives the real value of each step. It may run in place.
+inline AOTC_NOINLINE void RoundItems(const QuantizeItemsParams& params, const float* input,
+                                     float* output, int begin, int end) {
+  const ptrdiff_t size = params.size;
+  for (ptrdiff_t item = begin; item < end; ++item) {
+    const float* from = Advance(input, item * size);
+    float* to = Advance(output, item * size);
+    const ItemGrid grid = GridOfItem(params, from);
+    const auto zero_point = static_cast<float>(grid.range.zero_point);
+    const FloatLimits limits = {-128 - zero_point, 127 - zero_point};
+    const auto rounded = [&](F32 x) AOTC_INLINE_LAMBDA {
+      const F32 steps = limits.Apply(Times(x, Splat(grid.steps_per_unit)));
+      return Times(Minus(Plus(steps, Splat(kRoundingBias)), Splat(kRoundingBias)),
+                   Splat(grid.range.scale));
+    };
+    ptrdiff_t done = 0;
+    for (; done + kVectorBytes <= size; done += kVectorBytes) {
+      F32 four[4];
+      AOTC_UNROLL
+      for (ptrdiff_t v = 0; v < 4; ++v) four[v] = rounded(Load<F32>(from + done + v * kLanes));
+      AOTC_UNROLL
+      for (ptrdiff_t v = 0; v < 4; ++v) Store(to + done + v * kLanes, four[v]);
+    }
+    ForEachVector<float>(size - done, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+      access.Write(to + done + i, rounded(ReadFloats(from + done + i, access)));
     });
   }
 }

@@ -108,18 +108,17 @@ AOTC_INLINE uint32_t SumOfWeights(const PackParams& params, const From* channel,
   return sum;
 }
 
-// Adds the same for every channel of a panel that is in whole vectors, if filler counts for
-// nothing.
-AOTC_INLINE bool AddSumsByDot(const PackParams& params, int width, uint8_t* panel) {
+// Adds the same for every channel of a panel that is in whole vectors. `excess` is what the
+// stored terms have more: the filler, and a zero point for each of the others.
+AOTC_INLINE bool AddSumsByDot(const PackParams& params, int32_t excess, int width, uint8_t* panel) {
   const PanelLayout& layout = params.layout;
-  if (layout.step != kDotDepth || layout.terms % kDotDepth != 0 || width % kLanes != 0 ||
-      layout.filler != params.zero_point)
+  if (layout.step != kDotDepth || layout.terms % kDotDepth != 0 || width % kLanes != 0)
     return false;
   const Staged ones[] = {1, 1, 1, 1};
   const auto* terms =
       reinterpret_cast<const int8_t*>(panel) + ptrdiff_t{4} * layout.rows_before * width;
   for (ptrdiff_t c = 0; c < width; c += kLanes) {
-    I32 sum = Splat(-params.zero_point * layout.terms);
+    I32 sum = Splat(-excess);
     for (ptrdiff_t i = 0; i < layout.terms; i += kDotDepth)
       sum = Dot(sum, BroadcastStaged(ones), LoadWeights(terms + i * width + c * kDotDepth));
     Store(panel + 4 * c,
@@ -135,6 +134,9 @@ AOTC_NOINLINE void PackFilter(const PackParams& shared, const From* filter, cons
   const PackParams params = shared;  // A local copy, which no store can alias.
   const PanelLayout& layout = params.layout;
   uint8_t* panel = Advance(packed, begin * layout.MatrixBytes(params.channels, sizeof(To)));
+  int32_t excess = 0;
+  for (int i = 0; kHasDotSteps<From, To> && i < layout.terms; ++i)
+    excess += order[i] == kFillerTerm ? layout.filler : params.zero_point;
   for (ptrdiff_t matrix = begin; matrix < end; ++matrix) {
     for (ptrdiff_t first = 0; first < params.channels; first += layout.width) {
       const int channels = Lesser<int>(layout.width, params.channels - first);
@@ -152,8 +154,8 @@ AOTC_NOINLINE void PackFilter(const PackParams& shared, const From* filter, cons
             headers + matrix * params.header_matrix_stride + row * params.header_row_stride + first,
             size_t{4} * channels);
       }
-      const bool summed =
-          params.sum_factor == 0 || (kHasDotSteps<From, To> && AddSumsByDot(params, width, panel));
+      const bool summed = params.sum_factor == 0 ||
+                          (kHasDotSteps<From, To> && AddSumsByDot(params, excess, width, panel));
       for (ptrdiff_t c = 0; !summed && c < channels; ++c) {
         const uint32_t sum = SumOfWeights(params, Advance(from, c * params.channel_stride), order);
         Store(panel + 4 * c, Load<uint32_t>(panel + 4 * c) + sum * params.sum_factor);

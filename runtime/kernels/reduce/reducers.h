@@ -141,6 +141,17 @@ AOTC_INLINE void AddEach(const Reducer& reducer, Sum& sum, const T* from, ptrdif
   int i = 0;
   if constexpr (kSame<Reducer, CompensatedTotal<true>> || kSame<Reducer, CompensatedTotal<false>>) {
     for (; i + 4 <= count; i += 4) reducer.AddFour(sum, from + i * step, step, access);
+  } else if constexpr (kLanes > 1 && kSame<Sum, F32>) {  // Each float waits long for the last.
+    const auto pair = [&](int first) AOTC_INLINE_LAMBDA {
+      F32 both = ReadFloats(from + first * step, access);
+      reducer.Add(both, from + (first + 1) * step, access);
+      return both;
+    };
+    for (; i + 4 <= count; i += 4) {
+      F32 four = pair(i);
+      reducer.Join(four, pair(i + 2));
+      reducer.Join(sum, four);
+    }
   }
   for (; i < count; ++i) reducer.Add(sum, from + i * step, access);
 }
