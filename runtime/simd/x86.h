@@ -145,6 +145,17 @@ AOTC_INLINE F32 MulAdd(F32 a, F32 b, F32 sum) {
 #endif
 }
 
+#if AOTC_SIMD_LANES > 4
+// As in runtime/kernels/fixed_point.h. A long product takes every other lane.
+AOTC_INLINE I32 HighProduct(I32 a, I32 b) {
+  const auto odd_lanes = [](I32 x)
+                             AOTC_INLINE_LAMBDA { return AOTC_X86(srli_epi64)(As<Raw>(x), 32); };
+  const Raw even = AOTC_X86(mul_epi32)(As<Raw>(a), As<Raw>(b)) + (1 << 30);
+  const Raw odd = AOTC_X86(mul_epi32)(odd_lanes(a), odd_lanes(b)) + (1 << 30);
+  return As<I32>((AOTC_X86(srli_epi64)(even, 31) & 0xFFFFFFFF) | ((odd + odd) & ~0xFFFFFFFFLL));
+}
+#endif
+
 AOTC_INLINE Bytes Narrow(I32 a, I32 b, I32 c, I32 d, int8_t zero_point) {
   const Raw offset = AOTC_X86(set1_epi16)(zero_point);
   const Raw low = AOTC_X86(adds_epi16)(AOTC_X86(packs_epi32)(As<Raw>(a), As<Raw>(b)), offset);

@@ -115,6 +115,32 @@ class FormulaBuilder : FormulaOperands {
   std::vector<std::string_view> names_;
 };
 
+// An operand that repeats cuts the loop into runs, which may be as short as a pixel. Where they are
+// a few vectors or less, it is quicker to lay the operand out in a larger shape first.
+Shape ShapeForLongRuns(const View& view, const Shape& shape, const Target& target) {
+  constexpr int64_t kMostRowBytes = 16384;
+  constexpr int64_t kFewestRows = 8;
+  std::vector<View> merged = {view.BroadcastTo(shape), View::Dense(-1, view.dtype, shape)};
+  MergeAxes(merged);
+  const int64_t run_bytes = merged[0].shape.back() * view.element_bytes();
+  const int64_t vector_bytes = int64_t{4} * target.isa.simd.lanes;
+  if (run_bytes >= 4 * vector_bytes || (run_bytes % vector_bytes == 0 && !target.Has(kAarch64)))
+    return view.shape;
+  // One row will do for an operand that varies only within a pixel, and perhaps with the batch.
+  int pixel = 1;
+  while (pixel < view.rank() && view.shape[pixel] == 1) ++pixel;
+  if (pixel > 1 && pixel < view.rank()) {
+    Shape row = view.shape;
+    std::copy(shape.begin() + pixel - 1, shape.end(), row.begin() + pixel - 1);
+    if (ElementCount(row) * view.element_bytes() <= kMostRowBytes &&
+        ElementCount(shape) >= kFewestRows * ElementCount(row))
+      return row;
+  }
+  const bool in_full =
+      run_bytes < vector_bytes && !target.MayLackFpu() && ElementCount(shape) >= kManyElements;
+  return in_full ? shape : view.shape;
+}
+
 }  // namespace
 
 int64_t InnerStep(const View& view) {
@@ -144,32 +170,15 @@ bool IsFloatFromFormula(Value value) {
 
 void AddFormula(const Node& node, Lowering& lowering) { FormulaBuilder(node, lowering).AddLayer(); }
 
-// An operand that repeats from pixel to pixel makes runs as short as a pixel, or a part of one.
-// Where that is a few vectors or less, this lays it out over a whole row first.
 View BroadcastOperand(Value value, const Shape& shape, Lowering& lowering) {
-  constexpr int64_t kMostRowBytes = 16384;
-  constexpr int64_t kFewestRows = 8;
   View view = lowering.Read(value);
   if (InnerStep(view) != 0) view = lowering.Read(value, Layout::kRuns);
-  // The operand varies within a pixel, and perhaps with the batch.
-  int pixel = 1;
-  while (pixel < view.rank() && view.shape[pixel] == 1) ++pixel;
-  const int cols = pixel - 1;
-  if (cols < 1 || pixel >= view.rank() || !view.dense() || !lowering.may_grow())
-    return view.BroadcastTo(shape);
-  std::vector<View> merged = {view.BroadcastTo(shape), View::Dense(-1, view.dtype, shape)};
-  MergeAxes(merged);
-  const int64_t run_bytes = merged[0].shape.back() * view.element_bytes();
-  const int64_t vector_bytes = int64_t{4} * lowering.target().isa.simd.lanes;
-  Shape row_shape = view.shape;
-  std::copy(shape.begin() + cols, shape.end(), row_shape.begin() + cols);
-  if (run_bytes < 4 * vector_bytes &&
-      (run_bytes % vector_bytes != 0 || lowering.target().Has(kAarch64)) &&
-      ElementCount(row_shape) * view.element_bytes() <= kMostRowBytes &&
-      ElementCount(shape) >= kFewestRows * ElementCount(row_shape)) {
-    const View row = lowering.Temporary(view.dtype, row_shape);
-    Copy(view.BroadcastTo(row_shape), row, lowering);
-    view = row;
+  if (view.dense() && view.shape != shape && lowering.may_grow()) {
+    if (const Shape wider = ShapeForLongRuns(view, shape, lowering.target()); wider != view.shape) {
+      const View copy = lowering.Temporary(view.dtype, wider);
+      Copy(view.BroadcastTo(wider), copy, lowering);
+      view = copy;
+    }
   }
   return view.BroadcastTo(shape);
 }

@@ -142,6 +142,23 @@ void AddPool(const View& input, const View& output, const Window2D& window, cons
   AddReducerLayer("pool", reducer, std::move(call), lowering);
 }
 
+// Where large windows overlap, it is quicker to pool along rows and then along columns.
+void AddSeparablePool(const Node& node, Window2D window, const Reducer& reducer,
+                      Lowering& lowering) {
+  // In taps, for each result of a second layer.
+  const int64_t call_cost = lowering.target().MayLackFpu() || !lowering.may_grow() ? 16 : 6;
+  View input = lowering.Read(node.input(), Layout::kChannels);
+  Shape across = node.type().shape;
+  across[kHeight] = input.shape[kHeight];
+  if (across[kHeight] * (window.cols.size + call_cost) <
+      node.type().shape[kHeight] * (window.taps() - window.rows.size)) {
+    const View pooled = lowering.Temporary(input.dtype, across);
+    AddPool(input, pooled, {{}, std::exchange(window.cols, {})}, reducer, lowering);
+    input = pooled;
+  }
+  AddPool(input, lowering.Write(node.result(), Layout::kChannels), window, reducer, lowering);
+}
+
 Reducer QuantizedTotal(const Node& node, std::string name, int64_t count, bool mean) {
   const TensorType& type = node.input().type();
   const ElementType& out = node.type().element;
@@ -289,35 +306,27 @@ bool AreShortRows(int64_t rows, int64_t length, const Lowering& lowering) {
 }
 
 absl::Status LowerMaxPool(const Node& node, Lowering& lowering) {
-  constexpr int64_t kCallCost = 16;  // In taps, for each result of a second layer.
-  const Reducer reducer = Lanewise(Extreme(node.type(), true));
-  Window2D window = node.As<MaxPool>()->window;
-  View input = lowering.Read(node.input(), Layout::kChannels);
-  // Where large windows overlap, it is quicker to pool along rows and then along columns.
-  Shape across = node.type().shape;
-  across[kHeight] = input.shape[kHeight];
-  if (across[kHeight] * (window.cols.size + kCallCost) <
-      node.type().shape[kHeight] * (window.taps() - window.rows.size)) {
-    const View pooled = lowering.Temporary(input.dtype, across);
-    AddPool(input, pooled, {{}, std::exchange(window.cols, {})}, reducer, lowering);
-    input = pooled;
-  }
-  AddPool(input, lowering.Write(node.result(), Layout::kChannels), window, reducer, lowering);
+  AddSeparablePool(node, node.As<MaxPool>()->window, Lanewise(Extreme(node.type(), true)),
+                   lowering);
   return absl::OkStatus();
 }
 
 absl::Status LowerAveragePool(const Node& node, Lowering& lowering) {
   const AveragePool& pool = *node.As<AveragePool>();
   const DType dtype = node.type().dtype();
+  if (dtype == DType::kF32) {
+    AddSeparablePool(node, pool.window, FloatTotal("kQuickMean", pool.window.taps() >= kLongSum),
+                     lowering);
+    return absl::OkStatus();
+  }
   const bool is_scalar = dtype != DType::kI8 || pool.window.taps() > kMostInt8Terms;
-  const Reducer real = FloatTotal("kQuickMean", pool.window.taps() >= kLongSum);
   const Reducer average = {
       absl::StrCat("mean_", Name(dtype)),
       is_scalar ? Runtime("ScalarAverage", {CType(dtype)}) : Runtime("Int8Average"),
       Braces({Literal(), pool.ties_away_from}), is_scalar};
   const View input = lowering.Read(node.input(), Layout::kChannels);
-  AddPool(input, lowering.Write(node.result(), Layout::kChannels), pool.window,
-          dtype == DType::kF32 ? real : Lanewise(average), lowering);
+  AddPool(input, lowering.Write(node.result(), Layout::kChannels), pool.window, Lanewise(average),
+          lowering);
   return absl::OkStatus();
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/import/common/arithmetic.h"
+#include "compiler/ops/common/checks.h"
 
 namespace aotc {
 namespace {
@@ -79,18 +80,39 @@ struct Exponentials {
   Value sum;
 };
 
-Value Scaled(GraphBuilder& b, Value x, double factor, const ElementType& type = {DType::kI32}) {
+Value Scaled(GraphBuilder& b, Value x, double factor) {
   const FixedPointScale scale = FixedPointScale::Of(factor);
-  return b.Add(Rescale{scale.multiplier, scale.shift, type}, {x});
+  return b.Add(Rescale{scale.multiplier, scale.shift, {DType::kI32}}, {x});
 }
 
-// x * unit in the result's type, for an i32 below 2^30 in size.
-Value FromFixedPoint(GraphBuilder& b, Value x, double unit, const ResultSpec& result) {
-  const double factor = result.type->quantized() ? unit / result.type->scale() : 1;
-  if (factor >= 1)
-    return b.Clamp(b.Binary(kMul, b.Convert(x, {}), b.Scalar(static_cast<float>(unit))), result);
-  return b.Clamp(Scaled(b, x, factor, *result.type), result);
-}
+// An i32 that holds a result of up to `reach`. For bytes, a shift leads to the stored value.
+class FixedResult {
+ public:
+  FixedResult(const ResultSpec& spec, double reach) : spec_(spec), unit_(reach / kFixedLimit) {
+    constexpr int kFewestBits = 18, kMostBits = 22;
+    if (!IsQuantized8(*spec.type) || std::ilogb(spec.type->scale() / unit_) < kFewestBits) return;
+    bits_ = std::min(std::ilogb(spec.type->scale() / unit_), kMostBits);
+    unit_ = std::ldexp(double{spec.type->scale()}, -bits_);
+  }
+
+  double unit() const { return unit_; }
+
+  Value Of(GraphBuilder& b, Value x) const {
+    if (bits_ == 0)
+      return b.Clamp(b.Binary(kMul, b.Convert(x, {}), b.Scalar(static_cast<float>(unit_))), spec_);
+    const StoredRange limits = spec_.Limits(*spec_.type);
+    const Value offset = Integer(b, (2 * spec_.type->zero_point() + 1) * (1 << (bits_ - 1)));
+    const Value stored =
+        b.Binary(kShiftRight, b.Binary(kAdd, x, offset), Integer(b, bits_),
+                 {.min = static_cast<float>(limits.min), .max = static_cast<float>(limits.max)});
+    return b.Bitcast(b.Convert(stored, {spec_.type->dtype}), *spec_.type);
+  }
+
+ private:
+  ResultSpec spec_;
+  double unit_;
+  int bits_ = 0;
+};
 
 }  // namespace
 
@@ -105,8 +127,10 @@ Value QuantizedL2Normalization(GraphBuilder& b, Value x, float smallest_norm,
   const auto least =
       static_cast<float>(std::clamp(double{smallest_norm} / element.scale(), 1.0, 1e30));
   if (least == 1 && Depth(x) * span * span < kFixedLimit) {
-    const Value unit = b.Binary(kMul, steps, b.Unary(UnaryKind::kFixedRsqrt, sum));
-    return FromFixedPoint(b, unit, std::ldexp(1, -fixed_point::kRsqrtBits), result);
+    const FixedResult fixed(result, 1.001);
+    const Value inverse = Scaled(b, b.Unary(UnaryKind::kFixedRsqrt, sum),
+                                 std::ldexp(1, -fixed_point::kRsqrtBits) / fixed.unit());
+    return fixed.Of(b, b.Binary(kMul, steps, inverse));
   }
   const Value norm = b.Clamp(b.Unary(UnaryKind::kSqrt, b.Convert(sum, {})), {.min = least});
   const Value inverse = b.Binary(kDiv, b.Scalar(1), norm);
@@ -132,11 +156,17 @@ Value QuantizedLogSoftmax(GraphBuilder& b, Value x, const ResultSpec& result) {
   const double range = result.type->quantized() ? Span(*result.type) * result.type->scale() : 1e30;
   const double step = std::min<double>(x.type().element.scale(), range);
   const double farthest = std::min(Span(x.type().element), std::ceil(range / step));
-  const double unit = 2 * (farthest * step + std::log(Depth(x)) + 1) / kFixedLimit;
+  const FixedResult fixed(result, farthest * step + std::log(Depth(x)) + 1);
   const Value below =
       b.Binary(kMin, exponentials.steps_below, Integer(b, static_cast<int>(farthest)));
-  const Value log = Scaled(b, log2, std::ldexp(std::numbers::ln2, -fixed_point::kLog2Bits) / unit);
-  return FromFixedPoint(b, b.Binary(kSub, log, Scaled(b, below, step / unit)), unit, result);
+  const double units = step / fixed.unit();
+  const Value distance =
+      farthest < kByteValues
+          ? b.Binary(kMul, below, Integer(b, static_cast<int32_t>(std::lround(units))))
+          : Scaled(b, below, units);
+  const Value log =
+      Scaled(b, log2, std::ldexp(std::numbers::ln2, -fixed_point::kLog2Bits) / fixed.unit());
+  return fixed.Of(b, b.Binary(kSub, log, distance));
 }
 
 }  // namespace aotc

@@ -115,17 +115,16 @@ int64_t ExpOfNegative32(int64_t x, int integer_bits) {
 }
 int64_t OneOverOnePlus32(int64_t x) { return Math<31>::OneOverOnePlus(x); }
 
-// Squaring doubles the logarithm, which brings its next bit before the point.
+// The polynomial is a least-squares fit of log2(1 + f) on [0, 1], within 4e-7.
 int64_t Log2(int64_t x) {
   x = std::clamp<int64_t>(x, 1, (1 << 30) - 1);
-  int64_t log = std::bit_width(static_cast<uint64_t>(x)) - 1;
-  int64_t half = x << (30 - log);
-  for (int bit = 0; bit < kLog2Bits; ++bit) {
-    half = Math<31>::Multiply(half, half);
-    log = 2 * log + (half >> 30);
-    if (half < 1 << 30) half *= 2;
-  }
-  return log;
+  const int64_t whole = std::bit_width(static_cast<uint64_t>(x)) - 1;
+  const int64_t f = (x << (31 - whole)) - (int64_t{1} << 31);
+  int64_t rest = 0;
+  for (const int64_t coefficient :
+       {16243476, -83921737, 206571880, -348554188, 508001586, -773647642, 1549048725})
+    rest = Math<31>::Multiply(rest + coefficient, f);
+  return (whole << kLog2Bits) + (rest >> (30 - kLog2Bits));
 }
 
 // Four Newton steps from a straight line, for x times the power of 4 that puts it in [1/4, 1).

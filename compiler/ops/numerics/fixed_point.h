@@ -42,7 +42,7 @@ int64_t OneOverOnePlus32(int64_t x);  // For x in [0, 1), with 31 fractional bit
 
 // These two are our own. They take x into [1, 2^30).
 inline constexpr int kLog2Bits = 21, kRsqrtBits = 30;  // The fractional bits of their results.
-int64_t Log2(int64_t x);                               // Rounded down.
+int64_t Log2(int64_t x);
 int64_t Rsqrt(int64_t x);
 
 }  // namespace fixed_point

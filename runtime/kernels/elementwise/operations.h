@@ -173,18 +173,17 @@ AOTC_INLINE I32 Normalize(I32& x, int step) {
   return shift;
 }
 
-// With 21 fractional bits. Each squaring gives one.
+// With 21 fractional bits, by a polynomial with 30.
 struct FixedLog2 {
   AOTC_INLINE I32 operator()(I32 x) const {
-    I32 log = 29 - Normalize(x, 1);
-    x += x;
-    AOTC_NO_UNROLL
-    for (int bit = 0; bit < 21; ++bit) {
-      x = HighProduct(x, x);
-      log += log + (x >> 30);
-      x = x < (1 << 30) ? WrappingSum(x, x) : x;
-    }
-    return log;
+    static constexpr int32_t kCoefficients[] = {16243476,  -83921737,  206571880, -348554188,
+                                                508001586, -773647642, 1549048725};
+    const I32 whole = 29 - Normalize(x, 1);
+    const I32 fraction = (x - (1 << 29)) * 4;
+    I32 rest = {};
+    for (const int32_t coefficient : kCoefficients)
+      rest = HighProduct(rest + coefficient, fraction);
+    return ShiftLeft(whole, 21) + (rest >> 9);
   }
 };
 

@@ -44,6 +44,16 @@ AOTC_NOINLINE void ResizeNearest(const Given& given, const T* input, const void*
   }
 }
 
+// The weights across are the same for all of a pixel's lanes, or a row with one for each lane.
+template <typename Weight>
+AOTC_INLINE auto WeightsAt(Weight weight, ptrdiff_t /*vector*/) {
+  return Splat(weight);
+}
+template <typename Weight>
+AOTC_INLINE auto WeightsAt(Weight* row, ptrdiff_t vector) {
+  return Load<decltype(Splat(*row))>(row + vector * kLanes);
+}
+
 // One vector of channels, blended across in the row above and the row below. A channel takes
 // the room of a Lane.
 template <typename T>
@@ -53,26 +63,27 @@ template <>
 class Blend<float> {
  public:
   using Lane = float;
+  static AOTC_INLINE float WeightOf(const ResizeTap& tap) { return tap.weight; }
 
-  template <typename Access>
-  AOTC_INLINE Blend(const float* const (&corners)[4], ptrdiff_t channel, float across,
+  template <typename Across, typename Access>
+  AOTC_INLINE Blend(const float* const (&corners)[4], ptrdiff_t channel, Across across,
                     Access access) {
     const auto read = [&](int corner) AOTC_INLINE_LAMBDA {
       return ReadFloats(corners[corner] + channel, access);
     };
-    above_ = Mix(read(0), read(1), across);
-    below_ = Mix(read(2), read(3), across);
+    above_ = Mix(read(0), read(1), WeightsAt(across, 0));
+    below_ = Mix(read(2), read(3), WeightsAt(across, 0));
   }
 
   template <typename Access>
   AOTC_INLINE void Write(float* to, float down, Access access) const {
-    access.Write(to, Mix(above_, below_, down));
+    access.Write(to, Mix(above_, below_, Splat(down)));
   }
 
  private:
   // high - low could overflow, or lose `high` beside a large `low` that has almost no weight.
-  static AOTC_INLINE F32 Mix(F32 low, F32 high, float weight) {
-    return MulAdd(high, Splat(weight), Times(low, Minus(Splat(1.0F), Splat(weight))));
+  static AOTC_INLINE F32 Mix(F32 low, F32 high, F32 weight) {
+    return MulAdd(high, weight, Times(low, Minus(Splat(1.0F), weight)));
   }
 
   F32 above_;
@@ -83,14 +94,15 @@ template <>
 class Blend<int16_t> {
  public:
   using Lane = int32_t;
+  static AOTC_INLINE int32_t WeightOf(const ResizeTap& tap) { return WholeWeight(tap.weight); }
 
-  template <typename Access>
-  AOTC_INLINE Blend(const int16_t* const (&corners)[4], ptrdiff_t channel, float across,
+  template <typename Across, typename Access>
+  AOTC_INLINE Blend(const int16_t* const (&corners)[4], ptrdiff_t channel, Across across,
                     Access access) {
     const auto between = [&](int left) AOTC_INLINE_LAMBDA {
       const I32 low = LoadLanes(corners[left] + channel, access);
       const I32 high = LoadLanes(corners[left + 1] + channel, access);
-      return low * kOne + (high - low) * WholeWeight(across);
+      return low * kOne + (high - low) * WeightsAt(across, 0);
     };
     above_ = between(0);
     slope_ = between(2) - above_;
@@ -118,17 +130,18 @@ template <>
 class Blend<int8_t> {
  public:
   using Lane = int8_t;
+  static AOTC_INLINE int32_t WeightOf(const ResizeTap& tap) { return WholeWeight(tap.weight); }
 
-  template <typename Access>
-  AOTC_INLINE Blend(const int8_t* const (&corners)[4], ptrdiff_t channel, float across,
+  template <typename Across, typename Access>
+  AOTC_INLINE Blend(const int8_t* const (&corners)[4], ptrdiff_t channel, Across across,
                     Access access) {
     const ByteSource a(corners[0] + channel, access), b(corners[1] + channel, access);
     const ByteSource c(corners[2] + channel, access), d(corners[3] + channel, access);
-    const auto between = [across](I32 low, I32 high) AOTC_INLINE_LAMBDA {
-      return low * (1 << kBits) + (high - low) * WholeWeight(across);
-    };
     AOTC_UNROLL
     for (int v = 0; v < 4; ++v) {
+      const auto between = [&](I32 low, I32 high) AOTC_INLINE_LAMBDA {
+        return low * (1 << kBits) + (high - low) * WeightsAt(across, v);
+      };
       const I32 above = between(a.Quarter(v), b.Quarter(v));
       slope_[v] = between(c.Quarter(v), d.Quarter(v)) - above;
       above_[v] = above * (1 << kBits) + (1 << (2 * kBits - 1));
@@ -149,11 +162,45 @@ class Blend<int8_t> {
   I32 slope_[4];
 };
 
+// For pixels so small that several share a vector, and dense output rows [top, bottom).
+template <typename T>
+AOTC_INLINE void BlendSmallPixels(const ResizeParams& params, const T* input, const ResizeTap* taps,
+                                  T* output, int top, int bottom) {
+  using Lane = typename Blend<T>::Lane;
+  constexpr int kChunk = 4 * kVectorBytes / sizeof(Lane);  // So no load waits for the last store.
+  const ptrdiff_t channels = params.channels, bytes = channels * sizeof(T);
+  const T* const rows[] = {params.input.At(input, taps[top].low),
+                           params.input.At(input, taps[top].high)};
+  T gathered[4][kChunk];
+  decltype(Blend<T>::WeightOf(*taps)) weights[kChunk] = {};
+  for (int left = 0; left < params.cols; left += kChunk / channels) {
+    const int pixels = Lesser<int>(kChunk / channels, params.cols - left);
+    for (ptrdiff_t x = 0; x < pixels; ++x) {
+      const ResizeTap col = taps[params.rows + left + x];
+      AOTC_UNROLL
+      for (int corner = 0; corner < 4; ++corner) {
+        __builtin_memcpy(gathered[corner] + x * channels,
+                         params.input.At(rows[corner / 2], 0, corner % 2 == 0 ? col.low : col.high),
+                         bytes);
+      }
+      for (ptrdiff_t c = 0; c < channels; ++c) weights[x * channels + c] = Blend<T>::WeightOf(col);
+    }
+    const T* const corners[] = {gathered[0], gathered[1], gathered[2], gathered[3]};
+    ForEachVector<Lane>(pixels * channels, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+      const Blend<T> across(corners, i, weights + i, access);
+      AOTC_NO_UNROLL
+      for (int y = top; y < bottom; ++y)
+        across.Write(params.output.At(output, y, left) + i, taps[y].weight, access);
+    });
+  }
+}
+
 // Output rows that lie between the same two input rows share the work of blending across.
 template <typename Given, typename T>
 AOTC_NOINLINE void ResizeBilinear(const Given& given, const T* input, const void* table, T* output,
                                   int begin, int end) {
   constexpr int kMostRows = 8;  // More streams of writes would defeat the prefetcher.
+  constexpr int kFewestPixels = sizeof(T) == 1 ? 2 : 4;  // In a vector, to pay for gathering them.
   const ResizeParams params = ParamsOf(given);
   const auto* taps = static_cast<const ResizeTap*>(table);
   // Without masks a partial vector is slow. A whole one may run over into this many pixels, which
@@ -170,6 +217,11 @@ AOTC_NOINLINE void ResizeBilinear(const Given& given, const T* input, const void
            taps[bottom].high == row.high) {
       ++bottom;
     }
+    if (kIsKnown<Given> && kLanes > 1 && params.channels * kFewestPixels <= kStep &&
+        params.output.pixel == params.channels) {
+      BlendSmallPixels(params, input, taps, output, top, bottom);
+      continue;
+    }
     for (int x = 0; x < params.cols; ++x) {
       const ResizeTap col = taps[params.rows + x];
       const T* const corners[] = {
@@ -177,7 +229,7 @@ AOTC_NOINLINE void ResizeBilinear(const Given& given, const T* input, const void
           params.input.At(input, row.high, col.low), params.input.At(input, row.high, col.high)};
       const bool runs_over = x < params.cols - spare && col.high < last_input - spare;
       const auto blend = [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
-        const Blend<T> across(corners, channel, col.weight, access);
+        const Blend<T> across(corners, channel, Blend<T>::WeightOf(col), access);
         AOTC_NO_UNROLL
         for (int y = top; y < bottom; ++y) {
           across.Write(params.output.At(output, y, x) + channel, taps[y].weight, access);
@@ -188,7 +240,7 @@ AOTC_NOINLINE void ResizeBilinear(const Given& given, const T* input, const void
       if constexpr (kSame<T, float> && kLanes > 1 && !kHelium) {
         for (; done + 4 * kStep <= params.channels; done += 4 * kStep) {
           const auto at = [&](int v) AOTC_INLINE_LAMBDA {
-            return Blend<T>(corners, done + v * kStep, col.weight, WholeVector{});
+            return Blend<T>(corners, done + v * kStep, Blend<T>::WeightOf(col), WholeVector{});
           };
           const Blend<T> four[] = {at(0), at(1), at(2), at(3)};
           AOTC_NO_UNROLL

@@ -35,18 +35,17 @@ inline constexpr int kMostUnrolled = 9;
 // For a whole window of a known size, whose loops would take longer than its taps.
 template <typename Reducer, typename T>
 AOTC_INLINE void PoolSmallWindow(const PoolParams<Reducer>& params, Strides taps, const T* corner,
-                                 T* to) {
+                                 T* to, ptrdiff_t run) {
   const int width = params.cols.size, count = params.rows.size * width;
-  ForEachOverlappingVector<T>(
-      params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
-        auto sum = params.reducer.Start();
-        AOTC_UNROLL
-        for (int tap = 0; tap < kMostUnrolled; ++tap) {
-          if (tap < count)
-            params.reducer.Add(sum, taps.At(corner + channel, tap / width, tap % width), access);
-        }
-        params.reducer.Finish(sum, count, to + channel, access);
-      });
+  ForEachOverlappingVector<T>(run, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
+    auto sum = params.reducer.Start();
+    AOTC_UNROLL
+    for (int tap = 0; tap < kMostUnrolled; ++tap) {
+      if (tap < count)
+        params.reducer.Add(sum, taps.At(corner + channel, tap / width, tap % width), access);
+    }
+    params.reducer.Finish(sum, count, to + channel, access);
+  });
 }
 
 // Computes the Area [begin, end). Padding takes no part.
@@ -57,30 +56,39 @@ AOTC_NOINLINE void Pool(const Given& given, const T* input, T* output, int begin
   const Strides taps = {params.input.row * params.rows.dilation,
                         params.input.pixel * params.cols.dilation};
   const Area area(params.rows, params.cols, begin, end);
+  // With a stride of 1, all the whole windows of a row are one run of channels.
+  const bool joins = kIsKnown<Given> && kLanes > 1 && params.cols.stride == 1 &&
+                     params.input.pixel == params.channels &&
+                     params.output.pixel == params.channels;
+  const int stop =
+      Lesser(area.right, params.cols.input + params.cols.padding - params.cols.Reach(1) + 1);
   for (int y = area.top; y < area.bottom; ++y) {
     const ClippedWindow rows(params.rows, y);
     for (int x = area.left; x < area.right; ++x) {
       const ClippedWindow cols(params.cols, x);
       const T* corner = params.input.At(input, rows.first, cols.first);
       T* to = params.output.At(output, y, x);
+      const bool whole_across = cols.count == params.cols.size;
+      const int more = joins && whole_across ? stop - x - 1 : 0;
+      const ptrdiff_t run = ptrdiff_t{params.channels} * (more + 1);
+      x += more;
       const auto pool = [&](int height, int width) AOTC_INLINE_LAMBDA {
-        ForEachOverlappingVector<T>(
-            params.channels, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
-              auto sum = reducer.Start();
-              for (int row = 0; row < height; ++row) {
-                for (int col = 0; col < width; ++col) {
-                  reducer.Add(sum, taps.At(corner + channel, row, col), access);
-                  __asm__("");  // Keeps the compiler from vectorizing across taps.
-                }
-              }
-              reducer.Finish(sum, height * width, to + channel, access);
-            });
+        ForEachOverlappingVector<T>(run, [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
+          auto sum = reducer.Start();
+          for (int row = 0; row < height; ++row) {
+            for (int col = 0; col < width; ++col) {
+              reducer.Add(sum, taps.At(corner + channel, row, col), access);
+              __asm__("");  // Keeps the compiler from vectorizing across taps.
+            }
+          }
+          reducer.Finish(sum, height * width, to + channel, access);
+        });
       };
-      if (kIsKnown<Given> && rows.count == params.rows.size && cols.count == params.cols.size) {
+      if (kIsKnown<Given> && rows.count == params.rows.size && whole_across) {
         if (kLanes == 1 || kHelium || params.rows.size * params.cols.size > kMostUnrolled) {
           pool(params.rows.size, params.cols.size);
         } else {
-          PoolSmallWindow(params, taps, corner, to);
+          PoolSmallWindow(params, taps, corner, to, run);
         }
       } else {
         pool(rows.count, cols.count);
@@ -104,10 +112,12 @@ template <typename Given, typename T>
 AOTC_NOINLINE void ReduceImage(const Given& given, const T* input, void* partial, T* output,
                                int begin, int end) {
   constexpr int kStripBytes = 16384;  // Each vector of channels walks the strip again.
+  constexpr int kFewestPixels = 8;    // For each time that a Sum goes through memory.
   const auto params = ParamsOf(given);
   const auto& reducer = params.reducer;
   using Sum = decltype(reducer.Start());
-  const int strip = Greater<int>(kStripBytes / (params.cols * params.channels * sizeof(T)), 1);
+  const int strip = Greater<int>(kStripBytes / (params.cols * params.channels * sizeof(T)),
+                                 (kFewestPixels - 1) / params.cols + 1);
   const ptrdiff_t step = params.cols == 1 ? params.input.row : params.input.pixel;
   for (int top = begin; top < end; top += strip) {
     const int bottom = Lesser(top + strip, end);
