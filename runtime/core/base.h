@@ -79,6 +79,16 @@ AOTC_INLINE const auto& ParamsOf(const Known<kParams>& /*given*/) {
   return kParams;
 }
 
+// The same as a local copy, which no store can alias. gcc would lose track of known values in one.
+template <typename Given>
+AOTC_INLINE decltype(auto) UnaliasedParams(const Given& given) {
+  if constexpr (kIsKnown<Given>) {
+    return ParamsOf(given);
+  } else {
+    return Given(given);
+  }
+}
+
 // Steps in integers, because a line buffer's row 0 lies outside the arena.
 template <typename T>
 AOTC_INLINE T* Advance(T* pointer, ptrdiff_t elements) {

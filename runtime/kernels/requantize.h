@@ -31,7 +31,40 @@ struct Int8Limits {
     const I32 d = kVectors > 3 ? value(3) : b;
     return Clamp(Narrow(a, b, c, d, zero_point));
   }
+
+  // The same, for only those vectors that `access` is known to cover.
+  template <typename Access, typename Function>
+  AOTC_INLINE Bytes Apply([[maybe_unused]] Access access, Function value) const {
+    if constexpr (kSame<Access, PartVector>) {
+      if (__builtin_constant_p(access.bytes) && access.bytes <= kLanes) return Apply<1>(value);
+      if (__builtin_constant_p(access.bytes) && access.bytes <= 2 * kLanes) return Apply<2>(value);
+    }
+    return Apply(value);
+  }
 };
+
+// Rounds up to four vectors whose results fit 16 bits. On AArch64 an addition is the quickest way,
+// and it adds the zero point for free, though an odd one would send ties the wrong way.
+template <int kVectors, bool kOddZeroPoint, bool kClamps, typename Scaled>
+AOTC_INLINE Bytes RoundToBytes(Scaled scaled, Int8Limits limits) {
+#if defined(__aarch64__) && defined(AOTC_SIMD_LANES)
+  const F32 bias = As<F32>(Splat(kRoundingBiasBits + (kOddZeroPoint ? 0 : limits.zero_point)));
+  const auto narrow = [&](int v) AOTC_INLINE_LAMBDA {
+    const F32 low = scaled(v) + bias, high = v + 1 < kVectors ? scaled(v + 1) + bias : low;
+    const int16x8_t eight = vuzp1q_s16(As<int16x8_t>(low), As<int16x8_t>(high));
+    return vqmovn_s16(kOddZeroPoint ? eight + int16_t{limits.zero_point} : eight);
+  };
+  Bytes result;
+  if constexpr (kVectors > 2) {
+    result = vcombine_s8(narrow(0), narrow(2));
+  } else {
+    result = vcombine_s8(narrow(0), int8x8_t{});
+  }
+  return kClamps ? limits.Clamp(result) : result;
+#else
+  return limits.Apply<kVectors>([&](int v) AOTC_INLINE_LAMBDA { return Round(scaled(v)); });
+#endif
+}
 
 // Multiplies sums by a positive scale in float, and rounds. Results past 255 may be any past 255.
 #if defined(AOTC_SOFT_FLOAT)

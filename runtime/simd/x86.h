@@ -40,8 +40,14 @@ using Raw = long long __attribute__((vector_size(4 * kLanes)));  // NOLINT(googl
 
 AOTC_INLINE __mmask64 FirstBytes(int bytes) { return ~uint64_t{0} >> (64 - bytes); }
 
+// A masked load waits for any store within its whole width, such as that of the pixel before.
 template <typename V>
 AOTC_INLINE V LoadFirst(const void* from, int bytes) {
+  if (__builtin_constant_p(bytes) && (bytes == 8 || bytes == 16)) {
+    return As<V>(_mm512_zextsi128_si512(bytes == 8 ? _mm_loadu_si64(from) : Load<__m128i>(from)));
+  }
+  if (__builtin_constant_p(bytes) && bytes == 32)
+    return As<V>(_mm512_zextsi256_si512(Load<__m256i>(from)));
   return As<V>(_mm512_maskz_loadu_epi8(FirstBytes(bytes), from));
 }
 
@@ -49,7 +55,9 @@ AOTC_INLINE V LoadFirst(const void* from, int bytes) {
 template <int kMostBytes, typename V>
 AOTC_INLINE void StoreFirst(void* to, V value, int bytes) {
   const __mmask64 mask = FirstBytes(bytes);
-  if constexpr (kMostBytes <= 16) {
+  if (__builtin_constant_p(bytes) && (bytes == 8 || bytes == 16 || bytes == 32)) {
+    __builtin_memcpy(to, &value, bytes);
+  } else if constexpr (kMostBytes <= 16) {
     _mm_mask_storeu_epi8(to, static_cast<__mmask16>(mask), _mm512_castsi512_si128(As<Raw>(value)));
   } else if constexpr (kMostBytes <= 32) {
     _mm256_mask_storeu_epi8(to, static_cast<__mmask32>(mask),

@@ -31,6 +31,10 @@ aotc_py_library(
         [],
     ),
     (
+        "short_runs_test",
+        ["cortex-m"],
+    ),
+    (
         "tiles_test",
         [],
     ),

@@ -54,6 +54,23 @@ void InsertTable(const Entries& entries, DType dtype, Call& call, Lowering& lowe
   call.operands.insert(call.operands.end() - 1, table);
 }
 
+void AddTwoClassSoftmax(const Node& node, Call call, Lowering& lowering) {
+  constexpr int kFarthest = 255;
+  Tensor logits(node.input().type().WithShape({2 * kFarthest + 1, 2}));
+  for (int64_t rise = -kFarthest; rise <= kFarthest; ++rise) {
+    logits.SetInteger(2 * (kFarthest + rise), INT8_MIN + std::max<int64_t>(rise, 0));
+    logits.SetInteger(2 * (kFarthest + rise) + 1, INT8_MIN + std::max<int64_t>(-rise, 0));
+  }
+  Tensor pairs(node.type().WithShape(logits.shape()));
+  node.As<Softmax>()->Evaluate({logits}, pairs);
+  call.function = Runtime("Int8SoftmaxOfPairs");
+  call.params_type = "int32_t";
+  call.params = kFarthest;
+  InsertTable(pairs.bytes(), pairs.type().dtype(), call, lowering);
+  const auto cycles = static_cast<double>(6 * call.rows);
+  lowering.AddLayer("softmax_pairs_i8", kQuantizedHeader, std::move(call)).cycles = cycles;
+}
+
 void AddInt8Softmax(const Node& node, Call call, int64_t depth, float beta, Lowering& lowering) {
   const ElementType& out = node.type().element;
   const auto cycles = static_cast<double>(call.rows * (15 + 3 * depth));
@@ -106,6 +123,8 @@ absl::Status LowerSoftmax(const Node& node, Lowering& lowering) {
       .rows = shape[0]};
   if (IsFloat(type)) {
     AddFloatSoftmax(std::move(call), depth, beta, lowering);
+  } else if (IsInt8(type) && depth == 2) {
+    AddTwoClassSoftmax(node, std::move(call), lowering);
   } else if (IsInt8(type)) {
     AddInt8Softmax(node, std::move(call), depth, beta, lowering);
   } else if (Softmax16Bit::Applies(type, node.type().element)) {

@@ -60,20 +60,22 @@ inline AOTC_NOINLINE void QuantizeItems(const QuantizeItemsParams& params, const
     const ItemGrid grid = GridOfItem(params, from);
     Store(Advance(static_cast<ItemRange*>(ranges), item), grid.range);
     const auto zero_point = static_cast<int8_t>(grid.range.zero_point);
-    const auto steps = [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-      return Round(Times(ReadFloats(from + i, access), Splat(grid.steps_per_unit)));
+    const auto scaled = [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+      return Times(ReadFloats(from + i, access), Splat(grid.steps_per_unit));
     };
     ptrdiff_t done = 0;
-    for (constexpr WholeVector kWhole; done + kVectorBytes <= size; done += kVectorBytes) {
-      Store(to + done,
-            Narrow(steps(done, kWhole), steps(done + kLanes, kWhole),
-                   steps(done + 2 * kLanes, kWhole), steps(done + 3 * kLanes, kWhole), zero_point));
+    for (; done + kVectorBytes <= size; done += kVectorBytes) {
+      const auto quarter = [&](ptrdiff_t v) AOTC_INLINE_LAMBDA {
+        return scaled(done + v * kLanes, WholeVector{});
+      };
+      Store(to + done, RoundToBytes<4, /*kOddZeroPoint=*/true, /*kClamps=*/false>(
+                           quarter, {zero_point, -128, 127}));
     }
     ForEachVector<float>(size - done, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-      StoreLanes(
-          to + done + i,
-          Clamped(WrappingSum(steps(done + i, access), Splat(int32_t{zero_point})), -128, 127),
-          access);
+      StoreLanes(to + done + i,
+                 Clamped(WrappingSum(Round(scaled(done + i, access)), Splat(int32_t{zero_point})),
+                         -128, 127),
+                 access);
     });
   }
 }

@@ -25,7 +25,7 @@ AOTC_INLINE void CombineInt8(ptrdiff_t count, const int8_t* a, const int8_t* b, 
   ForEachVector<int8_t>(count, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
     const ByteSource x(a + i, access);
     const ByteSource y(kRepeated ? a + i : b + i, access);
-    access.Write(output + i, limits.Apply([&](int v) AOTC_INLINE_LAMBDA {
+    access.Write(output + i, limits.Apply(access, [&](int v) AOTC_INLINE_LAMBDA {
       return combine(x.Quarter(v), kRepeated ? repeated : y.Quarter(v));
     }));
   });
@@ -70,7 +70,7 @@ struct Int8Convert {
       Bytes result;
       if constexpr (kRescales) {
         const ByteSource x(reinterpret_cast<const int8_t*>(&flipped), WholeVector{});
-        result = limits.Apply([&](int v) AOTC_INLINE_LAMBDA {
+        result = limits.Apply(access, [&](int v) AOTC_INLINE_LAMBDA {
           return Requantize(x.Quarter(v) - input_zero_point, Splat(scale));
         });
       } else {

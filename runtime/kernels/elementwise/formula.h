@@ -77,7 +77,7 @@ struct Of<Operation, A, B, C> {
 // share the work of the loop.
 template <typename Output, int kAtOnce, typename Given, int kOperands>
 AOTC_NOINLINE void RunFormula(const Given& given, const PointerList<kOperands>& list) {
-  const auto params = ParamsOf(given);  // A local copy, which no store can alias.
+  const auto& params = UnaliasedParams(given);
   ForEachRun(
       params.nest, list.begin, list.end, [&](int row, int run, ptrdiff_t count) AOTC_INLINE_LAMBDA {
         const void* pointers[kOperands];

@@ -50,7 +50,7 @@ AOTC_INLINE void ForEachRun(const LoopNest<kOperands>& nest, int begin, int end,
 
 template <typename Given, typename Input, typename Output>
 AOTC_NOINLINE void Map(const Given& given, const Input* input, Output* output, int begin, int end) {
-  const auto params = ParamsOf(given);  // A local copy, which no store can alias.
+  const auto& params = UnaliasedParams(given);
   const Strides* strides = params.nest.strides;
   ForEachRun(params.nest, begin, end, [&](int row, int run, ptrdiff_t count) AOTC_INLINE_LAMBDA {
     params.kernel.Run(count, strides[0].At(input, row, run), strides[1].At(output, row, run));
@@ -60,7 +60,7 @@ AOTC_NOINLINE void Map(const Given& given, const Input* input, Output* output, i
 template <typename Given, typename First, typename Second, typename Output>
 AOTC_NOINLINE void Map(const Given& given, const First* a, const Second* b, Output* output,
                        int begin, int end) {
-  const auto params = ParamsOf(given);
+  const auto& params = UnaliasedParams(given);
   const Strides* strides = params.nest.strides;
   ForEachRun(params.nest, begin, end, [&](int row, int run, ptrdiff_t count) AOTC_INLINE_LAMBDA {
     params.kernel.Run(count, strides[0].At(a, row, run), strides[1].At(b, row, run),

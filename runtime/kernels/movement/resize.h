@@ -33,7 +33,7 @@ struct ResizeParams {
 template <typename Given, typename T>
 AOTC_NOINLINE void ResizeNearest(const Given& given, const T* input, const void* table, T* output,
                                  int begin, int end) {
-  const ResizeParams params = ParamsOf(given);  // A local copy, which no store can alias.
+  const ResizeParams& params = UnaliasedParams(given);
   const auto* taps = static_cast<const ResizeTap*>(table);
   for (int y = begin; y < end; ++y) {
     const T* row = params.input.At(input, taps[y].low);
@@ -150,7 +150,7 @@ class Blend<int8_t> {
 
   template <typename Access>
   AOTC_INLINE void Write(int8_t* to, float down, Access access) const {
-    access.Write(to, Int8Limits{0, -128, 127}.Apply([&](int v) AOTC_INLINE_LAMBDA {
+    access.Write(to, Int8Limits{0, -128, 127}.Apply(access, [&](int v) AOTC_INLINE_LAMBDA {
       return (above_[v] + slope_[v] * WholeWeight(down)) >> (2 * kBits);
     }));
   }
@@ -201,7 +201,7 @@ AOTC_NOINLINE void ResizeBilinear(const Given& given, const T* input, const void
                                   int begin, int end) {
   constexpr int kMostRows = 8;  // More streams of writes would defeat the prefetcher.
   constexpr int kFewestPixels = sizeof(T) == 1 ? 2 : 4;  // In a vector, to pay for gathering them.
-  const ResizeParams params = ParamsOf(given);
+  const ResizeParams& params = UnaliasedParams(given);
   const auto* taps = static_cast<const ResizeTap*>(table);
   // Without masks a partial vector is slow. A whole one may run over into this many pixels, which
   // are written later.

@@ -51,7 +51,7 @@ AOTC_INLINE void PoolSmallWindow(const PoolParams<Reducer>& params, Strides taps
 // Computes the Area [begin, end). Padding takes no part.
 template <typename Given, typename T>
 AOTC_NOINLINE void Pool(const Given& given, const T* input, T* output, int begin, int end) {
-  const auto params = ParamsOf(given);  // A local copy, which no store can alias.
+  const auto& params = UnaliasedParams(given);
   const auto& reducer = params.reducer;
   const Strides taps = {params.input.row * params.rows.dilation,
                         params.input.pixel * params.cols.dilation};
@@ -113,7 +113,7 @@ AOTC_NOINLINE void ReduceImage(const Given& given, const T* input, void* partial
                                int begin, int end) {
   constexpr int kStripBytes = 16384;  // Each vector of channels walks the strip again.
   constexpr int kFewestPixels = 8;    // For each time that a Sum goes through memory.
-  const auto params = ParamsOf(given);
+  const auto& params = UnaliasedParams(given);
   const auto& reducer = params.reducer;
   using Sum = decltype(reducer.Start());
   const int strip = Greater<int>(kStripBytes / (params.cols * params.channels * sizeof(T)),
@@ -145,7 +145,7 @@ AOTC_NOINLINE void ReduceImage(const Given& given, const T* input, void* partial
 template <typename Given, typename T>
 AOTC_NOINLINE void SumImageRows(const Given& given, const T* input, void* sums, int begin,
                                 int end) {
-  const auto params = ParamsOf(given);
+  const auto& params = UnaliasedParams(given);
   constexpr int kStep = kVectorBytes / sizeof(T);
   auto* to = Advance(static_cast<decltype(params.reducer.Start())*>(sums),
                      ptrdiff_t{begin} * (RoundUp(params.channels, kStep) / kStep));
@@ -163,7 +163,7 @@ AOTC_NOINLINE void SumImageRows(const Given& given, const T* input, void* sums, 
 template <typename Given, typename T>
 AOTC_NOINLINE void JoinImageRows(const Given& given, const void* sums, T* output, int /*begin*/,
                                  int /*end*/) {
-  const auto params = ParamsOf(given);
+  const auto& params = UnaliasedParams(given);
   using Sum = decltype(params.reducer.Start());
   constexpr int kStep = kVectorBytes / sizeof(T);
   const ptrdiff_t vectors = RoundUp(params.channels, kStep) / kStep;
@@ -180,7 +180,7 @@ AOTC_NOINLINE void JoinImageRows(const Given& given, const void* sums, T* output
 template <typename Given, typename T>
 AOTC_NOINLINE void ReduceRows(const Given& given, const T* input, T* output, int begin, int end) {
   constexpr int kStep = kVectorBytes / sizeof(T);
-  const auto params = ParamsOf(given);
+  const auto& params = UnaliasedParams(given);
   const auto& reducer = params.reducer;
   const int tail = params.cols % kStep;
   // The tail is read as zeros past its end, and those lanes are then made neutral.

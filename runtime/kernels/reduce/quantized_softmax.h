@@ -53,7 +53,17 @@ AOTC_NOINLINE void Int8Softmax(const Int8SoftmaxParams& shared, const int8_t* in
   }
 }
 
-// The same for rows of at least a vector. Scratch keeps a row's exponentials, and a vector more.
+// Two classes' shares depend only on their difference. `pairs` has them for each, with 0 at `zero`.
+template <typename Output>
+AOTC_NOINLINE void Int8SoftmaxOfPairs(int32_t zero, const int8_t* input, const Output* pairs,
+                                      Output* output, int begin, int end) {
+  for (ptrdiff_t i = ptrdiff_t{2} * begin; i < ptrdiff_t{2} * end; i += 2) {
+    const ptrdiff_t index = zero + *Advance(input, i) - *Advance(input, i + 1);
+    __builtin_memcpy(Advance(output, i), pairs + 2 * index, 2 * sizeof(Output));
+  }
+}
+
+// Int8Softmax for rows of at least a vector. Scratch keeps a row's exponentials, and a vector more.
 template <typename Output>
 AOTC_NOINLINE void Int8SoftmaxOfLongRows(const Int8SoftmaxParams& shared, const int8_t* input,
                                          const int32_t* table, Output* output, void* scratch,

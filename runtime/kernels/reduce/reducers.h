@@ -189,7 +189,7 @@ struct Int8Total : Int8Accumulator {
 
   template <typename Access>
   AOTC_INLINE void Finish(const Sum& sum, int count, int8_t* to, Access access) const {
-    access.Write(to, limits.Apply([&](int v) AOTC_INLINE_LAMBDA {
+    access.Write(to, limits.Apply(access, [&](int v) AOTC_INLINE_LAMBDA {
       return Requantize(sum.quarter[v] - count * input_zero_point, Splat(scale));
     }));
   }
@@ -202,7 +202,7 @@ struct Int8FixedPointTotal : Int8Accumulator {
 
   template <typename Access>
   AOTC_INLINE void Finish(const Sum& sum, int count, int8_t* to, Access access) const {
-    access.Write(to, limits.Apply([&](int v) AOTC_INLINE_LAMBDA {
+    access.Write(to, limits.Apply(access, [&](int v) AOTC_INLINE_LAMBDA {
       return scale.ApplyToLanes(sum.quarter[v] - count * input_zero_point);
     }));
   }
@@ -215,7 +215,7 @@ struct Int8Average : Int8Accumulator {
   template <typename Access>
   AOTC_INLINE void Finish(const Sum& sum, int count, int8_t* to, Access access) const {
     const Int8Limits limits = {static_cast<int8_t>(origin), -128, 127};
-    access.Write(to, limits.Apply([&](int v) AOTC_INLINE_LAMBDA {
+    access.Write(to, limits.Apply(access, [&](int v) AOTC_INLINE_LAMBDA {
       const I32 total = sum.quarter[v] - count * origin;
       const I32 sign = total >> 31;
       const I32 dividend = (total ^ sign) - sign + count / 2;

@@ -14,25 +14,6 @@
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
-// Rounds up to four vectors. Rounding adds the zero point for free, but an odd one would
-// send ties the wrong way.
-template <int kVectors, bool kOddZeroPoint, bool kClamps, typename Scaled>
-AOTC_INLINE Bytes RoundToBytes(Scaled scaled, Int8Limits limits) {
-  const F32 bias = As<F32>(Splat(kRoundingBiasBits + (kOddZeroPoint ? 0 : limits.zero_point)));
-  const auto narrow = [&](int v) AOTC_INLINE_LAMBDA {
-    const F32 low = scaled(v) + bias, high = v + 1 < kVectors ? scaled(v + 1) + bias : low;
-    const int16x8_t eight = vuzp1q_s16(As<int16x8_t>(low), As<int16x8_t>(high));
-    return vqmovn_s16(kOddZeroPoint ? eight + int16_t{limits.zero_point} : eight);
-  };
-  Bytes result;
-  if constexpr (kVectors > 2) {
-    result = vcombine_s8(narrow(0), narrow(2));
-  } else {
-    result = vcombine_s8(narrow(0), int8x8_t{});
-  }
-  return kClamps ? limits.Clamp(result) : result;
-}
-
 // Header row 1 has the scales. Row 2 takes away what the start of a sum adds to its product.
 template <bool kOddZeroPoint, bool kClamps, typename Step>
 struct BiasedInt8Epilogue {
