@@ -111,6 +111,30 @@ AOTC_INLINE I32 Widen(const int16_t* from) { return As<I32>(vldrhq_s32(from)); }
 AOTC_INLINE void StoreNarrowed(int8_t* to, I32 value) { vstrbq_s32(to, Native(value)); }
 AOTC_INLINE void StoreNarrowed(int16_t* to, I32 value) { vstrhq_s32(to, Native(value)); }
 
+// The same for the first few lanes of bytes.
+AOTC_INLINE I32 WidenFirst(const int8_t* from, int lanes) {
+#if defined(__clang__)
+  return As<I32>(vldrbq_z_s32(from, vctp32q(lanes)));
+#else
+  I32 value;
+  __asm__("vctp.32 %2\n\tvpst\n\tvldrbt.s32 %q0, [%1]"
+          : "=w"(value)
+          : "l"(from), "r"(lanes)
+          : "memory", "p0");
+  return value;
+#endif
+}
+AOTC_INLINE void StoreFirstNarrowed(void* to, I32 value, int lanes) {
+#if defined(__clang__)
+  vstrbq_p_s32(static_cast<int8_t*>(to), Native(value), vctp32q(lanes));
+#else
+  __asm__ volatile("vctp.32 %2\n\tvpst\n\tvstrbt.32 %q0, [%1]"
+                   :
+                   : "w"(value), "l"(to), "r"(lanes)
+                   : "memory", "p0");
+#endif
+}
+
 // No instruction packs lanes in their order, but a store does.
 AOTC_INLINE Bytes Narrow(I32 a, I32 b, I32 c, I32 d, int8_t zero_point) {
   int8_t bytes[16];

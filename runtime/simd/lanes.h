@@ -137,6 +137,8 @@ AOTC_INLINE Lanes<T> LoadLanes(const T* from, Access access) {
     return longs;
   } else if constexpr (kLanes == 1) {
     return Load<T>(from);
+  } else if constexpr (kHelium && kSame<Access, PartVector> && kSame<T, int8_t>) {
+    return WidenFirst(from, LaneCount(access));
   } else if constexpr (kSame<Access, PartVector>) {
     const auto copy = LoadFirst<Bytes>(from, LaneCount(access) * sizeof(T));
     return LoadLanes(reinterpret_cast<const T*>(&copy), WholeVector{});
@@ -161,6 +163,8 @@ AOTC_INLINE void StoreLanes(T* to, const Lanes<T>& lanes, Access access) {
   } else if constexpr (kHelium && kSame<Access, WholeVector> &&
                        (kSame<T, int8_t> || kSame<T, int16_t>)) {
     StoreNarrowed(to, lanes);
+  } else if constexpr (kHelium && sizeof(T) == 1) {
+    StoreFirstNarrowed(to, lanes, LaneCount(access));
   } else if constexpr (sizeof(T) == 2) {
     typedef T Vector __attribute__((vector_size(2 * kLanes)));  // NOLINT(modernize-use-using)
     const Vector narrow = __builtin_convertvector(lanes, Vector);

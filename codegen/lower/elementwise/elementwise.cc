@@ -25,6 +25,7 @@ constexpr std::string_view kArithmeticHeader = "runtime/kernels/elementwise/arit
 constexpr std::string_view kXnnpackHeader = "runtime/xnnpack/elementwise.h";
 
 constexpr int64_t kFewestInCall = 128;  // Elements. On shorter runs, an inlined kernel is quicker.
+constexpr int64_t kFewestForTable = 1024;  // Elements, to pay for its flash.
 
 // Narrowing to four bits and packing them are one conversion.
 Role RoleOf(const Node& node) {
@@ -133,9 +134,11 @@ void AddInt8Convert(const Node& node, const ResultSpec& spec, Lowering& lowering
   const float scale = SaturatingScale(from.scale() / to.scale());
   const bool rescales = scale != 1 || from.zero_point() + flip(from) != to.zero_point() + flip(to);
   const std::optional<View> place = lowering.Offered(node.result());
-  // AArch64 looks 16 bytes up in half the time that it takes to scale them.
-  if (rescales && lowering.target().Has(kAarch64) && (!place || place->run() >= 64))
-    return AddLookup(node, TableOf(node).bytes(), lowering);
+  // AArch64 and microcontrollers look bytes up in half the time that it takes to scale them.
+  const bool looks_up = lowering.target().MayLackFpu()
+                            ? node.type().elements() >= kFewestForTable
+                            : lowering.target().Has(kAarch64) && (!place || place->run() >= 64);
+  if (rescales && looks_up) return AddLookup(node, TableOf(node).bytes(), lowering);
   AddUnary(node, rescales ? "requantize_i8" : "clamp_i8", kArithmeticHeader,
            {Runtime("Int8Convert", {{"rescales", rescales}}),
             Fields({{"input_flip", flip(from)},

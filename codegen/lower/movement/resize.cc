@@ -1,5 +1,6 @@
 #include "compiler/ops/resize.h"
 
+#include <bit>
 #include <cmath>
 #include <string>
 #include <vector>
@@ -26,7 +27,8 @@ absl::Status LowerResize(const Node& node, Lowering& lowering) {
   for (const auto& taps : {rows, resize.Taps(input.shape[kWidth], resize.width)}) {
     for (ResizeTap tap : taps) {
       if (dtype != DType::kF32) {
-        tap.weight = std::nearbyint(std::ldexp(tap.weight, ResizeWeightBits(dtype)));
+        const auto whole = std::lrint(std::ldexp(tap.weight, ResizeWeightBits(dtype)));
+        tap.weight = std::bit_cast<float>(static_cast<int32_t>(whole));
       }
       AppendBytes(table, tap);
     }

@@ -3,7 +3,6 @@
 #ifndef AOTC_RUNTIME_KERNELS_MOVEMENT_RESIZE_H_
 #define AOTC_RUNTIME_KERNELS_MOVEMENT_RESIZE_H_
 
-#include "runtime/kernels/integer_float.h"
 #include "runtime/kernels/movement/copy.h"
 #include "runtime/kernels/requantize.h"
 #include "runtime/simd/lanes.h"
@@ -12,15 +11,12 @@
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
+template <typename Weight>
 struct ResizeTap {
   int32_t low;
   int32_t high;
-  float weight;  // Of `high`. It is a whole number of 2048ths for int8, and of 1024ths for int16.
+  Weight weight;  // Of `high`: a float, or 2048ths for int8 and 1024ths for int16.
 };
-
-AOTC_INLINE int32_t WholeWeight(float weight) {
-  return kSoftFloat ? IntegerFloat::Of(weight).Nearest() : static_cast<int32_t>(weight);
-}
 
 struct ResizeParams {
   int32_t rows;
@@ -34,7 +30,7 @@ template <typename Given, typename T>
 AOTC_NOINLINE void ResizeNearest(const Given& given, const T* input, const void* table, T* output,
                                  int begin, int end) {
   const ResizeParams& params = UnaliasedParams(given);
-  const auto* taps = static_cast<const ResizeTap*>(table);
+  const auto* taps = static_cast<const ResizeTap<int32_t>*>(table);
   for (int y = begin; y < end; ++y) {
     const T* row = params.input.At(input, taps[y].low);
     for (int x = 0; x < params.cols; ++x) {
@@ -63,7 +59,7 @@ template <>
 class Blend<float> {
  public:
   using Lane = float;
-  static AOTC_INLINE float WeightOf(const ResizeTap& tap) { return tap.weight; }
+  using Weight = float;
 
   template <typename Across, typename Access>
   AOTC_INLINE Blend(const float* const (&corners)[4], ptrdiff_t channel, Across across,
@@ -94,7 +90,7 @@ template <>
 class Blend<int16_t> {
  public:
   using Lane = int32_t;
-  static AOTC_INLINE int32_t WeightOf(const ResizeTap& tap) { return WholeWeight(tap.weight); }
+  using Weight = int32_t;
 
   template <typename Across, typename Access>
   AOTC_INLINE Blend(const int16_t* const (&corners)[4], ptrdiff_t channel, Across across,
@@ -110,8 +106,7 @@ class Blend<int16_t> {
 
   // The exact sum has 37 bits, so its lowest ten are kept apart. Halves round away from zero.
   template <typename Access>
-  AOTC_INLINE void Write(int16_t* to, float down, Access access) const {
-    const auto weight = WholeWeight(down);
+  AOTC_INLINE void Write(int16_t* to, int32_t weight, Access access) const {
     const I32 coarse = above_ + (slope_ >> kBits) * weight;
     const I32 fine = (slope_ & (kOne - 1)) * weight;
     const I32 sign = (coarse + (fine >> kBits)) >> 31;
@@ -126,45 +121,58 @@ class Blend<int16_t> {
   I32 slope_;
 };
 
+// A microcontroller widens as it loads, and has too few registers for a whole vector of bytes.
 template <>
 class Blend<int8_t> {
+  static constexpr int kVectors = kLanes == 1 || kHelium ? 1 : 4;
+
  public:
-  using Lane = int8_t;
-  static AOTC_INLINE int32_t WeightOf(const ResizeTap& tap) { return WholeWeight(tap.weight); }
+  using Lane = int8_t[4 / kVectors];
+  using Weight = int32_t;
 
   template <typename Across, typename Access>
   AOTC_INLINE Blend(const int8_t* const (&corners)[4], ptrdiff_t channel, Across across,
                     Access access) {
-    const ByteSource a(corners[0] + channel, access), b(corners[1] + channel, access);
-    const ByteSource c(corners[2] + channel, access), d(corners[3] + channel, access);
     AOTC_UNROLL
-    for (int v = 0; v < 4; ++v) {
+    for (int v = 0; v < kVectors; ++v) {
+      const auto read = [&](int corner) AOTC_INLINE_LAMBDA {
+        const int8_t* from = corners[corner] + channel;
+        return kVectors == 1 ? LoadLanes(from, access) : ByteSource(from, access).Quarter(v);
+      };
       const auto between = [&](I32 low, I32 high) AOTC_INLINE_LAMBDA {
         return low * (1 << kBits) + (high - low) * WeightsAt(across, v);
       };
-      const I32 above = between(a.Quarter(v), b.Quarter(v));
-      slope_[v] = between(c.Quarter(v), d.Quarter(v)) - above;
+      const I32 above = between(read(0), read(1));
+      slope_[v] = between(read(2), read(3)) - above;
       above_[v] = above * (1 << kBits) + (1 << (2 * kBits - 1));
     }
   }
 
   template <typename Access>
-  AOTC_INLINE void Write(int8_t* to, float down, Access access) const {
-    access.Write(to, Int8Limits{0, -128, 127}.Apply(access, [&](int v) AOTC_INLINE_LAMBDA {
-      return (above_[v] + slope_[v] * WholeWeight(down)) >> (2 * kBits);
-    }));
+  AOTC_INLINE void Write(int8_t* to, int32_t down, Access access) const {
+    const auto mixed = [&](int v) AOTC_INLINE_LAMBDA {
+      return (above_[v] + slope_[v] * down) >> (2 * kBits);
+    };
+    if constexpr (kVectors == 1) {
+      StoreLanes(to, mixed(0), access);
+    } else {
+      access.Write(to, Int8Limits{0, -128, 127}.Apply(access, mixed));
+    }
   }
 
  private:
   static constexpr int kBits = 11;
 
-  I32 above_[4];  // With the half that rounds.
-  I32 slope_[4];
+  I32 above_[kVectors];  // With the half that rounds.
+  I32 slope_[kVectors];
 };
+
+template <typename T>
+using TapOf = ResizeTap<typename Blend<T>::Weight>;
 
 // For pixels so small that several share a vector, and dense output rows [top, bottom).
 template <typename T>
-AOTC_INLINE void BlendSmallPixels(const ResizeParams& params, const T* input, const ResizeTap* taps,
+AOTC_INLINE void BlendSmallPixels(const ResizeParams& params, const T* input, const TapOf<T>* taps,
                                   T* output, int top, int bottom) {
   using Lane = typename Blend<T>::Lane;
   constexpr int kChunk = 4 * kVectorBytes / sizeof(Lane);  // So no load waits for the last store.
@@ -172,18 +180,18 @@ AOTC_INLINE void BlendSmallPixels(const ResizeParams& params, const T* input, co
   const T* const rows[] = {params.input.At(input, taps[top].low),
                            params.input.At(input, taps[top].high)};
   T gathered[4][kChunk];
-  decltype(Blend<T>::WeightOf(*taps)) weights[kChunk] = {};
+  typename Blend<T>::Weight weights[kChunk] = {};
   for (int left = 0; left < params.cols; left += kChunk / channels) {
     const int pixels = Lesser<int>(kChunk / channels, params.cols - left);
     for (ptrdiff_t x = 0; x < pixels; ++x) {
-      const ResizeTap col = taps[params.rows + left + x];
+      const auto col = taps[params.rows + left + x];
       AOTC_UNROLL
       for (int corner = 0; corner < 4; ++corner) {
         __builtin_memcpy(gathered[corner] + x * channels,
                          params.input.At(rows[corner / 2], 0, corner % 2 == 0 ? col.low : col.high),
                          bytes);
       }
-      for (ptrdiff_t c = 0; c < channels; ++c) weights[x * channels + c] = Blend<T>::WeightOf(col);
+      for (ptrdiff_t c = 0; c < channels; ++c) weights[x * channels + c] = col.weight;
     }
     const T* const corners[] = {gathered[0], gathered[1], gathered[2], gathered[3]};
     ForEachVector<Lane>(pixels * channels, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
@@ -199,10 +207,11 @@ AOTC_INLINE void BlendSmallPixels(const ResizeParams& params, const T* input, co
 template <typename Given, typename T>
 AOTC_NOINLINE void ResizeBilinear(const Given& given, const T* input, const void* table, T* output,
                                   int begin, int end) {
-  constexpr int kMostRows = 8;  // More streams of writes would defeat the prefetcher.
+  // More streams of writes would defeat the prefetcher. One lane gains less than the loop costs.
+  constexpr int kMostRows = kLanes > 1 ? 8 : 1;
   constexpr int kFewestPixels = sizeof(T) == 1 ? 2 : 4;  // In a vector, to pay for gathering them.
   const ResizeParams& params = UnaliasedParams(given);
-  const auto* taps = static_cast<const ResizeTap*>(table);
+  const auto* taps = static_cast<const TapOf<T>*>(table);
   // Without masks a partial vector is slow. A whole one may run over into this many pixels, which
   // are written later.
   constexpr int kStep = kVectorBytes / sizeof(typename Blend<T>::Lane);
@@ -212,8 +221,9 @@ AOTC_NOINLINE void ResizeBilinear(const Given& given, const T* input, const void
   const int spare = gains ? (kStep - 1) / params.channels + 1 : params.cols;
   const int last_input = taps[params.rows + params.cols - 1].high + 1;
   for (int top = begin, bottom = begin; top < end; top = bottom) {
-    const ResizeTap row = taps[top];
-    while (bottom < Lesser(end, top + kMostRows) && taps[bottom].low == row.low &&
+    const auto row = taps[top];
+    bottom = top + 1;
+    while (kMostRows > 1 && bottom < Lesser(end, top + kMostRows) && taps[bottom].low == row.low &&
            taps[bottom].high == row.high) {
       ++bottom;
     }
@@ -223,13 +233,13 @@ AOTC_NOINLINE void ResizeBilinear(const Given& given, const T* input, const void
       continue;
     }
     for (int x = 0; x < params.cols; ++x) {
-      const ResizeTap col = taps[params.rows + x];
+      const auto col = taps[params.rows + x];
       const T* const corners[] = {
           params.input.At(input, row.low, col.low), params.input.At(input, row.low, col.high),
           params.input.At(input, row.high, col.low), params.input.At(input, row.high, col.high)};
       const bool runs_over = x < params.cols - spare && col.high < last_input - spare;
       const auto blend = [&](ptrdiff_t channel, auto access) AOTC_INLINE_LAMBDA {
-        const Blend<T> across(corners, channel, Blend<T>::WeightOf(col), access);
+        const Blend<T> across(corners, channel, col.weight, access);
         AOTC_NO_UNROLL
         for (int y = top; y < bottom; ++y) {
           across.Write(params.output.At(output, y, x) + channel, taps[y].weight, access);
@@ -240,12 +250,12 @@ AOTC_NOINLINE void ResizeBilinear(const Given& given, const T* input, const void
       if constexpr (kSame<T, float> && kLanes > 1 && !kHelium) {
         for (; done + 4 * kStep <= params.channels; done += 4 * kStep) {
           const auto at = [&](int v) AOTC_INLINE_LAMBDA {
-            return Blend<T>(corners, done + v * kStep, Blend<T>::WeightOf(col), WholeVector{});
+            return Blend<T>(corners, done + v * kStep, col.weight, WholeVector{});
           };
           const Blend<T> four[] = {at(0), at(1), at(2), at(3)};
           AOTC_NO_UNROLL
           for (int y = top; y < bottom; ++y) {
-            const float down = taps[y].weight;
+            const auto down = taps[y].weight;
             AOTC_UNROLL
             for (int v = 0; v < 4; ++v)
               four[v].Write(params.output.At(output, y, x) + done + v * kStep, down, WholeVector{});
