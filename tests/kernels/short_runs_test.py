@@ -6,6 +6,7 @@ import itertools
 import numpy as np
 import pytest
 
+from tests.support import aotc
 from tests.support.graph import options, pack
 from tests.support.needs import runnable
 from tests.tflite_ops.cases import Cases, Kind
@@ -64,3 +65,27 @@ def test_results_are_the_evaluators(target, dtype):
     for index, ours in enumerate(c.run(model, ["--target", target])):
         limit = 1e-5 if dtype == "float32" else 0
         np.testing.assert_allclose(ours, expected[index], 0, limit, err_msg=f"output {index}")
+
+
+@pytest.mark.parametrize("target", runnable("x86-64", "x86-64-avx2"))
+def test_a_nan_leaves_the_largest_value_and_a_dynamic_range_alone(target):
+    c = Cases(runs=1)
+    pixels = np.ones((1, 1, 8, 8))
+    pixels[0, 0, :4] = np.float32([np.nan, 100, np.nan, 20])[:, np.newaxis]
+    c.case("REDUCE_MAX", [c.given(pixels), c.constant([1, 2])], options("Reducer"))
+    x, weights = c.given(pixels), c.constant(np.ones((1, 1, 1, 8)), Kind("int8", 1 / 127))
+    steps = {"strideH": 1, "strideW": 1, "dilationHFactor": 1, "dilationWFactor": 1}
+    c.case("CONV_2D", [x, weights, c.constant([0], Kind())], options("Conv2D", **steps))
+    largest, sums = c.run(flags=["--target", target])
+    assert largest.ravel().tolist() == [100] * 8
+    assert sums.ravel()[1] == pytest.approx(800)
+
+
+@pytest.mark.parametrize("flags", ["--target cortex-m55", "--target aarch64 --ram-limit 40K"])
+def test_longer_runs_cost_no_ram_where_it_is_short(flags, tmp_path):
+    c = Cases(runs=1)
+    x = c.input((1, 48, 48, 16))
+    add_dynamic_range_depthwise(c, x, 1)
+    (tmp_path / "model.tflite").write_bytes(pack(c.model()))
+    report = aotc.compile_model(tmp_path / "model.tflite", flags.split())
+    assert report["arena_bytes"] < 2 * np.prod(x.shape)

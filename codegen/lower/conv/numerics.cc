@@ -110,9 +110,9 @@ void QuantizeInput(ConvProblem& problem, const Shape& output, int item_axis, boo
                    Lowering& lowering) {
   const View floats = problem.input;
   const int64_t items = floats.shape[item_axis];
-  // A depthwise sum is too short for int8 to pay. Vector engines take the same values as floats.
-  const bool in_floats =
-      problem.depthwise && problem.filter.constant && lowering.target().isa.simd.lanes > 1;
+  // A depthwise sum is too short for int8 to pay. Where memory allows, the float engines take the
+  // same values.
+  const bool in_floats = problem.depthwise && problem.filter.constant && lowering.may_spend_ram();
   problem.input = lowering.Temporary(in_floats ? DType::kF32 : DType::kI8, floats.shape);
   Call call = {
       .function = Runtime(in_floats ? "RoundItems" : "QuantizeItems"),

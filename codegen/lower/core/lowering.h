@@ -43,6 +43,9 @@ class Lowering {
   // Whether more code or weights are a fair price for speed.
   bool may_grow() const { return options_.goal != Goal::kSize && !target().core->scarce_flash; }
 
+  // Whether a layer may add a large temporary to be quicker.
+  bool may_spend_ram() const { return options_.goal == Goal::kSpeed && !target().MayLackFpu(); }
+
   // Whether each layer may have code of its own.
   bool may_specialize() const { return may_grow() && target().core->code_per_shape; }
 

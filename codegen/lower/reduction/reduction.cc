@@ -146,7 +146,7 @@ void AddPool(const View& input, const View& output, const Window2D& window, cons
 void AddSeparablePool(const Node& node, Window2D window, const Reducer& reducer,
                       Lowering& lowering) {
   // In taps, for each result of a second layer.
-  const int64_t call_cost = lowering.target().MayLackFpu() || !lowering.may_grow() ? 16 : 6;
+  const int64_t call_cost = lowering.may_spend_ram() ? 6 : 16;
   View input = lowering.Read(node.input(), Layout::kChannels);
   Shape across = node.type().shape;
   across[kHeight] = input.shape[kHeight];
@@ -314,9 +314,9 @@ absl::Status LowerMaxPool(const Node& node, Lowering& lowering) {
 absl::Status LowerAveragePool(const Node& node, Lowering& lowering) {
   const AveragePool& pool = *node.As<AveragePool>();
   const DType dtype = node.type().dtype();
-  if (dtype == DType::kF32) {
-    AddSeparablePool(node, pool.window, FloatTotal("kQuickMean", pool.window.taps() >= kLongSum),
-                     lowering);
+  const Reducer real = FloatTotal("kQuickMean", pool.window.taps() >= kLongSum);
+  if (dtype == DType::kF32 && lowering.may_spend_ram()) {
+    AddSeparablePool(node, pool.window, real, lowering);
     return absl::OkStatus();
   }
   const bool is_scalar = dtype != DType::kI8 || pool.window.taps() > kMostInt8Terms;
@@ -325,8 +325,8 @@ absl::Status LowerAveragePool(const Node& node, Lowering& lowering) {
       is_scalar ? Runtime("ScalarAverage", {CType(dtype)}) : Runtime("Int8Average"),
       Braces({Literal(), pool.ties_away_from}), is_scalar};
   const View input = lowering.Read(node.input(), Layout::kChannels);
-  AddPool(input, lowering.Write(node.result(), Layout::kChannels), pool.window, Lanewise(average),
-          lowering);
+  AddPool(input, lowering.Write(node.result(), Layout::kChannels), pool.window,
+          dtype == DType::kF32 ? real : Lanewise(average), lowering);
   return absl::OkStatus();
 }
 

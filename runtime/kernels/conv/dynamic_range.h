@@ -26,20 +26,24 @@ struct ItemGrid {
 
 inline AOTC_NOINLINE ItemGrid GridOfItem(const QuantizeItemsParams& params, const float* from) {
   const ptrdiff_t size = params.size;
-  F32 low = {}, high = {};
+  constexpr int kAtOnce = kLanes > 1 ? 4 : 1;
+  F32 lows[kAtOnce] = {}, highs[kAtOnce] = {};
+  const auto include = [&](ptrdiff_t v, F32 values) AOTC_INLINE_LAMBDA {
+    lows[v] = Min(values, lows[v]);
+    highs[v] = Max(values, highs[v]);
+  };
   ptrdiff_t done = 0;
-  for (; kLanes > 1 && done + kVectorBytes <= size; done += kVectorBytes) {
-    const auto at = [&](ptrdiff_t v)
-                        AOTC_INLINE_LAMBDA { return Load<F32>(from + done + v * kLanes); };
-    low = Min(Min(Min(at(0), at(1)), Min(at(2), at(3))), low);
-    high = Max(Max(Max(at(0), at(1)), Max(at(2), at(3))), high);
+  for (; kAtOnce > 1 && done + kVectorBytes <= size; done += kVectorBytes) {
+    AOTC_UNROLL
+    for (ptrdiff_t v = 0; v < kAtOnce; ++v) include(v, Load<F32>(from + done + v * kLanes));
   }
   ForEachVector<float>(size - done, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-    const F32 values = ReadFloats(from + done + i, access);
-    low = Min(values, low);
-    high = Max(values, high);
+    include(0, ReadFloats(from + done + i, access));
   });
-  const float below = LargestLane(-low), above = LargestLane(high);
+  AOTC_UNROLL
+  for (int v = 1; v < kAtOnce; ++v)
+    lows[0] = Min(lows[v], lows[0]), highs[0] = Max(highs[v], highs[0]);
+  const float below = LargestLane(-lows[0]), above = LargestLane(highs[0]);
   constexpr float kMostSteps = 0x1p127F;  // Zero times infinity would be NaN.
   if (!(above + below > 0)) return {{params.symmetric ? 0 : -128, 1}, 1};
   if (params.symmetric) {

@@ -48,6 +48,13 @@ struct Extreme {
   }
 };
 
+// In pairs, which do not wait for each other.
+template <typename Access>
+AOTC_INLINE F32 SumOfFour(const float* from, ptrdiff_t step, Access access) {
+  const auto read = [&](int i) AOTC_INLINE_LAMBDA { return ReadFloats(from + i * step, access); };
+  return Plus(Plus(read(0), read(1)), Plus(read(2), read(3)));
+}
+
 // For short sums. A division, unlike a product with the reciprocal, gives a mean exactly whenever
 // f32 holds it and the sum. Pools have too many results for that.
 enum class TotalKind { kSum, kMean, kQuickMean };
@@ -61,6 +68,10 @@ struct FloatTotal {
   template <typename Access>
   AOTC_INLINE void Add(F32& sum, const float* from, Access access) const {
     sum = Plus(sum, ReadFloats(from, access));
+  }
+  template <typename Access>
+  AOTC_INLINE void AddFour(F32& sum, const float* from, ptrdiff_t step, Access access) const {
+    sum = Plus(sum, SumOfFour(from, step, access));
   }
   template <typename Access>
   AOTC_INLINE void Finish(F32 sum, int count, float* to, Access access) const {
@@ -91,8 +102,7 @@ struct CompensatedTotal {
   // Pairs of equal values add exactly, so four can share the cost of one error.
   template <typename Access>
   AOTC_INLINE void AddFour(Sum& sum, const float* from, ptrdiff_t step, Access access) const {
-    const auto read = [&](int i) AOTC_INLINE_LAMBDA { return ReadFloats(from + i * step, access); };
-    Include(sum, Plus(Plus(read(0), read(1)), Plus(read(2), read(3))));
+    Include(sum, SumOfFour(from, step, access));
   }
   template <typename Access>
   AOTC_INLINE void Finish(const Sum& sum, int count, float* to, Access access) const {
@@ -134,24 +144,20 @@ struct CompensatedTotal {
   }
 };
 
+template <typename Reducer>
+inline constexpr bool kAddsFour = false;
+template <TotalKind kKind>
+inline constexpr bool kAddsFour<FloatTotal<kKind>> = kLanes > 1;
+template <bool kMean>
+inline constexpr bool kAddsFour<CompensatedTotal<kMean>> = true;
+
 // Adds `count` vectors that lie `step` elements apart.
 template <typename Reducer, typename Sum, typename T, typename Access>
 AOTC_INLINE void AddEach(const Reducer& reducer, Sum& sum, const T* from, ptrdiff_t step, int count,
                          Access access) {
   int i = 0;
-  if constexpr (kSame<Reducer, CompensatedTotal<true>> || kSame<Reducer, CompensatedTotal<false>>) {
+  if constexpr (kAddsFour<Reducer>) {
     for (; i + 4 <= count; i += 4) reducer.AddFour(sum, from + i * step, step, access);
-  } else if constexpr (kLanes > 1 && kSame<Sum, F32>) {  // Each float waits long for the last.
-    const auto pair = [&](int first) AOTC_INLINE_LAMBDA {
-      F32 both = ReadFloats(from + first * step, access);
-      reducer.Add(both, from + (first + 1) * step, access);
-      return both;
-    };
-    for (; i + 4 <= count; i += 4) {
-      F32 four = pair(i);
-      reducer.Join(four, pair(i + 2));
-      reducer.Join(sum, four);
-    }
   }
   for (; i < count; ++i) reducer.Add(sum, from + i * step, access);
 }
