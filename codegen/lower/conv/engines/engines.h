@@ -15,9 +15,9 @@ ListVariants ListDepthwiseTiles;                        // depthwise_tiles.cc
 ListVariants ListWidening;                              // widening.cc
 ListVariants ListDirect;                                // direct.cc
 ListVariants ListNeonGemm, ListNeonDepthwise;           // neon.cc
-ListVariants ListDspDepthwise;                          // dsp.cc
-ListVariants ListMicroGemm;                             // micro_gemm.cc
-ListVariants ListMicroDepthwise;                        // micro_depthwise.cc
+ListVariants ListDspDepthwise;                          // micro/dsp_depthwise.cc
+ListVariants ListMicroGemm;                             // micro/gemm.cc
+ListVariants ListMicroDepthwise;                        // micro/depthwise.cc
 ListVariants ListXnnpackGemm, ListXnnpackDynamicRange;  // xnnpack_gemm.cc
 ListVariants ListXnnpackDepthwise;                      // xnnpack_depthwise.cc
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "codegen/lower/conv/engines/engines.h"
-#include "codegen/lower/conv/engines/micro.h"
+#include "codegen/lower/conv/engines/micro/common.h"
 #include "codegen/lower/conv/engines/tile_cost.h"
 #include "codegen/lower/conv/engines/xnnpack.h"
 #include "codegen/lower/conv/epilogue.h"

@@ -6,7 +6,7 @@
 #include "codegen/lower/conv/block_kernel.h"
 #include "codegen/lower/conv/engines/engines.h"
 #include "codegen/lower/conv/engines/gemm_tile.h"
-#include "codegen/lower/conv/engines/micro.h"
+#include "codegen/lower/conv/engines/micro/common.h"
 #include "codegen/lower/conv/engines/tile_cost.h"
 #include "codegen/lower/conv/engines/xnnpack.h"
 #include "codegen/lower/conv/epilogue.h"

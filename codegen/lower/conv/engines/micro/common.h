@@ -1,6 +1,6 @@
 // What the engines of runtime/kernels/micro share.
-#ifndef AOTC_CODEGEN_LOWER_CONV_ENGINES_MICRO_H_
-#define AOTC_CODEGEN_LOWER_CONV_ENGINES_MICRO_H_
+#ifndef AOTC_CODEGEN_LOWER_CONV_ENGINES_MICRO_COMMON_H_
+#define AOTC_CODEGEN_LOWER_CONV_ENGINES_MICRO_COMMON_H_
 
 #include "codegen/lower/conv/engine.h"
 
@@ -24,4 +24,4 @@ double FinishCycles(const ConvProblem& problem, const Target& target);
 
 }  // namespace aotc::codegen
 
-#endif  // AOTC_CODEGEN_LOWER_CONV_ENGINES_MICRO_H_
+#endif  // AOTC_CODEGEN_LOWER_CONV_ENGINES_MICRO_COMMON_H_

@@ -1,4 +1,4 @@
-#include "codegen/lower/conv/engines/micro.h"
+#include "codegen/lower/conv/engines/micro/common.h"
 
 #include <utility>
 

@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "codegen/lower/conv/block_kernel.h"
 #include "codegen/lower/conv/engines/engines.h"
-#include "codegen/lower/conv/engines/micro.h"
+#include "codegen/lower/conv/engines/micro/common.h"
 #include "codegen/lower/conv/epilogue.h"
 #include "codegen/lower/core/arguments.h"
 
