@@ -36,7 +36,7 @@ inline std::string_view ReadView(pbf_reader& reader) {
 template <typename T, typename Read>
 absl::StatusOr<T> Parse(std::string_view bytes, std::string_view what, Read read) {
   try {
-    return read(pbf_reader(bytes.data(), bytes.size()));
+    return read(bytes);
   } catch (const protozero::end_of_buffer_exception&) {
     return Invalid("the ", what, " ends in the middle of a field: it is truncated or corrupt");
   } catch (const protozero::exception&) {
@@ -44,10 +44,52 @@ absl::StatusOr<T> Parse(std::string_view bytes, std::string_view what, Read read
   }
 }
 
-// One occurrence of a repeated field, packed or not.
-inline void ReadIntegers(pbf_reader& reader, std::vector<int64_t>& values) {
-  if (reader.wire_type() == pbf_wire_type::varint) return values.push_back(reader.get_int64());
-  for (const int64_t value : reader.get_packed_int64()) values.push_back(value);
+// Calls read(field) for each field. It returns false for one that it leaves unread.
+template <typename Read>
+void ForEachField(std::string_view bytes, Read read) {
+  for (pbf_reader message(bytes.data(), bytes.size()); message.next();) {
+    if (!read(message)) message.skip();
+  }
+}
+
+// These read the field if it is the one with this number.
+inline bool Take(pbf_reader& field, uint32_t number, std::string_view& text) {
+  if (field.tag_and_type() != Bytes(number)) return false;
+  text = ReadView(field);
+  return true;
+}
+
+inline bool Take(pbf_reader& field, uint32_t number, int64_t& integer) {
+  if (field.tag_and_type() != Varint(number)) return false;
+  integer = field.get_int64();
+  return true;
+}
+
+inline bool Take(pbf_reader& field, uint32_t number, std::vector<int64_t>& integers) {
+  if (int64_t one = 0; Take(field, number, one)) {
+    integers.push_back(one);
+    return true;
+  }
+  if (field.tag_and_type() != Bytes(number)) return false;
+  for (const int64_t integer : field.get_packed_int64()) integers.push_back(integer);
+  return true;
+}
+
+inline bool Take(pbf_reader& field, uint32_t number, std::vector<float>& reals) {
+  if (field.tag_and_type() == Fixed32(number)) {
+    reals.push_back(field.get_float());
+    return true;
+  }
+  if (field.tag_and_type() != Bytes(number)) return false;
+  for (const float real : field.get_packed_float()) reals.push_back(real);
+  return true;
+}
+
+// The last field with this number.
+inline std::string_view Member(std::string_view bytes, uint32_t number) {
+  std::string_view member;
+  ForEachField(bytes, [&](pbf_reader& field) { return Take(field, number, member); });
+  return member;
 }
 
 }  // namespace aotc::protobuf

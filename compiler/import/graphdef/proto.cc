@@ -11,145 +11,87 @@
 namespace aotc {
 namespace {
 
-using protobuf::Bytes;
-using protobuf::Fixed32;
+using protobuf::ForEachField;
+using protobuf::Member;
 using protobuf::Parse;
 using protobuf::pbf_reader;
-using protobuf::pbf_wire_type;
-using protobuf::ReadIntegers;
-using protobuf::ReadView;
-using protobuf::Varint;
+using protobuf::Take;
 
 constexpr size_t kMaxNodes = 1'000'000;
 
-int64_t ReadFirstField(pbf_reader message) {
+int64_t ReadFirstField(std::string_view message) {
   int64_t value = 0;
-  while (message.next(1, pbf_wire_type::varint)) value = message.get_int64();
+  ForEachField(message, [&](pbf_reader& field) { return Take(field, 1, value); });
   return value;
 }
 
-PartialShape ReadShape(pbf_reader message) {
+PartialShape ReadShape(std::string_view message) {
   Shape shape;
-  bool unknown_rank = false;
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case Bytes(2):  // dim
-        shape.push_back(ReadFirstField(message.get_message()));
-        break;
-      case Varint(3):
-        unknown_rank = message.get_int64() != 0;
-        break;
-      default:
-        message.skip();
-    }
-  }
-  return unknown_rank ? PartialShape() : shape;
+  int64_t unknown_rank = 0;
+  ForEachField(message, [&](pbf_reader& field) {
+    std::string_view dimension;
+    if (!Take(field, 2, dimension)) return Take(field, 3, unknown_rank);
+    shape.push_back(ReadFirstField(dimension));
+    return true;
+  });
+  return unknown_rank != 0 ? PartialShape() : shape;
 }
 
-std::vector<int64_t> ReadList(pbf_reader message) {
-  std::vector<int64_t> values;
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case Varint(3):
-      case Bytes(3):
-        ReadIntegers(message, values);
-        break;
-      default:
-        message.skip();
-    }
-  }
-  return values;
-}
-
-AttributeValue ReadAttributeValue(pbf_reader message) {
+AttributeValue ReadAttributeValue(std::string_view message) {
   AttributeValue value;
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case Bytes(1):
-        value = ReadList(message.get_message());
-        break;
-      case Bytes(2):
-        value = message.get_string();
-        break;
-      case Varint(3):  // i
-      case Varint(5):  // b
-      case Varint(6):  // type
-        value = message.get_int64();
-        break;
-      case Fixed32(4):
-        value = message.get_float();
-        break;
-      case Bytes(7):
-        value = ReadShape(message.get_message());
-        break;
-      case Bytes(8):
-        value = TensorProto{ReadView(message)};
-        break;
-      default:
-        message.skip();
+  ForEachField(message, [&](pbf_reader& field) {
+    std::string_view bytes;
+    int64_t number = 0;
+    if (Take(field, 1, bytes)) {
+      auto& list = value.emplace<std::vector<int64_t>>();
+      ForEachField(bytes, [&](pbf_reader& item) { return Take(item, 3, list); });
+    } else if (Take(field, 2, bytes)) {
+      value = std::string(bytes);
+    } else if (Take(field, 3, number) || Take(field, 5, number) || Take(field, 6, number)) {
+      value = number;  // An integer, a bool or a type.
+    } else if (field.tag_and_type() == protobuf::Fixed32(4)) {
+      value = field.get_float();
+    } else if (Take(field, 7, bytes)) {
+      value = ReadShape(bytes);
+    } else if (Take(field, 8, bytes)) {
+      value = TensorProto{bytes};
+    } else {
+      return false;
     }
-  }
+    return true;
+  });
   return value;
 }
 
-void ReadAttribute(pbf_reader entry, NodeDef& node) {
-  std::string key;
-  AttributeValue value;
-  while (entry.next()) {
-    switch (entry.tag_and_type()) {
-      case Bytes(1):
-        key = entry.get_string();
-        break;
-      case Bytes(2):
-        value = ReadAttributeValue(entry.get_message());
-        break;
-      default:
-        entry.skip();
-    }
-  }
-  node.attributes[key] = std::move(value);
-}
-
-absl::StatusOr<NodeDef> ReadNode(pbf_reader message) {
+absl::StatusOr<NodeDef> ReadNode(std::string_view message) {
   NodeDef node;
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case Bytes(1):
-        node.name = ReadView(message);
-        break;
-      case Bytes(2):
-        node.op = ReadView(message);
-        break;
-      case Bytes(3):
-        node.inputs.push_back(ReadView(message));
-        break;
-      case Bytes(5):
-        ReadAttribute(message.get_message(), node);
-        break;
-      default:
-        message.skip();
+  ForEachField(message, [&](pbf_reader& field) {
+    std::string_view bytes;
+    if (Take(field, 3, bytes)) {
+      node.inputs.push_back(bytes);
+    } else if (Take(field, 5, bytes)) {
+      node.attributes[std::string(Member(bytes, 1))] = ReadAttributeValue(Member(bytes, 2));
+    } else {
+      return Take(field, 1, node.name) || Take(field, 2, node.op);
     }
-  }
+    return true;
+  });
   if (node.op.empty()) return Invalid("a node has no op, so this is not a TensorFlow graph");
   return node;
 }
 
-absl::StatusOr<GraphDef> ReadGraph(pbf_reader message) {
+absl::StatusOr<GraphDef> ReadGraph(std::string_view message) {
   GraphDef graph;
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case Bytes(1): {
-        if (graph.nodes.size() == kMaxNodes) {
-          return Invalid("the graph is above the limit of ", kMaxNodes, " nodes");
-        }
-        AOTC_ASSIGN_OR_RETURN(graph.nodes.emplace_back(), ReadNode(message.get_message()));
-        break;
-      }
-      case Bytes(4):  // versions
-        graph.producer_version = static_cast<int>(ReadFirstField(message.get_message()));
-        break;
-      default:
-        message.skip();
+  for (pbf_reader field(message.data(), message.size()); field.next();) {
+    std::string_view bytes;
+    if (Take(field, 1, bytes)) {
+      if (graph.nodes.size() == kMaxNodes)
+        return Invalid("the graph is above the limit of ", kMaxNodes, " nodes");
+      AOTC_ASSIGN_OR_RETURN(graph.nodes.emplace_back(), ReadNode(bytes));
+    } else if (Take(field, 4, bytes)) {
+      graph.producer_version = static_cast<int>(ReadFirstField(bytes));
+    } else {
+      field.skip();
     }
   }
   return graph;
@@ -157,47 +99,21 @@ absl::StatusOr<GraphDef> ReadGraph(pbf_reader message) {
 
 struct TensorFields {
   int64_t data_type = 0;
-  PartialShape shape = Shape{};
+  PartialShape shape;
   std::string_view content;
-  std::string floats;  // Little-endian, as on the wire.
-  std::vector<int64_t> integers;
+  std::vector<float> floats;      // Or the parts of complex numbers.
+  std::vector<int64_t> integers;  // Or bools.
 };
 
-TensorFields ReadTensorFields(pbf_reader message) {
+TensorFields ReadTensorFields(std::string_view message) {
   TensorFields fields;
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case Varint(1):
-        fields.data_type = message.get_int64();
-        break;
-      case Bytes(2):
-        fields.shape = ReadShape(message.get_message());
-        break;
-      case Bytes(4):
-        fields.content = ReadView(message);
-        break;
-      case Bytes(5):
-      case Bytes(9):  // scomplex_val
-        fields.floats += ReadView(message);
-        break;
-      case Fixed32(5):
-      case Fixed32(9): {
-        const float value = message.get_float();
-        fields.floats.append(reinterpret_cast<const char*>(&value), sizeof value);
-        break;
-      }
-      case Varint(7):  // int_val
-      case Bytes(7):
-      case Varint(10):  // int64_val
-      case Bytes(10):
-      case Varint(11):  // bool_val
-      case Bytes(11):
-        ReadIntegers(message, fields.integers);
-        break;
-      default:
-        message.skip();
-    }
-  }
+  fields.shape = ReadShape(Member(message, 2));
+  ForEachField(message, [&](pbf_reader& field) {
+    return Take(field, 1, fields.data_type) || Take(field, 4, fields.content) ||
+           Take(field, 5, fields.floats) || Take(field, 9, fields.floats) ||
+           Take(field, 7, fields.integers) || Take(field, 10, fields.integers) ||
+           Take(field, 11, fields.integers);
+  });
   return fields;
 }
 
@@ -242,7 +158,9 @@ absl::StatusOr<Tensor> DecodeTensor(TensorProto proto, int64_t& spare_bytes) {
   const bool of_floats = dtype == DType::kF32 || dtype == DType::kC64;
   Tensor integers({{of_floats ? DType::kI64 : dtype}, {std::ssize(fields.integers)}});
   integers.SetIntegers(fields.integers);
-  const std::string_view listed = of_floats ? fields.floats : integers.bytes();
+  const std::string_view floats(reinterpret_cast<const char*>(fields.floats.data()),
+                                fields.floats.size() * sizeof(float));
+  const std::string_view listed = of_floats ? floats : integers.bytes();
   const std::string_view given = fields.content.empty() ? listed : fields.content;
   const int64_t width = ByteSize(dtype), missing = type.bytes() - std::ssize(given);
   if (missing < 0 || missing % width != 0 || (missing > 0 && !fields.content.empty())) {

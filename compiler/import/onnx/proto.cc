@@ -9,64 +9,21 @@ namespace aotc::onnx_import {
 namespace {
 
 using protobuf::Bytes;
-using protobuf::Fixed32;
+using protobuf::ForEachField;
+using protobuf::Member;
 using protobuf::pbf_reader;
 using protobuf::pbf_wire_type;
-using protobuf::ReadIntegers;
 using protobuf::ReadView;
+using protobuf::Take;
 using protobuf::Varint;
 
 // Two bytes of a file can ask for a part that takes hundreds in memory.
 constexpr int64_t kMaxParts = int64_t{1} << 22;
 
-// Calls read(field) for each field. It returns false for one that it leaves unread.
-template <typename Read>
-void ForEachField(std::string_view bytes, Read read) {
-  for (pbf_reader message(bytes.data(), bytes.size()); message.next();) {
-    if (!read(message)) message.skip();
-  }
-}
-
-// These read the field if it is the one with this number.
-bool Take(pbf_reader& field, uint32_t number, std::string_view& text) {
-  if (field.tag_and_type() != Bytes(number)) return false;
-  text = ReadView(field);
-  return true;
-}
-
-bool Take(pbf_reader& field, uint32_t number, int64_t& integer) {
-  if (field.tag_and_type() != Varint(number)) return false;
-  integer = field.get_int64();
-  return true;
-}
-
 bool Take(pbf_reader& field, uint32_t number, DataType& type) {
   if (field.tag_and_type() != Varint(number)) return false;
   type = static_cast<DataType>(field.get_int32());
   return true;
-}
-
-bool Take(pbf_reader& field, uint32_t number, std::vector<int64_t>& integers) {
-  if (field.tag_and_type() != Varint(number) && field.tag_and_type() != Bytes(number)) return false;
-  ReadIntegers(field, integers);
-  return true;
-}
-
-bool Take(pbf_reader& field, uint32_t number, std::vector<float>& reals) {
-  if (field.tag_and_type() == Fixed32(number)) {
-    reals.push_back(field.get_float());
-    return true;
-  }
-  if (field.tag_and_type() != Bytes(number)) return false;
-  for (const float real : field.get_packed_float()) reals.push_back(real);
-  return true;
-}
-
-// The last field with this number.
-std::string_view Member(std::string_view bytes, uint32_t number) {
-  std::string_view member;
-  ForEachField(bytes, [&](pbf_reader& field) { return Take(field, number, member); });
-  return member;
 }
 
 std::string_view OwnDomainAsEmpty(std::string_view domain) {
@@ -307,14 +264,14 @@ Names GraphProto::OutputNames() const {
 }
 
 absl::StatusOr<ModelProto> ParseModel(std::string_view bytes) {
-  return protobuf::Parse<ModelProto>(bytes, "file",
-                                     [&](const pbf_reader&) { return Parser().ReadModel(bytes); });
+  return protobuf::Parse<ModelProto>(
+      bytes, "file", [](std::string_view model) { return Parser().ReadModel(model); });
 }
 
 absl::StatusOr<TensorData> ParseTensorData(const TensorProto& tensor) {
-  return protobuf::Parse<TensorData>(tensor.message, "tensor", [&](const pbf_reader&) {
+  return protobuf::Parse<TensorData>(tensor.message, "tensor", [](std::string_view message) {
     TensorData data;
-    ForEachField(tensor.message, [&](pbf_reader& field) {
+    ForEachField(message, [&](pbf_reader& field) {
       return Take(field, 9, data.raw) || TakeReals(field, data.reals) ||
              Take(field, 5, data.integers) || Take(field, 7, data.integers) ||
              Take(field, 11, data.integers);
