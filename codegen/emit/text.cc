@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "compiler/ir/names.h"
 
 namespace aotc::codegen {
 namespace {
@@ -30,7 +31,7 @@ constexpr std::string_view kReserved =
 
 // The last words of a name that fit in an identifier; the end tells layers apart.
 std::vector<std::string> Words(std::string_view name, size_t longest) {
-  std::string spaced(name.substr(0, name.find(';')));
+  std::string spaced(FirstName(name));
   for (char& c : spaced) c = absl::ascii_isalnum(c) ? c : ' ';
   std::vector<std::string> words = absl::StrSplit(spaced, ' ', absl::SkipEmpty());
   size_t length = 0;

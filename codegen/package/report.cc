@@ -132,9 +132,7 @@ void AppendComputed(const Node& node, Json& names) {
     for (const Node& inner : fusion->body->nodes()) AppendComputed(inner, names);
     return;
   }
-  const auto* unary = node.As<Unary>();
-  const auto* binary = node.As<Binary>();
-  names.push_back(unary ? Name(unary->kind) : binary ? Name(binary->kind) : node.op().name());
+  names.push_back(KindName(node));
   const ResultSpec spec =
       ResultSpecOf<Conv2D, DepthwiseConv2D, TransposedConv2D, Dense, BatchMatMul, Binary>(node);
   if (spec.min == 0 && (spec.max == 6 || std::isinf(spec.max))) {

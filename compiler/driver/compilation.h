@@ -2,8 +2,6 @@
 #ifndef AOTC_COMPILER_DRIVER_COMPILATION_H_
 #define AOTC_COMPILER_DRIVER_COMPILATION_H_
 
-#include <future>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,7 +31,7 @@ absl::StatusOr<Graph> LoadGraph(const ModelOptions& options);
 
 absl::StatusOr<std::vector<FiredRewrite>> OptimizeGraph(Graph& graph, const ModelOptions& options);
 
-// Fails if the result is past the limits on RAM or flash.
+// Fails if the result is past the limit on RAM, or its weights past that on flash.
 absl::StatusOr<GeneratedModel> GenerateModel(const Graph& optimized, const ModelOptions& options);
 
 // The passes that fired while the code was generated.
@@ -41,24 +39,6 @@ std::vector<FiredRewrite> ScheduleRewrites(const GeneratedModel& model);
 
 // OptimizeGraph, then GenerateModel.
 absl::StatusOr<GeneratedModel> CompileGraph(Graph& graph, const ModelOptions& options);
-
-// The reference evaluator at work on another thread. The graph and inputs must outlive it.
-class ReferenceRun {
- public:
-  ReferenceRun(const Graph& graph, const Samples& inputs);
-  absl::StatusOr<Samples> Finish();
-
- private:
-  std::future<absl::StatusOr<Samples>> outputs_;
-};
-
-absl::StatusOr<Samples> RunReference(const Graph& graph, const Samples& inputs);
-
-// A table of the graph's inputs and outputs.
-std::string DescribePorts(const Graph& graph);
-
-// A table of RAM, flash and MACs.
-std::string DescribeCost(const GeneratedModel& model, std::optional<int64_t> code_bytes = {});
 
 }  // namespace aotc
 

@@ -43,12 +43,26 @@ absl::Status ResolvePrecision(const std::string& precision, CodegenOptions& code
                    " has no fp16 arithmetic. These have: ", absl::StrJoin(names, ", "), ".");
 }
 
+// 4096, 96K, 1.5M or 1G, in powers of 1024.
+absl::StatusOr<int64_t> ParseByteSize(std::string_view flag, std::string_view text) {
+  const std::string upper = absl::AsciiStrToUpper(text);
+  std::string_view digits = upper;
+  if (!absl::ConsumeSuffix(&digits, "IB")) absl::ConsumeSuffix(&digits, "B");
+  const int shift = absl::ConsumeSuffix(&digits, "K")   ? 10
+                    : absl::ConsumeSuffix(&digits, "M") ? 20
+                    : absl::ConsumeSuffix(&digits, "G") ? 30
+                                                        : 0;
+  double number = 0;
+  if (!absl::SimpleAtod(digits, &number) || !(number >= 0 && std::ldexp(number, shift) < 0x1p60)) {
+    return WrongCall(flag, ": expected a size such as 4096, 96K or 1.5M, found ", Quoted(text));
+  }
+  return static_cast<int64_t>(std::ldexp(number, shift));
+}
+
 absl::Status ResolvePasses(const ModelFlags& flags, PipelineOptions& pipeline) {
   pipeline.disabled = {flags.disabled_passes.begin(), flags.disabled_passes.end()};
   pipeline.enabled = {flags.enabled_passes.begin(), flags.enabled_passes.end()};
-  // The pipeline checks the names; an empty graph gets its verdict before any model is read.
-  Graph empty;
-  const absl::Status status = Optimize(empty, pipeline).status();
+  const absl::Status status = CheckPassNames(pipeline);
   return status.ok() ? status : WrongCall(status.message());
 }
 
@@ -289,21 +303,6 @@ absl::StatusOr<ModelOptions> ResolveForSeveralTargets(const ModelFlags& flags) {
 absl::StatusOr<ModelOptions> ResolveFlags(const ModelFlags& flags) {
   return absl::StrContains(flags.target, ',') ? ResolveForSeveralTargets(flags)
                                               : ResolveForOneTarget(flags);
-}
-
-absl::StatusOr<int64_t> ParseByteSize(std::string_view flag, std::string_view text) {
-  const std::string upper = absl::AsciiStrToUpper(text);
-  std::string_view digits = upper;
-  if (!absl::ConsumeSuffix(&digits, "IB")) absl::ConsumeSuffix(&digits, "B");
-  const int shift = absl::ConsumeSuffix(&digits, "K")   ? 10
-                    : absl::ConsumeSuffix(&digits, "M") ? 20
-                    : absl::ConsumeSuffix(&digits, "G") ? 30
-                                                        : 0;
-  double number = 0;
-  if (!absl::SimpleAtod(digits, &number) || !(number >= 0 && std::ldexp(number, shift) < 0x1p60)) {
-    return WrongCall(flag, ": expected a size such as 4096, 96K or 1.5M, found ", Quoted(text));
-  }
-  return static_cast<int64_t>(std::ldexp(number, shift));
 }
 
 absl::Status CheckChoice(std::string_view what, const std::string& given,

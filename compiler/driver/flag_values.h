@@ -44,9 +44,6 @@ struct ModelFlags {
 // Every error is a WrongCall, unless it is in a file that a flag names.
 absl::StatusOr<ModelOptions> ResolveFlags(const ModelFlags& flags);
 
-// 4096, 96K, 1.5M or 1G, in powers of 1024.
-absl::StatusOr<int64_t> ParseByteSize(std::string_view flag, std::string_view text);
-
 // `what` is the kind of thing chosen, such as "target".
 absl::Status CheckChoice(std::string_view what, const std::string& given,
                          const std::vector<std::string>& choices);

@@ -61,4 +61,10 @@ bool IsFusibleElementwise(const Node& node) {
          !(IsQuantized8(node.input().type().element) && IsQuantized8(node.type().element));
 }
 
+std::string_view KindName(const Node& node) {
+  if (const auto* unary = node.As<Unary>()) return Name(unary->kind);
+  if (const auto* binary = node.As<Binary>()) return Name(binary->kind);
+  return node.op().name();
+}
+
 }  // namespace aotc

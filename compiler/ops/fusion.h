@@ -35,6 +35,9 @@ const Node& MainNode(const Node& node);
 // four vectors at a time.
 bool IsFusibleElementwise(const Node& node);
 
+// "conv2d", or for an elementwise op its kind, such as "add".
+std::string_view KindName(const Node& node);
+
 }  // namespace aotc
 
 #endif  // AOTC_COMPILER_OPS_FUSION_H_

@@ -13,7 +13,7 @@
 namespace aotc {
 namespace {
 
-// By then, padding and dilation are in the windows, and nothing has been fused or split.
+// By then, padding and dilation are in the windows, and there are no fusion nodes or splits.
 constexpr std::string_view kStageAfterStreaming = "combine";
 constexpr std::string_view kStageAfterFusion = "prune";
 
@@ -54,7 +54,7 @@ std::vector<Stage> Stages() {
                                 &kFoldInputAffine, &kRespellConvolutions, &kRecognizeFilterBanks}),
       // Each layer now has its final filter, bias and limits.
       {kStageAfterFusion, Stage::kOnce, {&kRemoveDeadChannels}},
-      // Last: branches must be in their final form to be compared.
+      // After the folds: branches must be in their final form to be compared.
       Canonical(kStageAfterStreaming, {&kHoistConverts, &kMulAddToDepthwise, &kCombineParallel}),
       // After that, since a concatenation that several branches read then has one reader.
       Canonical("resize", {&kConvolveBeforeResize, &kPoolFirst, &kRespellConvolutions}),
@@ -67,31 +67,6 @@ std::vector<Stage> Stages() {
       // Last, so that it takes only those which would have a loop to themselves.
       {"fuse-activations", Stage::kOnce, {&kFuseActivation}},
   };
-}
-
-absl::Status CheckPassNames(const PipelineOptions& options) {
-  std::map<std::string_view, PassKind> kinds;
-  std::vector<std::string> known;
-  for (const PassInfo& pass : ListPasses()) {
-    kinds[pass.name] = pass.kind;
-    known.emplace_back(pass.name);
-  }
-  for (const std::set<std::string>* names : {&options.disabled, &options.enabled}) {
-    for (const std::string& name : *names) {
-      if (kinds.contains(name)) continue;
-      return Invalid("there is no pass ", Quoted(name), "; `aotc list passes` shows them all.",
-                     Suggest(name, known));
-    }
-  }
-  for (const std::string& name : options.disabled) {
-    if (kinds[name] == PassKind::kRequired) {
-      return Invalid("pass ", name, " cannot be disabled: the code generator relies on it");
-    }
-    if (options.enabled.contains(name)) {
-      return Invalid("pass ", name, " is both enabled and disabled");
-    }
-  }
-  return absl::OkStatus();
 }
 
 bool IsOn(const Pass& pass, const PipelineOptions& options) {
@@ -128,6 +103,31 @@ absl::Status RunPipeline(Graph& graph, const PipelineOptions& options, std::vect
 }
 
 }  // namespace
+
+absl::Status CheckPassNames(const PipelineOptions& options) {
+  std::map<std::string_view, PassKind> kinds;
+  std::vector<std::string> known;
+  for (const PassInfo& pass : ListPasses()) {
+    kinds[pass.name] = pass.kind;
+    known.emplace_back(pass.name);
+  }
+  for (const std::set<std::string>* names : {&options.disabled, &options.enabled}) {
+    for (const std::string& name : *names) {
+      if (kinds.contains(name)) continue;
+      return Invalid("there is no pass ", Quoted(name), "; `aotc list passes` shows them all.",
+                     Suggest(name, known));
+    }
+  }
+  for (const std::string& name : options.disabled) {
+    if (kinds[name] == PassKind::kRequired) {
+      return Invalid("pass ", name, " cannot be disabled: the code generator relies on it");
+    }
+    if (options.enabled.contains(name)) {
+      return Invalid("pass ", name, " is both enabled and disabled");
+    }
+  }
+  return absl::OkStatus();
+}
 
 std::string_view Name(PassKind kind) {
   static constexpr std::string_view kNames[] = {"required", "default", "opt-in"};

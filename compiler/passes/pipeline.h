@@ -81,6 +81,9 @@ absl::Status FuseFloatLayers(Graph& graph);
 // In the order in which they first run.
 std::vector<PassInfo> ListPasses();
 
+// Refuses unknown passes, and those that cannot be disabled.
+absl::Status CheckPassNames(const PipelineOptions& options);
+
 }  // namespace aotc
 
 #endif  // AOTC_COMPILER_PASSES_PIPELINE_H_

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "compiler/ir/status.h"
+#include "compiler/ops/common/values.h"
 #include "compiler/ops/elementwise.h"
 #include "compiler/passes/framework/nested.h"
 #include "compiler/quantize/channels.h"
@@ -178,11 +179,8 @@ absl::StatusOr<NoiseByNode> NoiseMeter::Measure(const std::vector<TensorRecipe>&
       SetRoundedWeights(*node, *recipe_of(*node->input().node), *recipe_of(*node), rounded);
     }
   }
-  for (const Node* node : embeddings) {
-    Tensor table(node->input().type());
-    Convert{}.Evaluate({QuantizeEmbedding(*node)}, table);
-    rounded.SetTable(*node, table);
-  }
+  for (const Node* node : embeddings)
+    rounded.SetTable(*node, ResultOf(Convert{}, {QuantizeEmbedding(*node)}));
   NoiseByNode all;
   const auto job = [&](int64_t, InputTensors inputs,
                        std::map<int, State>& states) -> absl::StatusOr<std::function<void()>> {

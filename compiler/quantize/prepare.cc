@@ -6,6 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_replace.h"
 #include "compiler/ir/boundary.h"
+#include "compiler/ir/names.h"
 #include "compiler/ir/status.h"
 #include "compiler/passes/framework/match.h"
 #include "compiler/passes/framework/nested.h"
@@ -18,9 +19,7 @@ absl::Status WidenFilters(Graph& graph) {
   AOTC_RETURN_IF_ERROR(EditNestedGraphs(graph, WidenFilters));
   for (Node& node : graph.nodes()) {
     if (!HasConstantFilter(&node) || !IsDynamicRange(&node)) continue;
-    const Tensor& filter = *node.input(1).constant();
-    Tensor wide(TensorType{{}, filter.shape()});
-    Convert{}.Evaluate({filter}, wide);
+    const Tensor wide = ResultOf(Convert{}, {*node.input(1).constant()});
     AOTC_ASSIGN_OR_RETURN(
         const Node* widened,
         graph.Add(node.op(), {node.input(), graph.AddConstant(wide, &node), node.input(2)},
@@ -49,8 +48,7 @@ absl::Status AddMarkers(Graph& graph) {
 
 std::string Stem(const Node& node) {
   constexpr size_t kMostBytes = 120;
-  // Converters join the names of the ops that they fuse.
-  const std::string name = node.name().substr(0, std::min(node.name().find(';'), kMostBytes));
+  const std::string name(FirstName(node.name()).substr(0, kMostBytes));
   return absl::StrCat(
       (IsMarker(node) ? *node.input().node : node).op().name(), ":",
       absl::StrReplaceAll(absl::CEscape(name), {{" ", "\\040"}, {"#", "\\043"}, {"~", "\\176"}}));

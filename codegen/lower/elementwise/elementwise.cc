@@ -1,6 +1,5 @@
 #include "compiler/ops/elementwise.h"
 
-#include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
@@ -15,6 +14,7 @@
 #include "codegen/lower/ops.h"
 #include "codegen/program/literals.h"
 #include "compiler/ir/status.h"
+#include "compiler/ops/common/values.h"
 #include "compiler/ops/fusion.h"
 #include "compiler/ops/int4.h"
 
@@ -118,15 +118,6 @@ void AddLookup(const Node& node, std::string_view entries, Lowering& lowering) {
   layer.cycles *= 4;
 }
 
-// What an op on 8-bit values makes of each byte.
-Tensor TableOf(const Node& node) {
-  Tensor bytes(node.input().type().WithShape({256}));
-  std::iota(bytes.mutable_data<uint8_t>().begin(), bytes.mutable_data<uint8_t>().end(), 0);
-  std::vector<Tensor> table = {Tensor(node.type().WithShape({256}))};
-  node.op().Evaluate({bytes}, absl::MakeSpan(table));
-  return table[0];
-}
-
 void AddInt8Convert(const Node& node, const ResultSpec& spec, Lowering& lowering) {
   const ElementType& from = node.input().type().element;
   const ElementType& to = node.type().element;
@@ -138,7 +129,8 @@ void AddInt8Convert(const Node& node, const ResultSpec& spec, Lowering& lowering
   const bool looks_up = lowering.target().MayLackFpu()
                             ? node.type().elements() >= kFewestForTable
                             : lowering.target().Has(kAarch64) && (!place || place->run() >= 64);
-  if (rescales && looks_up) return AddLookup(node, TableOf(node).bytes(), lowering);
+  if (rescales && looks_up)
+    return AddLookup(node, ResultOf(node.op(), {EveryByte(from)}).bytes(), lowering);
   AddUnary(node, rescales ? "requantize_i8" : "clamp_i8", kArithmeticHeader,
            {Runtime("Int8Convert", {{"rescales", rescales}}),
             Fields({{"input_flip", flip(from)},

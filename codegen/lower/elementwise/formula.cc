@@ -58,9 +58,7 @@ class FormulaBuilder : FormulaOperands {
   Expr Expand(const Node& node) {
     std::vector<Expr> inputs;
     for (const Value input : node.inputs()) inputs.push_back(ExprOf(input));
-    const Unary* unary = node.As<Unary>();
-    const Binary* binary = node.As<Binary>();
-    names_.push_back(unary ? Name(unary->kind) : binary ? Name(binary->kind) : node.op().name());
+    names_.push_back(KindName(node));
 
     const Quantization& quantization = node.input().type().element.quantization;
     if (quantization.per_channel()) {
@@ -117,7 +115,8 @@ class FormulaBuilder : FormulaOperands {
 
 // An operand that repeats cuts the loop into runs, which may be as short as a pixel. Where they are
 // a few vectors or less, it is quicker to lay the operand out in a larger shape first.
-Shape ShapeForLongRuns(const View& view, const Shape& shape, const Target& target) {
+Shape ShapeForLongRuns(const View& view, const Shape& shape, const Lowering& lowering) {
+  const Target& target = lowering.target();
   constexpr int64_t kMostRowBytes = 16384;
   constexpr int64_t kFewestRows = 8;
   std::vector<View> merged = {view.BroadcastTo(shape), View::Dense(-1, view.dtype, shape)};
@@ -137,7 +136,7 @@ Shape ShapeForLongRuns(const View& view, const Shape& shape, const Target& targe
       return row;
   }
   const bool in_full =
-      run_bytes < vector_bytes && !target.MayLackFpu() && ElementCount(shape) >= kManyElements;
+      run_bytes < vector_bytes && lowering.may_spend_ram() && ElementCount(shape) >= kManyElements;
   return in_full ? shape : view.shape;
 }
 
@@ -174,7 +173,7 @@ View BroadcastOperand(Value value, const Shape& shape, Lowering& lowering) {
   View view = lowering.Read(value);
   if (InnerStep(view) != 0) view = lowering.Read(value, Layout::kRuns);
   if (view.dense() && view.shape != shape && lowering.may_grow()) {
-    if (const Shape wider = ShapeForLongRuns(view, shape, lowering.target()); wider != view.shape) {
+    if (const Shape wider = ShapeForLongRuns(view, shape, lowering); wider != view.shape) {
       const View copy = lowering.Temporary(view.dtype, wider);
       Copy(view.BroadcastTo(wider), copy, lowering);
       view = copy;

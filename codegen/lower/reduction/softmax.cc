@@ -7,6 +7,7 @@
 #include "codegen/lower/ops.h"
 #include "codegen/lower/reduction/reduction.h"
 #include "codegen/program/literals.h"
+#include "compiler/ops/common/values.h"
 #include "compiler/ops/numerics/fixed_point.h"
 #include "compiler/ops/numerics/fixed_point_reductions.h"
 #include "compiler/ops/numerics/int16_math.h"
@@ -61,8 +62,7 @@ void AddTwoClassSoftmax(const Node& node, Call call, Lowering& lowering) {
     logits.SetInteger(2 * (kFarthest + rise), INT8_MIN + std::max<int64_t>(rise, 0));
     logits.SetInteger(2 * (kFarthest + rise) + 1, INT8_MIN + std::max<int64_t>(-rise, 0));
   }
-  Tensor pairs(node.type().WithShape(logits.shape()));
-  node.As<Softmax>()->Evaluate({logits}, pairs);
+  const Tensor pairs = ResultOf(node.op(), {logits});
   call.function = Runtime("Int8SoftmaxOfPairs");
   call.params_type = "int32_t";
   call.params = kFarthest;

@@ -11,6 +11,7 @@
 #include "compiler/driver/execute/program.h"
 #include "compiler/driver/execute/timing.h"
 #include "compiler/driver/io/console.h"
+#include "compiler/driver/summary.h"
 #include "nlohmann/json.hpp"
 
 namespace aotc {

@@ -12,15 +12,15 @@
 #include "compiler/driver/execute/harness_glue.h"
 #include "compiler/driver/execute/program.h"
 #include "compiler/driver/execute/random_samples.h"
+#include "compiler/driver/execute/reference.h"
 #include "compiler/driver/io/console.h"
+#include "compiler/driver/summary.h"
 #include "compiler/import/graphdef/importer.h"
 #include "compiler/import/onnx/importer.h"
 #include "compiler/import/tflite/tflite_importer.h"
 
 namespace aotc {
 namespace {
-
-using Rows = std::vector<std::vector<std::string>>;
 
 std::string FullPath(const fs::path& path) {
   std::error_code error;

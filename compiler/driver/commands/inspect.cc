@@ -6,12 +6,11 @@
 #include "compiler/driver/compilation.h"
 #include "compiler/driver/io/console.h"
 #include "compiler/driver/refusals.h"
+#include "compiler/driver/summary.h"
 #include "compiler/import/advice.h"
 
 namespace aotc {
 namespace {
-
-using Rows = std::vector<std::vector<std::string>>;
 
 // Names come last, since some are very long.
 std::string DescribeTensors(const Listing& listing) {

@@ -8,16 +8,16 @@
 #include "compiler/driver/compilation.h"
 #include "compiler/driver/io/console.h"
 #include "compiler/driver/io/model_file.h"
+#include "compiler/driver/summary.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ir/names.h"
+#include "compiler/ops/fusion.h"
 #include "compiler/passes/framework/match.h"
 #include "compiler/passes/framework/nested.h"
 #include "compiler/quantize/prepare.h"
 
 namespace aotc {
 namespace {
-
-using Rows = std::vector<std::vector<std::string>>;
 
 // A graph from what the user's files hold to the float model's inputs.
 absl::StatusOr<Graph> InputStage(const Graph& model, const PixelOptions& pixels) {
@@ -80,20 +80,12 @@ std::string DescribeFloats(const Graph& optimized) {
       names["state"].push_back(node->As<ReadState>()->variable);
     } else if (computes &&
                std::ranges::any_of(node->inputs(), [](Value x) { return IsFloat(x); })) {
-      const std::string_view op = node->As<Unary>()    ? Name(node->As<Unary>()->kind)
-                                  : node->As<Binary>() ? Name(node->As<Binary>()->kind)
-                                                       : node->op().name();
-      names[std::string(op)].push_back(node->name().substr(0, node->name().find(';')));
+      names[std::string(KindName(*node))].emplace_back(FirstName(node->name()));
     }
   }
   Rows rows;
-  for (const auto& [op, all] : names) {
-    std::string list;
-    for (size_t i = 0; i < std::min(all.size(), kMostNames); ++i)
-      absl::StrAppend(&list, i == 0 ? "" : ", ", Quoted(all[i]));
-    rows.push_back(
-        {absl::StrCat(all.size(), " ", op), all.size() > kMostNames ? list + ", ..." : list});
-  }
+  for (const auto& [op, all] : names)
+    rows.push_back({absl::StrCat(all.size(), " ", op), FirstFewQuoted(all, kMostNames)});
   return rows.empty() ? "No layer computes in float\n" : "These stay float\n" + Table(rows, 2);
 }
 

@@ -6,6 +6,7 @@
 #include "compiler/driver/compilation.h"
 #include "compiler/driver/execute/program.h"
 #include "compiler/driver/execute/random_samples.h"
+#include "compiler/driver/execute/reference.h"
 #include "compiler/driver/execute/window_judge.h"
 #include "compiler/driver/io/console.h"
 #include "compiler/ir/boundary.h"

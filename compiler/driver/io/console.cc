@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "compiler/driver/io/os.h"
+#include "compiler/ir/names.h"
 
 namespace aotc {
 namespace {
@@ -53,7 +54,14 @@ std::string PrintableLines(std::string_view text) {
                        [](std::string* out, std::string_view line) { *out += Printable(line); });
 }
 
-std::string Table(const std::vector<std::vector<std::string>>& rows, int indent) {
+std::string FirstFewQuoted(const std::vector<std::string>& names, size_t most) {
+  std::vector<std::string> shown;
+  for (size_t i = 0; i < std::min(names.size(), most + 1); ++i)
+    shown.push_back(i < most ? Quoted(names[i]) : "...");
+  return absl::StrJoin(shown, ", ");
+}
+
+std::string Table(const Rows& rows, int indent) {
   constexpr size_t kMaxPaddedWidth = 60;  // One long name should not push every row aside.
   std::vector<size_t> widths;
   for (const std::vector<std::string>& row : rows) {

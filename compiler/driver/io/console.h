@@ -16,8 +16,13 @@ std::string ByteCount(int64_t bytes);    // 1,505,280 bytes (1.44 MiB)
 std::string Printable(std::string_view text);
 std::string PrintableLines(std::string_view text);  // Keeps line breaks.
 
+// With commas between, and "..." for any more.
+std::string FirstFewQuoted(const std::vector<std::string>& names, size_t most);
+
+using Rows = std::vector<std::vector<std::string>>;
+
 // Left-aligned columns, each line indented by `indent`.
-std::string Table(const std::vector<std::vector<std::string>>& rows, int indent = 0);
+std::string Table(const Rows& rows, int indent = 0);
 
 // Says what is going on for as long as it lives, if standard error is a terminal.
 class Progress {

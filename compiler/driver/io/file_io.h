@@ -14,7 +14,7 @@ namespace aotc {
 
 namespace fs = std::filesystem;
 
-// Refuses a file of more than 2 GiB, which is past what any model format can hold.
+// Refuses a file of more than 2 GiB.
 absl::StatusOr<std::string> ReadFile(const fs::path& path);
 
 absl::StatusOr<std::string> ReadFilePart(const fs::path& path, int64_t offset, int64_t size);

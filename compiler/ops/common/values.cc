@@ -2,20 +2,34 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "compiler/ir/half.h"
+#include "compiler/ir/status.h"
 #include "compiler/ops/movement.h"
 
 namespace aotc {
-namespace {
 
-Tensor Moved(const Op& op, const Tensor& tensor) {
-  Tensor out(op.Infer({tensor.type()})->front());
-  op.Evaluate({tensor}, {&out, 1});
-  return out;
+absl::StatusOr<std::vector<Tensor>> Compute(const Op& op, const std::vector<Tensor>& inputs) {
+  std::vector<TensorType> input_types;
+  input_types.reserve(inputs.size());
+  for (const Tensor& input : inputs) input_types.push_back(input.type());
+  AOTC_ASSIGN_OR_RETURN(const std::vector<TensorType> types, op.Infer(input_types));
+  std::vector<Tensor> results(types.begin(), types.end());
+  op.Evaluate(inputs, absl::MakeSpan(results));
+  return results;
 }
 
-}  // namespace
+Tensor ResultOf(const Op& op, const std::vector<Tensor>& inputs) {
+  return Compute(op, inputs)->front();
+}
+
+Tensor EveryByte(const ElementType& element) {
+  Tensor bytes(TensorType{element, {256}});
+  const absl::Span<uint8_t> data = bytes.mutable_data<uint8_t>();
+  std::iota(data.begin(), data.end(), 0);
+  return bytes;
+}
 
 std::vector<float> CenteredValues(const Tensor& tensor) {
   const double zero_point = tensor.type().element.zero_point();
@@ -79,11 +93,11 @@ void StoreReals(absl::Span<const float> reals, const ResultSpec& limits, Tensor&
 
 Tensor Transposed(const Tensor& tensor, const std::vector<int64_t>& permutation) {
   if (std::is_sorted(permutation.begin(), permutation.end())) return tensor;
-  return Moved(Transpose{permutation}, tensor);
+  return ResultOf(Transpose{permutation}, {tensor});
 }
 
 Tensor Broadcasted(const Tensor& tensor, const Shape& shape) {
-  return tensor.shape() == shape ? tensor : Moved(Broadcast{shape}, tensor);
+  return tensor.shape() == shape ? tensor : ResultOf(Broadcast{shape}, {tensor});
 }
 
 }  // namespace aotc

@@ -6,10 +6,18 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "compiler/ir/op.h"
 #include "compiler/ir/tensor.h"
 #include "compiler/ops/numerics/quantized_math.h"
 
 namespace aotc {
+
+// Runs one op on constants. ResultOf is for operands that it is known to take.
+absl::StatusOr<std::vector<Tensor>> Compute(const Op& op, const std::vector<Tensor>& inputs);
+Tensor ResultOf(const Op& op, const std::vector<Tensor>& inputs);
+
+// Each value of an 8-bit type, in the order of a Lookup's table.
+Tensor EveryByte(const ElementType& element);
 
 // Stored values less the zero point. Exact for f32 and for 8- and 16-bit integers.
 std::vector<float> CenteredValues(const Tensor& tensor);

@@ -197,7 +197,7 @@ Outcome RecognizePrelu(Node* node, Rewriter& rewriter) {
         return rewriter.Decline("positive values do not pass unchanged");
       }
       const Tensor below = *Probe(node->result(), x, Tensor::Of(scalar, {-1}), IsHomogeneous);
-      const Tensor slopes = Compute(Unary{UnaryKind::kNeg}, {below})->front();
+      const Tensor slopes = ResultOf(Unary{UnaryKind::kNeg}, {below});
       if (!SlopesHoldFarOut(slopes, node->result(), x, scalar)) {
         return rewriter.Decline("a slope would overflow or underflow");
       }

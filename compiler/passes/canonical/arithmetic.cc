@@ -60,7 +60,7 @@ Outcome SimplifyArithmetic(Node* node, Rewriter& rewriter) {
                         kind == BinaryKind::kMin || kind == BinaryKind::kMax;
   if (commutes && a.constant() != nullptr && b.constant() == nullptr) return respell(kind, b, a);
   if (kind == BinaryKind::kSub && b.constant() != nullptr) {
-    const Tensor negated = Compute(Unary{UnaryKind::kNeg}, {*b.constant()})->front();
+    const Tensor negated = ResultOf(Unary{UnaryKind::kNeg}, {*b.constant()});
     return respell(BinaryKind::kAdd, a, rewriter.AddConstant(negated));
   }
   const std::optional<float> splat = SplatOf(b);

@@ -133,14 +133,4 @@ Tensor TransposeFilter(const Tensor& filter, const Shape& view,
   return Transposed(stored, permutation).WithType(result);
 }
 
-absl::StatusOr<std::vector<Tensor>> Compute(const Op& op, const std::vector<Tensor>& inputs) {
-  std::vector<TensorType> input_types;
-  input_types.reserve(inputs.size());
-  for (const Tensor& input : inputs) input_types.push_back(input.type());
-  AOTC_ASSIGN_OR_RETURN(const std::vector<TensorType> types, op.Infer(input_types));
-  std::vector<Tensor> results(types.begin(), types.end());
-  op.Evaluate(inputs, absl::MakeSpan(results));
-  return results;
-}
-
 }  // namespace aotc

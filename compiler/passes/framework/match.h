@@ -8,6 +8,7 @@
 
 #include "compiler/ir/graph.h"
 #include "compiler/ops/common/checks.h"
+#include "compiler/ops/common/values.h"
 #include "compiler/ops/convolution.h"
 #include "compiler/ops/elementwise.h"
 #include "compiler/ops/movement.h"
@@ -106,9 +107,6 @@ Op WithWindow(const Op& op, const Window2D& window);
 // A filter's stored values, seen in shape `view` and transposed, as a tensor of type `result`.
 Tensor TransposeFilter(const Tensor& filter, const Shape& view,
                        const std::vector<int64_t>& permutation, const TensorType& result);
-
-// Runs one op on constants.
-absl::StatusOr<std::vector<Tensor>> Compute(const Op& op, const std::vector<Tensor>& inputs);
 
 }  // namespace aotc
 

@@ -1,6 +1,5 @@
 #include "compiler/passes/framework/probe.h"
 
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -38,13 +37,6 @@ struct Prober {
 };
 
 }  // namespace
-
-Tensor EveryByte(const ElementType& element) {
-  Tensor bytes(TensorType{element, {256}});
-  const absl::Span<uint8_t> data = bytes.mutable_data<uint8_t>();
-  std::iota(data.begin(), data.end(), 0);
-  return bytes;
-}
 
 std::optional<Tensor> Probe(Value result, Value source, const Tensor& sample,
                             bool (*accepts)(const Node*)) {

@@ -14,9 +14,6 @@ namespace aotc {
 std::optional<Tensor> Probe(Value result, Value source, const Tensor& sample,
                             bool (*accepts)(const Node*));
 
-// Each value of an 8-bit type, in the order of a Lookup's table.
-Tensor EveryByte(const ElementType& element);
-
 // The most nodes that a probe runs.
 inline constexpr int kMaxProbeNodes = 48;
 

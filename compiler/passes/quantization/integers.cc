@@ -25,10 +25,6 @@ Value StoredForm(Value real) {
                                                                           : Value();
 }
 
-Tensor Through(const Op& op, const std::vector<Tensor>& operands) {
-  return Compute(op, operands)->front();
-}
-
 // A multiplier near `ratio` with which the op gives `table`, on one side of the zero point.
 std::optional<int64_t> FitMultiplier(IntegerPrelu op, double ratio, const Tensor& table,
                                      int zero_point, bool negative) {
@@ -61,10 +57,10 @@ Outcome PreluInIntegers(Node* node, Rewriter& rewriter) {
   // 255 steps times the steepest must stay below 2^31.
   IntegerPrelu op = {.bits = 22 - std::max(std::ilogb(steepest) + 1, 0), .type = quantize->type};
 
-  const Tensor reals = Through(Convert{{}}, {EveryByte(from)});
+  const Tensor reals = ResultOf(Convert{{}}, {EveryByte(from)});
   const auto fit = [&](float slope, bool negative) {
     const Tensor table =
-        Through(*quantize, {Through(*prelu, {reals, Tensor::Of({{}, {1}}, {slope})})});
+        ResultOf(*quantize, {ResultOf(*prelu, {reals, Tensor::Of({{}, {1}}, {slope})})});
     return FitMultiplier(op, ratio * slope, table, from.zero_point(), negative);
   };
   constexpr std::string_view kNoFit = "no multiplier rounds as the floats do";
@@ -101,12 +97,12 @@ Outcome ExtremeInIntegers(Node* node, Rewriter& rewriter) {
   for (Value& side : sides) {
     if (const Tensor* constant = side.constant()) {
       side = rewriter.AddConstant(
-          Through(*quantize, {*constant}).WithType({{DType::kI8}, side.shape()}));
+          ResultOf(*quantize, {*constant}).WithType({{DType::kI8}, side.shape()}));
       continue;
     }
     side = StoredForm(side);
     const Tensor bytes = EveryByte(side.type().element);
-    const Tensor table = Through(*quantize, {Through(Convert{{}}, {bytes})});
+    const Tensor table = ResultOf(*quantize, {ResultOf(Convert{{}}, {bytes})});
     if (table.bytes() != bytes.bytes()) side = rewriter.Add(Lookup{table}, {side});
     side = Plain(side, rewriter);
   }

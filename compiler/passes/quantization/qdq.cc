@@ -42,7 +42,7 @@ bool IsQuantize(const Node* node) {
 }
 
 Tensor Quantized(double real, const ElementType& type) {
-  return Compute(Convert{type}, {Tensor::Of({}, {real})})->front();
+  return ResultOf(Convert{type}, {Tensor::Of({}, {real})});
 }
 
 // The node's op for operands of this type, if it only moves elements.

@@ -249,7 +249,7 @@ Outcome MoveInEightBits(Node* node, Rewriter& rewriter) {
   Op op = move->op();
   if (const Pad* pad = move->As<Pad>(); pad != nullptr) {
     Pad quantized = *pad;
-    quantized.value = Compute(*quantize, {Tensor::Of({}, {pad->value})})->front().Stored(0);
+    quantized.value = ResultOf(*quantize, {Tensor::Of({}, {pad->value})}).Stored(0);
     op = quantized;
   }
   return rewriter.Replace(node, op, {rewriter.Add(*quantize, {dequantize.result()})});

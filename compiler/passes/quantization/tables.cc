@@ -28,8 +28,7 @@ Outcome NarrowTable(Node* node, Rewriter& rewriter) {
     return rewriter.Replace(gather.result(), rewriter.Reshaped(rows, node->type().shape));
   };
   if (narrow->bits == 16)
-    return finish(
-        rewriter.Converted(rows_of(Compute(Convert{{DType::kF16}}, {table})->front()), {}));
+    return finish(rewriter.Converted(rows_of(ResultOf(Convert{{DType::kF16}}, {table})), {}));
 
   const int64_t rows = table.shape()[0], row = table.size() / rows, blocks = row / narrow->block;
   const bool packs = narrow->bits == 4 && row % 2 == 0;
@@ -43,8 +42,7 @@ Outcome NarrowTable(Node* node, Rewriter& rewriter) {
     steps.SetStored(i / narrow->block, grid.step);
   }
   const TensorType gathered = codes.type().WithShape({indices.shape()[0], blocks, narrow->block});
-  if (packs)
-    codes = Compute(PackInt4{}, {codes})->front().WithType({{DType::kU8}, {rows, row / 2}});
+  if (packs) codes = ResultOf(PackInt4{}, {codes}).WithType({{DType::kU8}, {rows, row / 2}});
   Value x = rows_of(codes);
   if (packs) x = rewriter.Add(UnpackInt4{gathered}, {rewriter.Reshaped(x, {x.type().elements()})});
   x = rewriter.Converted(x, {});

@@ -7,6 +7,7 @@
 #include "compiler/ir/annotations.h"
 #include "compiler/ir/boundary.h"
 #include "compiler/ir/status.h"
+#include "compiler/ops/common/values.h"
 #include "compiler/passes/stream/plan.h"
 
 namespace aotc {
@@ -16,9 +17,7 @@ Tensor FramesOf(const Tensor& tensor, int axis, Range frames) {
   Slice slice = {Shape(tensor.shape().size(), 0), tensor.shape()};
   slice.begin[axis] = frames.begin;
   slice.shape[axis] = frames.size();
-  Tensor part(tensor.type().WithShape(slice.shape));
-  slice.Evaluate({tensor}, part);
-  return part;
+  return ResultOf(slice, {tensor});
 }
 
 class Streamer {
