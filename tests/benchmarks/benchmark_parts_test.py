@@ -11,6 +11,7 @@ from tests.benchmarks import page, timers
 from tests.benchmarks.generated_models import GENERATORS
 from tests.benchmarks.peers import disagreement
 from tests.benchmarks.report import Report, Row
+from tests.benchmarks.traces import Block, rejoined
 from tests.support import litert
 from tests.support.model_file import ModelFile
 from tests.support.network import Network
@@ -101,3 +102,14 @@ def test_a_peer_that_gives_other_results_is_noticed():
     assert disagreement([values, values * np.nan], [values, values], quantized=False)
     scores = np.array([127] + [-128] * 999, np.int8)
     assert disagreement([scores[::-1]], [scores], quantized=True)
+
+
+def test_a_loop_across_the_end_of_a_page_is_priced_whole():
+    add, branch = bytes.fromhex("00040091"), bytes.fromhex("c1ffff54")
+    blocks = [
+        Block(9, 1, 4092, "f", add),
+        Block(10, 2, 4096, "f", add + branch),
+        Block(1, 1, 4104, "f", branch),
+    ]
+    found = {block.address: (block.runs, block.code) for block in rejoined(blocks)}
+    assert found == {4092: (9, 2 * add + branch), 4096: (1, add + branch), 4104: (1, branch)}

@@ -3,7 +3,8 @@
 //   -plugin THIS.so,report=FILE[,stack=on]
 //
 // It writes the bytes of stack written, which take much longer to find. Then comes a line for each
-// block of code: how often it ran, its instructions, its function and its bytes in hex.
+// block of code: how often it ran, its instructions, its address, its function and its bytes in
+// hex.
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
@@ -24,6 +25,7 @@ void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*)(uint64_t, QemuB
 void qemu_plugin_register_vcpu_tb_exec_cb(QemuBlock*, BlockCallback*, int flags, void* data);
 void qemu_plugin_register_vcpu_mem_cb(QemuInstruction*, MemoryCallback*, int flags, int accesses,
                                       void* data);
+uint64_t qemu_plugin_tb_vaddr(const QemuBlock*);
 size_t qemu_plugin_tb_n_insns(const QemuBlock*);
 QemuInstruction* qemu_plugin_tb_get_insn(const QemuBlock*, size_t index);
 const char* qemu_plugin_insn_symbol(const QemuInstruction*);
@@ -43,6 +45,7 @@ constexpr uint64_t kStackAbove = 256;
 struct Block {
   const char* function;  // One pointer for all of a function's blocks.
   size_t instructions;
+  uint64_t address;
   std::vector<uint8_t> code = {};
   uint64_t runs = 0;
 };
@@ -61,7 +64,8 @@ void WriteReport() {
   report << stack_high - stack_low << "\n" << std::setfill('0');
   for (const Block& block : blocks) {
     if (block.runs == 0) continue;
-    report << std::dec << block.runs << " " << block.instructions << " " << block.function << " ";
+    report << std::dec << block.runs << " " << block.instructions << " " << block.address << " "
+           << block.function << " ";
     for (const int byte : block.code) report << std::hex << std::setw(2) << byte;
     report << "\n";
   }
@@ -90,7 +94,8 @@ void OnAccess(unsigned /*cpu*/, uint32_t info, uint64_t address, void* /*data*/)
 void OnTranslation(uint64_t /*id*/, QemuBlock* block) {
   const size_t instructions = qemu_plugin_tb_n_insns(block);
   const char* symbol = qemu_plugin_insn_symbol(qemu_plugin_tb_get_insn(block, 0));
-  Block& record = blocks.emplace_back(Block{symbol != nullptr ? symbol : "?", instructions});
+  Block& record = blocks.emplace_back(
+      Block{symbol != nullptr ? symbol : "?", instructions, qemu_plugin_tb_vaddr(block)});
   qemu_plugin_register_vcpu_tb_exec_cb(block, OnBlock, 0, &record);
   for (size_t i = 0; i < instructions; ++i) {
     QemuInstruction* instruction = qemu_plugin_tb_get_insn(block, i);

@@ -4,7 +4,7 @@ import re
 import subprocess
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tests.benchmarks import timers
@@ -21,6 +21,7 @@ class Block:
 
     runs: int
     length: int
+    address: int
     function: str
     code: bytes
 
@@ -38,10 +39,10 @@ class Trace:
     def read(report: Path) -> "Trace":
         stack, *lines = report.read_text().splitlines()
         blocks = [
-            Block(int(runs), int(length), function, bytes.fromhex(code))
-            for runs, length, function, code in map(str.split, lines)
+            Block(int(runs), int(length), int(address), function, bytes.fromhex(code))
+            for runs, length, address, function, code in map(str.split, lines)
         ]
-        return Trace(sorted(blocks, key=lambda block: -block.instructions), int(stack))
+        return Trace(blocks, int(stack))
 
     @property
     def instructions(self) -> int:
@@ -53,13 +54,36 @@ class Trace:
     def cycles(self, core: str) -> dict[Block, float]:
         """Prices each block as if it looped, with every load from the first-level cache."""
         total, covered, hot = self.instructions, 0, []
-        for block in self.blocks:
+        for block in sorted(rejoined(self.blocks), key=lambda block: -block.instructions):
             if covered >= _PRICED_SHARE * total:
                 break
             hot.append(block)
             covered += block.instructions
         prices = _price(disassemble(hot), core)
         return {b: b.runs * price * total / covered for b, price in zip(hot, prices, strict=True)}
+
+
+def rejoined(blocks: list[Block]) -> list[Block]:
+    """Undoes QEMU's cuts at the ends of pages, so that no price depends on where the code lies."""
+    by_address: dict[int, Block] = {}
+    for block in blocks:
+        earlier = by_address.get(block.address)
+        by_address[block.address] = replace(
+            block, runs=block.runs + (earlier.runs if earlier else 0)
+        )
+    for address in sorted(by_address, reverse=True):
+        head = by_address[address]
+        tail = by_address.get(address + len(head.code))
+        if tail and tail.runs >= head.runs and not _is_branch(head.code[-4:]):
+            length, code = head.length + tail.length, head.code + tail.code
+            by_address[address] = replace(head, length=length, code=code)
+            by_address[tail.address] = replace(tail, runs=tail.runs - head.runs)
+    return [block for block in by_address.values() if block.runs > 0]
+
+
+def _is_branch(instruction: bytes) -> bool:
+    word = int.from_bytes(instruction, "little")
+    return word >> 26 & 7 == 5 and word >> 24 != 0xD5  # System instructions share the group.
 
 
 def build_plugin(folder: Path) -> Path:
