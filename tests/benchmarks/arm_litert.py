@@ -64,7 +64,8 @@ class ArmLiteRt:
 
     def trace(self, model: Path, target: str, plugin: Path) -> Trace:
         """The second run, since the first also allocates."""
-        report = self._cache / f"{hashlib.sha256(model.read_bytes()).hexdigest()[:32]}.{target}"
+        key = hashlib.sha256(model.read_bytes() + plugin.read_bytes()).hexdigest()[:32]
+        report = self._cache / f"{key}.{target}"
         if not report.exists():
             core, partial = CORES[target], Path(f"{report}.part")
             qemu = ["qemu-aarch64", "-L", self._root(target), "-cpu", core.qemu_cpu]
