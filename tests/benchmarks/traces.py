@@ -64,7 +64,7 @@ class Trace:
 
 
 def rejoined(blocks: list[Block]) -> list[Block]:
-    """Undoes QEMU's cuts at the ends of pages, so that no price depends on where the code lies."""
+    """Undoes QEMU's cuts of long blocks and at page ends, whose halves would be priced as loops."""
     by_address: dict[int, Block] = {}
     for block in blocks:
         earlier = by_address.get(block.address)
