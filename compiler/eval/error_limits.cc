@@ -7,7 +7,6 @@
 #include "compiler/eval/evaluator.h"
 #include "compiler/eval/rounding_noise.h"
 #include "compiler/eval/within_limit.h"
-#include "compiler/ir/boundary.h"
 #include "compiler/ir/status.h"
 
 namespace aotc {
@@ -20,11 +19,6 @@ constexpr int kProbes = 16;
 template <typename Visit>
 void WithElements(const Tensor& tensor, Visit visit) {
   WithStorageType(tensor.type().dtype(), [&]<typename T>(T) { visit(tensor.data<T>()); });
-}
-
-bool HasState(const Graph& graph) {
-  return std::any_of(graph.nodes().begin(), graph.nodes().end(),
-                     [](const Node& node) { return node.As<WriteState>() != nullptr; });
 }
 
 }  // namespace

@@ -81,6 +81,12 @@ absl::StatusOr<std::vector<Tensor>> EvaluateNode(const Node& node, InputTensors 
 
 }  // namespace
 
+bool HasState(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const Node& node) {
+    return node.As<ReadState>() || node.As<WriteState>();
+  });
+}
+
 absl::StatusOr<std::vector<Tensor>> Evaluate(const Graph& graph, absl::Span<const Tensor> inputs,
                                              State* state, const NodeObserver& observer,
                                              const NodeRunner& runner) {

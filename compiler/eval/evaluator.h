@@ -15,6 +15,8 @@ namespace aotc {
 // Variables by name. An empty map is the state after a reset.
 using State = std::map<std::string, Tensor>;
 
+bool HasState(const Graph& graph);
+
 // Sees each node's results as they are made.
 using NodeObserver = std::function<void(const Node&, absl::Span<const Tensor>)>;
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -56,6 +57,21 @@ absl::StatusOr<std::map<Port, Shape>> FindInputShapes(const ImportOptions& optio
     }
   }
   return shapes;
+}
+
+// The shape that --input-shape gives, unless the file declares another rank.
+inline absl::StatusOr<Shape> GivenShape(const Shape& given, const std::optional<Shape>& declared) {
+  if (!declared || declared->size() == given.size()) return given;
+  return Invalid("--input-shape gives ", ToString(given), ", but it has rank ", declared->size());
+}
+
+// Sets the batch to 1 where nothing else is open, and then gives a note that says so.
+inline std::optional<std::string> AssumeBatchOfOne(std::string_view input,
+                                                   std::optional<Shape>& shape) {
+  if (!shape || std::ranges::count(*shape, -1) != 1 || shape->front() != -1) return std::nullopt;
+  shape->front() = 1;
+  return absl::StrCat("input ", Quoted(input),
+                      " has an unknown batch size, so aotc uses 1; --input-shape sets another");
 }
 
 }  // namespace aotc

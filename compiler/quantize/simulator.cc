@@ -5,7 +5,6 @@
 #include <future>
 #include <thread>
 
-#include "compiler/ir/boundary.h"
 #include "compiler/ir/status.h"
 #include "compiler/ops/common/values.h"
 #include "compiler/passes/framework/match.h"
@@ -90,10 +89,6 @@ absl::Status Simulator::Run(InputTensors inputs, State& state, Editor edit,
     edit(node, out);
   };
   return Evaluate(graph_, inputs, &state, nullptr, run).status();
-}
-
-bool HasState(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes(), [](const Node& node) { return node.As<ReadState>(); });
 }
 
 absl::Status Sweep(const Graph& graph, const SampleSource& samples, int64_t most,

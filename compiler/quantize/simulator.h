@@ -56,8 +56,6 @@ struct SampleSource {
 using SampleJob = absl::FunctionRef<absl::StatusOr<std::function<void()>>(
     int64_t index, InputTensors inputs, std::map<int, State>& states)>;
 
-bool HasState(const Graph& graph);
-
 // Takes at most `most` samples: the first if the graph has state, and otherwise an even spread.
 absl::Status Sweep(const Graph& graph, const SampleSource& samples, int64_t most,
                    std::string_view activity, SampleJob job);

@@ -173,17 +173,10 @@ class Importer {
   // What the file and the options say of an input's shape.
   absl::StatusOr<PartialShape> InputShape(TensorId tensor) {
     PartialShape shape = DeclaredShape(tensor);
-    if (const auto given = request_.shapes.find(tensor); given != request_.shapes.end()) {
-      if (!shape || shape->size() == given->second.size()) return given->second;
-      return Invalid("--input-shape gives ", ToString(given->second), ", but it has rank ",
-                     shape->size());
-    }
-    if (shape && std::ranges::count(*shape, -1) == 1 && shape->front() == -1 &&
-        !DecodesWav(source_.node(tensor.node))) {
-      shape->front() = 1;
-      Note("input ", Quoted(source_.Name(tensor)),
-           " has an unknown batch size, so aotc uses 1; --input-shape sets another");
-    }
+    if (const auto given = request_.shapes.find(tensor); given != request_.shapes.end())
+      return GivenShape(given->second, shape);
+    if (DecodesWav(source_.node(tensor.node))) return shape;  // Its first axis is time.
+    if (const auto note = AssumeBatchOfOne(source_.Name(tensor), shape)) Note(*note);
     return shape;
   }
 

@@ -141,23 +141,15 @@ class Importer {
 
   absl::StatusOr<std::optional<Shape>> InputShape(const ValueInfo& input) {
     std::optional<Shape> shape = input.shape;
-    if (const auto given = request_.shapes.find(input.name); given != request_.shapes.end()) {
-      if (!shape || shape->size() == given->second.size()) return given->second;
-      return Invalid("--input-shape gives ", ToString(given->second), ", but it has rank ",
-                     shape->size());
-    }
+    if (const auto given = request_.shapes.find(input.name); given != request_.shapes.end())
+      return GivenShape(given->second, shape);
     if (shape && shape->size() > kMaxRank)
       return Invalid("rank ", shape->size(), " is above the limit of ", kMaxRank);
     for (size_t axis = 0; shape && axis < input.symbols.size(); ++axis) {
       const auto known = symbols_.find(input.symbols[axis]);
       if (known != symbols_.end()) (*shape)[axis] = known->second;
     }
-    if (shape && std::ranges::count(*shape, -1) == 1 && shape->front() == -1) {
-      shape->front() = 1;
-      session_.notes.insert(
-          absl::StrCat("input ", Quoted(input.name),
-                       " has an unknown batch size, so aotc uses 1; --input-shape sets another"));
-    }
+    if (const auto note = AssumeBatchOfOne(input.name, shape)) session_.notes.insert(*note);
     return shape;
   }
 
