@@ -1,6 +1,7 @@
 """run, bench and validate, which build the generated code and run it."""
 
 import json
+import os
 import signal
 import subprocess
 import time
@@ -82,6 +83,23 @@ def test_an_interrupt_leaves_nothing_behind():
         process.terminate()
     assert process.returncode == -signal.SIGTERM
     assert not list(Path("temporary").iterdir())
+
+
+def test_a_closed_pipe_leaves_nothing_behind():
+    script("noisy", 'echo a warning >&2; exec c++ "$@"')
+    Path("temporary").mkdir()
+    env = {**os.environ, "CXX": "./noisy", "TMPDIR": "temporary"}
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [AOTC, "validate", DIGITS, *SCALAR]
+    process = subprocess.run(command, env=env, stdout=writer, stderr=writer, check=False)
+    os.close(writer)
+    assert process.returncode == -signal.SIGPIPE
+    assert not list(Path("temporary").iterdir())
+
+
+def test_a_parent_may_ignore_its_children():
+    call("env", "--ignore-signal=CHLD", AOTC, "validate", DIGITS, *SCALAR)
 
 
 def test_bench_json():

@@ -22,7 +22,7 @@ extern char** environ;  // NOLINT(readability-redundant-declaration): only glibc
 namespace aotc::os {
 namespace {
 
-constexpr int kSignals[] = {SIGINT, SIGTERM, SIGHUP};
+constexpr int kSignals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
 volatile std::sig_atomic_t held_signal = 0;
 struct sigaction earlier_actions[std::size(kSignals)];
@@ -31,6 +31,7 @@ struct sigaction earlier_actions[std::size(kSignals)];
 
 std::vector<std::string> Initialize(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then fails a write, as a full disk does.
+  std::signal(SIGCHLD, SIG_DFL);  // If the parent ignored it, no child could be waited for.
   return {argv + 1, argv + argc};
 }
 
@@ -94,7 +95,8 @@ std::optional<fs::path> FindProgram(const std::string& program) {
   const char* path = absl::StrContains(program, '/') ? "" : std::getenv("PATH");
   for (std::string_view folder : absl::StrSplit(path != nullptr ? path : "/usr/bin:/bin", ':')) {
     fs::path file = fs::path(folder) / program;
-    if (access(file.c_str(), X_OK) == 0) return file;
+    std::error_code absent;
+    if (access(file.c_str(), X_OK) == 0 && !fs::is_directory(file, absent)) return file;
   }
   return std::nullopt;
 }

@@ -223,6 +223,7 @@ std::optional<Exit> WaitForAny(const std::vector<Child>& children, std::error_co
   const Handle process(reinterpret_cast<HANDLE>(children[index]));
   DWORD code = 1;
   GetExitCodeProcess(process.get(), &code);
+  // An exception ends a process with an NTSTATUS, whose top bits say warning or error.
   if (code >> 28 == 0x8 || code >> 28 == 0xC) {
     return Exit{children[index], absl::StrCat("was killed: exception 0x", absl::Hex(code))};
   }
