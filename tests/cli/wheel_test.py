@@ -1,8 +1,12 @@
 """The wheel, as pip installs it, gives the command, the CMake package and the module."""
 
+import copy
 import importlib
+import os
 import site
 import sys
+import textwrap
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,13 +18,14 @@ from tests.cli.tools import DIGITS, ROOT, call, cmake_build
 from tests.support import litert
 from tests.support.quantizer import Kind
 
+(WHEEL,) = ROOT.glob("compiler/integration/*.whl")
+PIP = [sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--no-cache-dir"]
+
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prefix")
-    (wheel,) = ROOT.glob("compiler/integration/*.whl")
-    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--no-cache-dir"]
-    call(*pip, "--prefix", folder, wheel)
+    call(*PIP, "--prefix", folder, WHEEL)
     return folder
 
 
@@ -69,6 +74,66 @@ def test_one_run_and_batches(aotc, flags):
         np.testing.assert_allclose(list(pool.map(model, [x] * 50)), [expected] * 50, 1e-4)
 
 
+def test_arguments_of_other_kinds(aotc):
+    models.identity((1, 3))
+    (entry,) = (entry for entry in os.scandir() if entry.name == "identity.tflite")
+    report = aotc.compile(entry, "out", input_shape={"x": np.array([1, 3])})
+    assert report["inputs"][0]["shape"] == [1, 3]
+    aotc.compile(entry, "both", target=["aarch64", "cortex-a76"])
+    assert "identity_target" in Path("both/identity.h").read_text()
+    Path("extra.c").write_text("int extra;")
+    assert aotc.load(entry, link="extra.c")([[1, 2, 2**24 + 1]]).tolist() == [1, 2, 2**24]
+    with pytest.raises(TypeError, match="path, not its bytes"):
+        aotc.load(Path(entry).read_bytes())
+
+
+def test_either_byte_order_fits_a_quantized_input(aotc):
+    model = aotc.load(models.identity((1, 3), np.int16, scale=0.5))
+    assert model(np.array([[1, 2, 300]], ">i2")).tolist() == [1, 2, 300]
+
+
+def test_the_module_finds_its_binary_in_a_target_folder():
+    call(*PIP, "--target", "target", WHEEL)
+    script = f"import sys; sys.path[:0] = ['target']; import aotc; aotc.compile('{DIGITS}', 'out')"
+    call(sys.executable, "-c", script)
+    assert Path("out/digits.h").exists()
+
+
+def test_a_model_gives_back_its_library_and_threads(aotc):
+    maps, tasks = Path("/proc/self/maps"), Path("/proc/self/task")
+    earlier = set(tasks.iterdir())
+    model = aotc.load(DIGITS, name="freed", threads=3)
+    model(np.zeros(model.inputs[0].shape))
+    workers = set(tasks.iterdir()) - earlier
+    assert ("libfreed.so" in maps.read_text(), len(workers)) == (True, 2)
+    with pytest.raises(TypeError, match=r"call aotc\.load again"):
+        copy.copy(model)
+    del model
+    assert "libfreed.so" not in maps.read_text()
+    # The kernel lists a joined thread for a moment longer.
+    deadline = time.monotonic() + 30
+    while any(map(Path.exists, workers)):
+        assert time.monotonic() < deadline
+
+
+def test_the_child_of_a_fork_runs_the_model_and_exits(aotc):
+    script = f"""
+        import os, signal, sys, threading
+        sys.path[:0] = ["{Path(aotc.__file__).parents[1]}"]
+        import aotc, numpy as np
+        model = aotc.load("{DIGITS}", threads=3)
+        x = np.ones((200, *model.inputs[0].shape), np.int8)
+        expected = model(x)
+        threading.Thread(target=lambda: [model(x) for _ in range(50)]).start()
+        for _ in range(5):
+            if os.fork() == 0:
+                signal.alarm(60)
+                sys.exit(0 if (model(x) == expected).all() else 1)
+            assert os.wait()[1] == 0
+    """
+    call(sys.executable, "-c", textwrap.dedent(script))
+
+
 def test_each_load_keeps_its_own_state(aotc):
     first, second = (aotc.load(models.accumulator((2,))) for _ in range(2))
     assert first([[1, 2], [3, 4]]).tolist() == [[1, 2], [4, 6]]
@@ -81,8 +146,10 @@ def test_each_load_keeps_its_own_state(aotc):
 def test_floats_are_quantized_and_wrong_inputs_refused(aotc):
     model = aotc.load(models.identity((1, 3), np.int8, scale=0.5))
     assert (model.inputs[0].scale, model.outputs[0].zero_point) == (0.5, 3)
-    assert model([[1.0, -1.25, 900]]).tolist() == [5, 1, 127]
-    with pytest.raises(TypeError, match="takes int8, not these uint8"):
+    with pytest.warns(match="saturate 'x', which holds -65.5 to 62") as caught:
+        assert model([[1.0, -1.25, 900]]).tolist() == [5, 1, 127]
+    assert caught[0].filename == __file__
+    with pytest.raises(TypeError, match=r"takes int8 \(or floats to quantize\), not these uint8"):
         model(np.ones((1, 3), np.uint8))
     with pytest.raises(ValueError, match="NaN"):
         model([[np.nan, 0, 0]])

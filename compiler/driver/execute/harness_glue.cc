@@ -6,6 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/substitute.h"
 #include "compiler/driver/io/console.h"
 
 namespace aotc {
@@ -33,10 +34,10 @@ constexpr size_t kInputBytes[] = {@input_bytes@0};
 constexpr size_t kOutputBytes[] = {@output_bytes@0};
 constexpr Values kOutputValues[] = {@output_values@{}};
 constexpr Layer kLayerTable[] = {@layers@{}};
+@pool@
 inline void Reset([[maybe_unused]] void* state) { @reset@ }
 inline aotc_status Run(void* arena, [[maybe_unused]] void* state,
                        [[maybe_unused]] void* const* inputs, [[maybe_unused]] void* const* outputs) {
-  @pool@
   @before@
   const aotc_status status = @entry@(arena, kArenaBytes@arguments@);
   @after@
@@ -44,6 +45,15 @@ inline aotc_status Run(void* arena, [[maybe_unused]] void* state,
 }
 }
 )";
+
+constexpr char kNoPool[] = "inline void ForgetThreads() {}";
+constexpr char kPool[] = R"(inline std::unique_ptr<aotc::rt::SpinPool> pool;
+inline const aotc_threads* Threads() {
+  if (!pool) pool = std::make_unique<aotc::rt::SpinPool>($0);
+  return pool->threads();
+}
+// For the child of a fork, which has none of the pool's threads to wake or to join.
+inline void ForgetThreads() { static_cast<void>(pool.release()); })";
 
 bool UsesThreads(const CodegenOptions& options) {
   return options.threads > 1 && !options.target->platform.bare_metal();
@@ -108,7 +118,7 @@ std::string ModelHeader(const GeneratedModel& model, const CodegenOptions& optio
   const bool threaded = UsesThreads(options);
   const PortCode ports = PassPorts(model);
   std::string arguments = (stateful ? ", state" : "") + ports.arguments;
-  if (threaded) arguments += ", pool.threads()";
+  if (threaded) arguments += ", Threads()";
 
   std::string layers;
   for (const LayerReport& layer : model.layers) {
@@ -119,9 +129,8 @@ std::string ModelHeader(const GeneratedModel& model, const CodegenOptions& optio
       kModelHeader,
       {{"@name@", options.name},
        {"@NAME@", absl::AsciiStrToUpper(options.name)},
-       {"@pool_header@", threaded ? "#include \"../runtime/spin_pool.h\"" : ""},
-       {"@pool@",
-        threaded ? absl::StrCat("static aotc::rt::SpinPool pool(", options.threads, ");") : ""},
+       {"@pool_header@", threaded ? "#include <memory>\n#include \"../runtime/spin_pool.h\"" : ""},
+       {"@pool@", threaded ? absl::Substitute(kPool, options.threads) : kNoPool},
        {"@runs@", absl::StrCat(runs)},
        {"@inputs@", absl::StrCat(model.inputs.size())},
        {"@outputs@", absl::StrCat(model.outputs.size())},

@@ -57,8 +57,9 @@ namespace aotc_harness {
   exit(1);
 }
 
+constexpr size_t kCacheLine = 64;
+
 inline void* AllocateOnHeap(size_t bytes, size_t /*alignment*/) {
-  constexpr size_t kCacheLine = 64;
   auto* block = static_cast<unsigned char*>(malloc(bytes + kCacheLine));
   if (block == nullptr) Fail("the device has too little RAM for the model's buffers");
   return block + (-reinterpret_cast<uintptr_t>(block) % kCacheLine);

@@ -1,16 +1,20 @@
 """A compiled model in this process."""
 
 import ctypes
+import os
+import sys
 import tempfile
+import warnings
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._command import Error, StrPath, compile
+from ._command import Error, StrPath, generate
 
 
 @dataclass(frozen=True)
@@ -23,29 +27,47 @@ class Port:
     scale: float | None
     zero_point: int
 
-    def stored(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Converts to the port's type. Floats are quantized, and integers must fit."""
-        if self.scale is not None and values.dtype.kind == "f":
-            if np.isnan(values).any():
-                raise ValueError(f"input {self.name!r} cannot quantize NaN")
-            steps = np.rint(values.astype(np.float32) * (1 / np.float32(self.scale)))
-            limits = np.iinfo(self.dtype)
-            return np.asarray(np.clip(steps + self.zero_point, limits.min, limits.max), self.dtype)
-        converted = values.astype(self.dtype)
-        inexact = values.dtype.kind == self.dtype.kind and self.dtype.kind in "fc"
-        if not inexact and (self.scale is not None or not np.array_equal(converted, values)):
-            raise TypeError(f"input {self.name!r} takes {self.dtype}, not these {values.dtype}")
-        return converted
 
-    def runs_in(self, shape: tuple[int, ...]) -> tuple[int, bool]:
-        """How many runs an array holds, and whether they replace the port's leading 1."""
-        if shape and shape[1:] == self.shape:
-            return shape[0], False
-        if shape and (1, *shape[1:]) == self.shape:
-            return shape[0], True
-        if (1, *shape) == self.shape:
-            return 1, True
-        raise ValueError(f"input {self.name!r} takes {self.shape} or a batch of it, not {shape}")
+def _quantize(port: Port, scale: float, values: NDArray[Any]) -> NDArray[Any]:
+    if np.isnan(values).any():
+        raise ValueError(f"input {port.name!r} cannot quantize NaN")
+    steps = np.rint(values.astype(np.float32) * (1 / np.float32(scale))) + port.zero_point
+    limits = np.iinfo(port.dtype)
+    stored = np.clip(steps, limits.min, limits.max)
+    if (abs(steps - stored) > 1).any():  # A port for 0 to 1 may end a step short of 1.
+        low, high = ((end - port.zero_point) * scale for end in (limits.min, limits.max))
+        warnings.warn(
+            f"values saturate {port.name!r}, which holds {low:.3g} to {high:.3g}; "
+            "check that they are scaled as the model wants",
+            stacklevel=4,
+        )
+    return np.asarray(stored, port.dtype)
+
+
+def _convert(port: Port, values: NDArray[Any]) -> NDArray[Any]:
+    """Floats are quantized or rounded. Anything else must keep its value."""
+    if values.dtype.newbyteorder("=") == port.dtype:
+        return values.astype(port.dtype)
+    if port.scale is None:
+        converted = values.astype(port.dtype)
+        may_round = port.dtype.kind in "fc" and np.can_cast(values.dtype, port.dtype, "same_kind")
+        if may_round or np.array_equal(converted, values):
+            return converted
+    elif values.dtype.kind == "f":
+        return _quantize(port, port.scale, values)
+    floats = "" if port.scale is None else " (or floats to quantize)"
+    raise TypeError(f"input {port.name!r} takes {port.dtype}{floats}, not these {values.dtype}")
+
+
+def _runs_in(port: Port, shape: tuple[int, ...]) -> tuple[int, bool]:
+    """How many runs an array holds, and whether they replace the port's leading 1."""
+    if shape and shape[1:] == port.shape:
+        return shape[0], False
+    if shape and (1, *shape[1:]) == port.shape:
+        return shape[0], True
+    if (1, *shape) == port.shape:
+        return 1, True
+    raise ValueError(f"input {port.name!r} takes {port.shape} or a batch of it, not {shape}")
 
 
 def _port(entry: dict[str, Any]) -> Port:
@@ -72,6 +94,9 @@ class Model:
             raise Error(
                 f"this machine cannot load the code for {report['target']} ({error})"
             ) from None
+        handle = ctypes.c_void_p(self._library._handle)
+        # At exit, another thread may still be in a call.
+        weakref.finalize(self, ctypes.CDLL(None).dlclose, handle).atexit = False
         if not self._library.aotc_python_can_run():
             raise Error(f"this CPU cannot run code for {report['target']}; leave out `target`")
         self._run = self._library.aotc_python_run
@@ -79,19 +104,23 @@ class Model:
         self._run.restype = ctypes.c_char_p
         self.reset()
 
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a copy of a Model would share its state; call aotc.load again")
+
     def reset(self) -> None:
         """Starts a new sequence."""
         self._library.aotc_python_reset()
 
     def __call__(self, *inputs: ArrayLike) -> Any:
         if len(inputs) != len(self.inputs):
-            raise TypeError(f"the model takes {len(self.inputs)} inputs, not {len(inputs)}")
+            names = [port.name for port in self.inputs]
+            raise TypeError(f"the model takes {len(names)} inputs, not {len(inputs)}: {names}")
         arrays: list[NDArray[Any]] = []
         batched = False
         for i, port in enumerate(self.inputs):
             array = np.asarray(inputs[i], None, "C")
             if array.dtype != port.dtype:
-                array = port.stored(array)
+                array = _convert(port, array)
             if array.shape != port.shape:
                 batched = True
             arrays.append(array)
@@ -99,25 +128,29 @@ class Model:
         for port in self.outputs:
             shape = port.shape
             if batched:
-                shape = (runs, *shape[in_batch_axis and shape[:1] == (1,) :])
+                replaces_batch = in_batch_axis and shape[:1] == (1,)
+                shape = (runs, *shape[1:]) if replaces_batch else (runs, *shape)
             arrays.append(np.empty(shape, port.dtype))
         if failure := self._run(arrays, runs):
             raise Error(failure.decode())
         return arrays[-1] if len(self.outputs) == 1 else tuple(arrays[len(inputs) :])
 
     def _runs(self, arrays: list[NDArray[Any]]) -> tuple[int, bool]:
-        found = [port.runs_in(x.shape) for x, port in zip(arrays, self.inputs, strict=True)]
+        found = [_runs_in(port, x.shape) for x, port in zip(arrays, self.inputs, strict=True)]
         if len({runs for runs, _ in found}) > 1:
             raise ValueError(f"the inputs hold different numbers of runs: {[n for n, _ in found]}")
         return found[0]
 
 
-def load(model: StrPath, link: Sequence[StrPath] = (), **flags: object) -> Model:
-    """Compiles the model for this machine, which needs a C++ compiler.
+def load(model: StrPath, link: StrPath | Sequence[StrPath] = (), **flags: object) -> Model:
+    """Compiles the model for this machine, which needs Linux and a C++ compiler.
 
     `link` lists the sources or objects that define its custom ops.
     """
-    sources = [Path(__file__).with_name("binding.cc"), *map(Path, link)]
+    if sys.platform != "linux":
+        raise Error("aotc.load needs Linux; `aotc run` runs a model on .npy files anywhere")
+    own = [link] if isinstance(link, str | os.PathLike) else link
+    sources = [Path(__file__).with_name("binding.cc"), *own]
     with tempfile.TemporaryDirectory() as folder:
-        report = compile(model, folder, shared_library=True, link=sources, **flags)
+        report = generate(model, folder, {**flags, "shared_library": True, "link": sources})
         return Model(Path(folder, f"lib{report['name']}.so"), report)

@@ -1,5 +1,7 @@
 // What aotc.load builds into a model's shared library. It declares the few functions of Python's
 // stable ABI that it calls, so that it builds without Python's headers.
+#include <pthread.h>
+
 #include <mutex>
 
 #include "harness/harness.h"
@@ -11,7 +13,7 @@ struct PyBuffer {
   void* data;
   PyObject* owner;
   ptrdiff_t bytes;
-  void* rest[8];
+  void* rest[8];  // Room for the fields of Py_buffer that are not read.
 };
 PyObject* PyList_GetItem(PyObject* list, ptrdiff_t index);
 int PyObject_GetBuffer(PyObject* object, PyBuffer* buffer, int flags);
@@ -26,10 +28,20 @@ using namespace aotc_harness;
 
 constexpr int kPorts = kInputs + kOutputs;
 
-// Each load has its own library. Pages that no run has touched take no memory.
-alignas(64) unsigned char arena[kArenaBytes + 1];
-alignas(64) unsigned char state[kStateBytes + 1];
+// Each load has its own library. Pages that no run has touched take no memory. The spare byte is
+// there because an array cannot be empty.
+alignas(kCacheLine) unsigned char arena[kArenaBytes + 1];
+alignas(kCacheLine) unsigned char state[kStateBytes + 1];
 std::mutex turn;
+
+// A fork waits for its turn, so that the child starts between two calls.
+[[gnu::constructor]] void PrepareForForks() {
+  pthread_atfork([] { turn.lock(); }, [] { turn.unlock(); },
+                 [] {
+                   ForgetThreads();
+                   turn.unlock();
+                 });
+}
 
 // Other Python threads go on meanwhile.
 template <typename Work>
