@@ -5,7 +5,7 @@
 namespace aotc {
 
 // Shared symbols carry it, so two releases must never have the same one.
-inline constexpr char kVersion[] = "0.2.0";
+inline constexpr char kVersion[] = "0.3.0";
 
 }  // namespace aotc
 

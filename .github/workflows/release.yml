@@ -11,6 +11,7 @@ permissions:
 jobs:
   build:
     strategy:
+      fail-fast: false
       matrix:
         system: [linux, aarch64, windows, macos]
     runs-on: ubuntu-latest
@@ -27,6 +28,7 @@ jobs:
   try:
     needs: build
     strategy:
+      fail-fast: false
       matrix:
         runner: [ubuntu-latest, ubuntu-24.04-arm, windows-latest, macos-latest]
     runs-on: ${{ matrix.runner }}
@@ -42,7 +44,9 @@ jobs:
       - name: Install the wheel on the real system, and check a model with it
         shell: bash
         run: |
-          pip install --no-index --no-deps --find-links dist aotc
+          pip install numpy
+          pip install --no-index --find-links dist aotc
+          python -c "import aotc; aotc.compile('examples/digits.tflite', 'digits')"
           aotc validate examples/digits.tflite
 
   publish:

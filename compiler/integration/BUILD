@@ -1,6 +1,8 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary")
 load(":wheel.bzl", "wheel")
 
+VERSION = "0.3.0"  # The wheel's writer checks it against the binary's.
+
 exports_files([
     "aotc-config.cmake",
     "generate.sh",
@@ -26,12 +28,55 @@ cc_binary(
 )
 
 genrule(
-    name = "release",
+    name = "cmake_version",
+    srcs = ["aotc-config-version.cmake.in"],
+    outs = ["aotc-config-version.cmake"],
+    cmd = "sed s/@VERSION@/%s/ $< >$@" % VERSION,
+)
+
+filegroup(
+    name = "cmake_package",
     srcs = [
         "aotc-config.cmake",
-        ":aotc.static",
-        "//:LICENSE",
+        ":cmake_version",
+    ],
+)
+
+# Of the libraries that the binary holds.
+genrule(
+    name = "third_party_licenses",
+    srcs = [
+        "@abseil-cpp//:LICENSE",
+        "@cli11//:LICENSE",
+        "@flatbuffers//:LICENSE",
+        "@nlohmann_json//:LICENSE.MIT",
+        "@protozero//:LICENSE.from_folly",
+        "@protozero//:LICENSE.md",
         "@xnnpack//:LICENSE",
+    ],
+    outs = ["THIRD-PARTY-LICENSES"],
+    cmd = """
+        echo "The Linux binary is linked statically with glibc, which is under the LGPL 2.1." >$@
+        for file in $(SRCS); do
+            echo && echo "==== $${file#external/} ====" && echo && cat "$$file"
+        done >>$@
+    """,
+)
+
+filegroup(
+    name = "licenses",
+    srcs = [
+        ":third_party_licenses",
+        "//:LICENSE",
+    ],
+)
+
+genrule(
+    name = "release",
+    srcs = [
+        ":aotc.static",
+        ":cmake_package",
+        ":licenses",
     ],
     outs = ["aotc.tar.gz"],
     cmd = select({
@@ -40,30 +85,27 @@ genrule(
     }) + """
         stage=$$(mktemp -d) && trap 'rm -rf "$$stage"' EXIT
         install -D $(location :aotc.static) "$$stage/aotc/bin/$$program"
-        install -Dm644 $(location aotc-config.cmake) "$$stage/aotc/lib/cmake/aotc/aotc-config.cmake"
-        install -Dm644 $(location //:LICENSE) "$$stage/aotc/share/doc/aotc/LICENSE"
-        install -Dm644 $(location @xnnpack//:LICENSE) "$$stage/aotc/share/doc/aotc/XNNPACK-LICENSE"
-        tar -C "$$stage" --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner -c aotc | gzip -n >$@
+        install -Dm644 -t "$$stage/aotc/lib/cmake/aotc" $(locations :cmake_package)
+        install -Dm644 -t "$$stage/aotc/share/doc/aotc" $(locations :licenses)
+        tar -C "$$stage" --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner -c aotc |
+            gzip -n >$@
     """,
     visibility = ["//tests:__subpackages__"],
 )
 
 wheel(
     name = "wheel",
-    srcs = [
-        # do not sort
-        ":aotc.static",
-        "//codegen:version.h",
-        "aotc-config.cmake",
-        "//:LICENSE",
-        "@xnnpack//:LICENSE",
-    ] + glob(["python/aotc/*"]),
+    binary = ":aotc.static",
+    cmake_package = ":cmake_package",
+    license_files = ":licenses",
+    module = glob(["python/aotc/*"]),
     platform_tag = select({
         ":linux_aarch64": "manylinux_2_17_aarch64",
         "@platforms//os:macos": "macosx_13_0_arm64",
         "@platforms//os:windows": "win_amd64",
         "//conditions:default": "manylinux_2_17_x86_64",
     }),
-    version = "0.2.0",
+    version = VERSION,
+    version_header = "//codegen:version.h",
     visibility = ["//tests:__subpackages__"],
 )

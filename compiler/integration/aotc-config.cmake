@@ -31,8 +31,8 @@ function(_aotc_compiler language result)
     get_directory_property(options COMPILE_OPTIONS)
     string(GENEX_STRIP "${options}" options)
     list(FILTER options INCLUDE REGEX "^-[mO]")
-    string(JOIN " " command "${CMAKE_${language}_COMPILER}" "${CMAKE_${language}_FLAGS}"
-           "${CMAKE_${language}_FLAGS_${config}}" ${options})
+    string(JOIN " " command "${CMAKE_${language}_COMPILER}" "${CMAKE_${language}_COMPILER_ARG1}"
+           "${CMAKE_${language}_FLAGS}" "${CMAKE_${language}_FLAGS_${config}}" ${options})
     if(CMAKE_${language}_COMPILER_TARGET)
       string(APPEND command " --target=${CMAKE_${language}_COMPILER_TARGET}")
     endif()
@@ -83,6 +83,7 @@ function(aotc_add_library name)
     COMMAND "${CMAKE_COMMAND}" -E env "CC=${cc}" "CXX=${cxx}"
             "${AOTC_EXECUTABLE}" compile "${model}" --name "${name}" --target "${arg_TARGET}"
             -o "${folder}" ${arg_FLAGS}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     RESULT_VARIABLE status)
   if(NOT status EQUAL 0)
     message(FATAL_ERROR "aotc could not compile ${model}")

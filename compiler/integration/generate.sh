@@ -22,6 +22,7 @@ trap 'rm -rf "$folder"' EXIT
 for file in "${kept[@]}"; do cp "$folder/$file" "$destination$file"; done
 (($# > 0)) || exit 0
 
+# The Makefile has the recipe, so that every build system follows the same one.
 setting() { sed -n "s/^$(tr '[:lower:]' '[:upper:]' <<<"$name")_$1 := //p" "$folder/$name.mk"; }
 read -ra defaults <<<"$(setting DEFAULTS)"
 read -ra required <<<"$(setting REQUIRED)"
@@ -29,7 +30,9 @@ read -ra cxx_flags <<<"$(setting CXX_FLAGS)"
 
 objects=()
 for source in $(setting SOURCES); do
-  if [[ $source == *.cc ]]; then compiler=("${cxx[@]}" "${cxx_flags[@]}"); else compiler=("${cc[@]}"); fi
+  compiler=("${cc[@]}")
+  [[ $source != *.cc ]] || compiler=("${cxx[@]}" "${cxx_flags[@]}")
+  # A default is FLAG:START:START..., and yields to any flag of the toolchain with such a start.
   flags=()
   for default in "${defaults[@]}"; do
     starts=${default#*:}
@@ -37,6 +40,7 @@ for source in $(setting SOURCES); do
   done
   read -ra own <<<"$(setting "FLAGS_$source")"
   objects+=("$folder/$source.o")
-  "${compiler[@]}" "${flags[@]}" "${required[@]}" "${own[@]}" -I "$folder" -c "$folder/$source" -o "$folder/$source.o"
+  "${compiler[@]}" "${flags[@]}" "${required[@]}" "${own[@]}" -I "$folder" \
+    -c "$folder/$source" -o "$folder/$source.o"
 done
 "$ar" rcs "$archive" "${objects[@]}"

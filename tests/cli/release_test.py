@@ -40,9 +40,27 @@ def test_cmake_function_takes_a_quantization():
     assert "TINY_INPUT_SCALE" in next(Path("build").rglob("tiny.h")).read_text()
 
 
+def test_cmake_function_takes_a_version_a_launcher_and_quoted_flags():
+    call("tar", "-xf", ROOT / "compiler/integration/aotc.tar.gz")
+    Path("CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.16)\nproject(firmware CXX)\n"
+        "find_package(aotc ${version} REQUIRED)\n"
+        f'aotc_add_library(digits MODEL "{DIGITS}" FLASH_LIMIT 1M FLAGS --dump-ir ir)\n'
+    )
+    Path("a b.h").touch()
+    flags = f'-DCMAKE_CXX_FLAGS=-include "{Path.cwd()}/a b.h"'
+    found = f"-DCMAKE_PREFIX_PATH={Path.cwd() / 'aotc'}"
+    call("cmake", "-B", "build", found, flags, "-Dversion=0.3", env={"CXX": "env c++"})
+    assert Path("ir/99-program.ir").exists()
+    assert "requested version" in call("cmake", "-B", "build", "-Dversion=99", exits=1).stderr
+
+
 def test_licence_is_in_the_release():
     call("tar", "-xf", ROOT / "compiler/integration/aotc.tar.gz")
     assert "Apache-2.0" in Path("aotc/share/doc/aotc/LICENSE").read_text()
+    others = Path("aotc/share/doc/aotc/THIRD-PARTY-LICENSES").read_text()
+    for holder in ("Cincinnati", "Mapbox", "Niels Lohmann", "XNNPACK"):
+        assert holder in others
 
 
 def test_armv7_does_not_default_to_neon():

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "codegen/package/default_flags.h"
@@ -29,8 +30,32 @@ bool Mentions(const Command& command, std::string_view text) {
       command, [&](const std::string& word) { return absl::StrContains(word, text); });
 }
 
+// A launcher such as ccache may stand before the compiler.
 bool IsClang(const Command& command) {
-  return absl::StrContains(fs::path(command[0]).filename().string(), "clang");
+  const auto flags = std::ranges::find_if(command, [](auto& word) { return word[0] == '-'; });
+  return std::any_of(command.begin(), flags, [](const std::string& word) {
+    return absl::StrContains(fs::path(word).filename().string(), "clang");
+  });
+}
+
+// Double quotes keep spaces in a word, as they do for Make and CMake. A backslash is part of a
+// Windows path, so it escapes only a quote.
+Command QuotedWords(std::string_view text) {
+  Command words = {""};
+  bool quoted = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text.substr(i).starts_with("\\\"")) {
+      words.back() += text[++i];
+    } else if (text[i] == '"') {
+      quoted = !quoted;
+    } else if (!quoted && absl::ascii_isspace(text[i])) {
+      words.emplace_back();
+    } else {
+      words.back() += text[i];
+    }
+  }
+  std::erase(words, "");
+  return words;
 }
 
 // The program's own path may have spaces, as under "C:\Program Files".
@@ -39,13 +64,12 @@ Command FromEnvironment(const char* variable) {
   for (size_t end = 0; end < text.size();) {
     end = std::min(text.find(' ', end + 1), text.size());
     const std::string program = text.substr(0, end);
-    std::error_code absent;
-    if (!IsInstalled(program) || fs::is_directory(program, absent)) continue;
-    Command command = Words(text.substr(end));
+    if (!IsInstalled(program)) continue;
+    Command command = QuotedWords(text.substr(end));
     command.insert(command.begin(), program);
     return command;
   }
-  return Words(text);
+  return QuotedWords(text);
 }
 
 std::string DebianCompilerPackages(const Target& target) {

@@ -11,7 +11,7 @@ Metadata-Version: 2.4
 Name: aotc
 Version: {version}
 Summary: An ahead-of-time model compiler for embedded devices
-License-Expression: Apache-2.0 AND BSD-3-Clause
+License-Expression: Apache-2.0 AND BSD-2-Clause AND BSD-3-Clause AND MIT
 Requires-Python: >=3.10
 Requires-Dist: numpy>=1.23
 """
@@ -24,9 +24,11 @@ def _record(path: str, content: bytes) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("wheel", "binary", "version_header", "cmake", "license", "xnnpack_license"):
-        parser.add_argument(name, type=Path)
-    parser.add_argument("module", type=Path, nargs="+")
+    parser.add_argument("wheel", type=Path)
+    for flag in ("--binary", "--version_header"):
+        parser.add_argument(flag, type=Path, required=True)
+    for flag in ("--cmake_package", "--license_files", "--module"):
+        parser.add_argument(flag, type=Path, required=True, nargs="+")
     args = parser.parse_args()
     _, version, tag = args.wheel.stem.split("-", 2)
     if f'"{version}"' not in args.version_header.read_text():
@@ -37,9 +39,8 @@ def main() -> None:
     sources = {
         **{f"aotc/{file.name}": file for file in args.module},
         f"{data}/scripts/{program}": args.binary,
-        f"{data}/data/lib/cmake/aotc/{args.cmake.name}": args.cmake,
-        f"{info}/licenses/LICENSE": args.license,
-        f"{info}/licenses/XNNPACK-LICENSE": args.xnnpack_license,
+        **{f"{data}/data/lib/cmake/aotc/{file.name}": file for file in args.cmake_package},
+        **{f"{info}/licenses/{file.name}": file for file in args.license_files},
     }
     files = {path: source.read_bytes() for path, source in sources.items()}
     files[f"{info}/METADATA"] = _METADATA.format(version=version).encode()
