@@ -133,3 +133,11 @@ aotc_py_binary(
         "//tests/support",
     ],
 )
+
+aotc_py_binary(
+    name = "interfaces",
+    srcs = ["interfaces.py"],
+    data = ["//compiler/integration:wheel"],
+    env = {"WHEEL": "$(rootpath //compiler/integration:wheel)"},
+    deps = [":parts"],
+)

@@ -7,6 +7,7 @@ import re
 import shlex
 import statistics
 import tempfile
+import textwrap
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -86,7 +87,8 @@ def _load_peers(peers: Peers, model: Path, inputs: list[Array], plan: Plan) -> d
 
 def _brief(error: Exception) -> str:
     """Returns the last line, which has the cause, without this machine's folders."""
-    return re.sub(r"(?<!\S)/\S+/", "", str(error).strip().rpartition("\n")[2].strip())[:200]
+    line = re.sub(r"(?<!\S)/\S+/", "", str(error).strip().rpartition("\n")[2])
+    return textwrap.shorten(line, 90, placeholder=" ...")
 
 
 def _inputs(model: ModelFile) -> list[Array]:
