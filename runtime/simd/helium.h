@@ -3,7 +3,7 @@
 //
 // gcc 12 turns a constant lane predicate into all ones, and its assembler encodes VQSHRN and
 // VQSHRUN as their rounding forms. So its predicates are made in assembly, and nothing uses those
-// two.
+// two. It also compares F32 one lane at a time, and may then keep only the first lane's answer.
 #ifndef AOTC_RUNTIME_SIMD_HELIUM_H_
 #define AOTC_RUNTIME_SIMD_HELIUM_H_
 
@@ -87,13 +87,35 @@ AOTC_INLINE F32 MulAdd(F32 a, F32 b, F32 sum) {
 AOTC_INLINE F32 ToFloat(I32 value) { return As<F32>(vcvtq_f32_s32(Native(value))); }
 AOTC_INLINE I32 Truncate(F32 value) { return As<I32>(vcvtq_s32_f32(Native(value))); }
 AOTC_INLINE I32 Round(F32 value) { return As<I32>(vcvtnq_s32_f32(Native(value))); }
-// Helium's "less" also holds for NaN.
-AOTC_INLINE bool AllLess(F32 a, F32 b) { return vcmpgtq_f32(Native(b), Native(a)) == 0xFFFF; }
+// Helium's "less" also holds for NaN, so these ask for "greater". Clang would turn that round if it
+// saw a constant or the same value twice.
+AOTC_INLINE float32x4_t Opaque(F32 value) {
+  float32x4_t opaque = Native(value);
+  __asm__("" : "+w"(opaque));
+  return opaque;
+}
+AOTC_INLINE bool AllLess(F32 a, F32 b) { return vcmpgtq_f32(Opaque(b), Native(a)) == 0xFFFF; }
+AOTC_INLINE I32 MaskOf(mve_pred16_t holds) {
+  return As<I32>(vpselq_s32(vdupq_n_s32(-1), vdupq_n_s32(0), holds));
+}
+AOTC_INLINE I32 IsLess(F32 a, F32 b) { return MaskOf(vcmpgtq_f32(Opaque(b), Native(a))); }
+AOTC_INLINE I32 IsAtMost(F32 a, F32 b) { return MaskOf(vcmpgeq_f32(Opaque(b), Native(a))); }
+AOTC_INLINE I32 IsEqual(F32 a, F32 b) { return MaskOf(vcmpeqq_f32(Opaque(b), Native(a))); }
 
 #else
 
-AOTC_INLINE F32 Min(F32 a, F32 b) { return a < b ? a : b; }
-AOTC_INLINE F32 Max(F32 a, F32 b) { return a > b ? a : b; }
+AOTC_INLINE I32 MaskOf(bool a, bool b, bool c, bool d) { return -I32{a, b, c, d}; }
+AOTC_INLINE I32 IsLess(F32 a, F32 b) {
+  return MaskOf(a[0] < b[0], a[1] < b[1], a[2] < b[2], a[3] < b[3]);
+}
+AOTC_INLINE I32 IsAtMost(F32 a, F32 b) {
+  return MaskOf(a[0] <= b[0], a[1] <= b[1], a[2] <= b[2], a[3] <= b[3]);
+}
+AOTC_INLINE I32 IsEqual(F32 a, F32 b) {
+  return MaskOf(a[0] == b[0], a[1] == b[1], a[2] == b[2], a[3] == b[3]);
+}
+AOTC_INLINE F32 Min(F32 a, F32 b) { return IsLess(a, b) ? a : b; }
+AOTC_INLINE F32 Max(F32 a, F32 b) { return IsLess(b, a) ? a : b; }
 AOTC_INLINE F32 MulAdd(F32 a, F32 b, F32 sum) { return a * b + sum; }
 AOTC_INLINE I32 Round(F32 value) {
   return I32{RoundByAdding(value[0]), RoundByAdding(value[1]), RoundByAdding(value[2]),
@@ -104,6 +126,9 @@ AOTC_INLINE bool AllLess(F32 a, F32 b) {
 }
 
 #endif
+
+AOTC_INLINE F32 Lesser(F32 a, F32 b) { return IsLess(a, b) ? a : b; }
+AOTC_INLINE F32 Greater(F32 a, F32 b) { return IsLess(b, a) ? a : b; }
 
 AOTC_INLINE I32 Widen(const int8_t* from) { return As<I32>(vldrbq_s32(from)); }
 AOTC_INLINE I32 Widen(const int16_t* from) { return As<I32>(vldrhq_s32(from)); }

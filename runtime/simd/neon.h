@@ -32,6 +32,8 @@ AOTC_INLINE F32 Plus(F32 a, F32 b) { return vaddq_f32(a, b); }
 AOTC_INLINE F32 Minus(F32 a, F32 b) { return vsubq_f32(a, b); }
 AOTC_INLINE F32 Times(F32 a, F32 b) { return vmulq_f32(a, b); }
 AOTC_INLINE I32 IsLess(F32 a, F32 b) { return vreinterpretq_s32_u32(vcltq_f32(a, b)); }
+AOTC_INLINE I32 IsAtMost(F32 a, F32 b) { return vreinterpretq_s32_u32(vcleq_f32(a, b)); }
+AOTC_INLINE I32 IsEqual(F32 a, F32 b) { return vreinterpretq_s32_u32(vceqq_f32(a, b)); }
 
 #if defined(__aarch64__)
 

@@ -56,9 +56,20 @@ template <typename V>
 AOTC_INLINE V Times(V a, V b) {
   return a * b;
 }
+
+// Compare F32 only with these, because gcc 12 miscompiles the operators for Helium. Each gives a
+// condition for `?:`, which is false for NaN.
 template <typename V>
 AOTC_INLINE auto IsLess(V a, V b) {
   return a < b;
+}
+template <typename V>
+AOTC_INLINE auto IsAtMost(V a, V b) {
+  return a <= b;
+}
+template <typename V>
+AOTC_INLINE auto IsEqual(V a, V b) {
+  return a == b;
 }
 
 // A loop body takes one of these two, and so is written once for whole vectors and for the tail.

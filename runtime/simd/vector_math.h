@@ -32,12 +32,12 @@ AOTC_INLINE F32 SquareRoot(F32 x) {
 AOTC_INLINE F32 NearestInteger(F32 x) {
   constexpr float kWhole = 8388608.0F;  // From here on, every float is an integer.
   const F32 magnitude = Magnitude(x);
-  return magnitude < kWhole ? FlipSign(magnitude + kWhole - kWhole, x) : x;
+  return IsLess(magnitude, Splat(kWhole)) ? FlipSign(magnitude + kWhole - kWhole, x) : x;
 }
 
 AOTC_INLINE F32 RoundDown(F32 x) {
   const F32 nearest = NearestInteger(x);
-  return nearest > x ? nearest - 1.0F : nearest;
+  return IsLess(x, nearest) ? nearest - 1.0F : nearest;
 }
 
 template <bool kFused>
@@ -80,7 +80,7 @@ class VectorMath {
     return FlipSign(Magnitude(e / (e + 2.0F)), x);
   }
 
-  static AOTC_INLINE F32 Elu(F32 x) { return x < 0.0F ? ExpMinusOne(-Magnitude(x)) : x; }
+  static AOTC_INLINE F32 Elu(F32 x) { return IsLess(x, F32{}) ? ExpMinusOne(-Magnitude(x)) : x; }
 
   static AOTC_INLINE F32 Swish(F32 x) {
     if constexpr (!kFused || kQuick) return Times(x, Sigmoid(x));
@@ -106,7 +106,7 @@ class VectorMath {
     const F32 series =
         Polynomial(t, 0.31938153F, -0.35656378F, 1.7814779F, -1.821256F, 1.3302744F) * t;
     const F32 tail = ExpOfNegative(x * x * -0.5F) * 0.39894228F * series;
-    return x * (x < 0.0F ? tail : 1.0F - tail);
+    return x * (IsLess(x, F32{}) ? tail : 1.0F - tail);
   }
 
   // The polynomial is a least-squares fit. The relative error grows with x * x, to 1e-5.
@@ -131,14 +131,15 @@ class VectorMath {
   static AOTC_INLINE F32 Log(F32 x) {
     constexpr float kLeastNormal = 0x1p-126F;
     constexpr int32_t kRootOfHalf = 0x3F3504F3;
-    const I32 bits = BitCast<I32>(Magnitude(x < kLeastNormal ? x * 0x1p24F : x)) - kRootOfHalf;
-    const F32 e = ToFloat(bits >> 23) - (x < kLeastNormal ? Splat(24.0F) : F32{});
+    const auto tiny = IsLess(x, Splat(kLeastNormal));
+    const I32 bits = BitCast<I32>(Magnitude(tiny ? x * 0x1p24F : x)) - kRootOfHalf;
+    const F32 e = ToFloat(bits >> 23) - (tiny ? Splat(24.0F) : F32{});
     const F32 m = BitCast<F32>((bits & 0x7FFFFF) + kRootOfHalf);
     const F32 s = (m - 1.0F) / (m + 1.0F);
     const F32 series = s * Polynomial(s * s, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9);
     const F32 result = Step(e, Splat(kLog2High), Step(e, Splat(kLog2Low), series));
-    const F32 special = x == 0.0F ? Splat(-kInfinity) : Splat(__builtin_nanf(""));
-    return x > 0.0F ? (x < kInfinity ? result : x) : special;
+    const F32 special = IsEqual(x, F32{}) ? Splat(-kInfinity) : Splat(__builtin_nanf(""));
+    return IsLess(F32{}, x) ? (IsLess(x, Splat(kInfinity)) ? result : x) : special;
   }
 
   static AOTC_INLINE F32 Sin(F32 x) { return Wave<false>(x); }

@@ -2,7 +2,10 @@ load("//third_party:python.bzl", "aotc_py_library", "aotc_py_test")
 
 aotc_py_library(
     name = "chains",
-    srcs = ["chains.py"],
+    srcs = [
+        "chains.py",
+        "compilers.py",
+    ],
     deps = ["//tests/parity:random_graphs"],
 )
 
@@ -39,7 +42,10 @@ aotc_py_test(
 aotc_py_test(
     name = "kernels_test",
     timeout = "long",
-    srcs = ["kernels_test.py"],
+    srcs = [
+        "comparisons_test.py",
+        "kernels_test.py",
+    ],
     data = ["//compiler:aotc"],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},
     some_need = [

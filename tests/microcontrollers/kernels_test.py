@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 
 from tests.microcontrollers.chains import add_chain, add_cheap_ops
+from tests.microcontrollers.compilers import CLANG, NO_HELIUM_FLOAT
 from tests.support.graph import options, pack
 from tests.support.needs import to_run
 from tests.tflite_ops.cases import Cases, Kind
 
-CLANG = "clang++ --target=arm-none-eabi -fshort-enums -isystem /usr/include/newlib"
-NO_HELIUM_FLOAT = "arm-none-eabi-g++ -mcpu=cortex-m55+nomve.fp"
 RECTIFIED = Kind("int8", 0.01, -128)
 
 # Type, input shape, channels (0 for depthwise), window, stride and what follows. The shapes leave

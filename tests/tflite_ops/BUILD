@@ -25,6 +25,23 @@ aotc_py_test(
     deps = [":cases"],
 )
 
+# The same ops on Helium, whose compilers and types differ most from this machine's.
+aotc_py_test(
+    name = "helium_test",
+    timeout = "long",
+    srcs = [
+        "elementwise_test.py",
+        "reduction_test.py",
+    ],
+    data = ["//compiler:aotc"],
+    env = {
+        "AOTC": "$(rootpath //compiler:aotc)",
+        "AOTC_FLAGS": "--target cortex-m55",
+    },
+    needs = ["cortex-m"],
+    deps = [":cases"],
+)
+
 aotc_py_library(
     name = "seed_cases",
     srcs = ["collect.py"] + glob(["*_test.py"]),

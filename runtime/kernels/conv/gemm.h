@@ -24,7 +24,7 @@ struct SkippingZeros : Base {
   static constexpr bool kHasOwnLoop = false;
 
   static AOTC_INLINE F32 Multiply(F32 sum, F32 a, F32 w) {
-    return w == 0 ? sum : MulAdd(a, w, sum);
+    return IsEqual(w, F32{}) ? sum : MulAdd(a, w, sum);
   }
 };
 

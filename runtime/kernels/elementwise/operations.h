@@ -19,7 +19,11 @@ inline constexpr bool kIsFloat = kSame<V, F32> || kSame<V, float>;
 
 // From the result of a comparison.
 AOTC_INLINE int32_t Truth(bool holds) { return holds ? 1 : 0; }
-AOTC_INLINE I32 Truth(I32 mask) { return mask & 1; }
+// A comparison has lanes of int, and on Cortex-M those of I32 are long.
+template <typename Mask>
+AOTC_INLINE I32 Truth(Mask mask) {
+  return BitCast<I32>(mask) & 1;
+}
 
 // Applies an operation to one lane at a time.
 template <typename Operation>
@@ -78,13 +82,13 @@ AOTC_OPERATION(Square, (V x), Mul()(x, x));
 AOTC_OPERATION(SquaredDifference, (V a, V b), Square()(Sub()(a, b)));
 AOTC_OPERATION(Minimum, (V a, V b), Least(b, a));
 AOTC_OPERATION(Maximum, (V a, V b), Most(b, a));
-AOTC_OPERATION(Sign, (V x), x > 0 ? V{} + 1 : x < 0 ? V{} - 1 : V{});
+AOTC_OPERATION(Sign, (V x), IsLess(V{}, x) ? V{} + 1 : IsLess(x, V{}) ? V{} - 1 : V{});
 
-AOTC_OPERATION(Equal, (V a, V b), Truth(a == b));
-AOTC_OPERATION(NotEqual, (V a, V b), Truth(a != b));
-AOTC_OPERATION(Less, (V a, V b), Truth(a < b));
-AOTC_OPERATION(LessEqual, (V a, V b), Truth(a <= b));
-AOTC_OPERATION(IsNonzero, (V x), Truth(x != 0));
+AOTC_OPERATION(Equal, (V a, V b), Truth(IsEqual(a, b)));
+AOTC_OPERATION(NotEqual, (V a, V b), Equal()(a, b) ^ 1);
+AOTC_OPERATION(Less, (V a, V b), Truth(IsLess(a, b)));
+AOTC_OPERATION(LessEqual, (V a, V b), Truth(IsAtMost(a, b)));
+AOTC_OPERATION(IsNonzero, (V x), NotEqual()(x, V{}));
 AOTC_OPERATION(LogicalNot, (V x), Truth(x == 0));
 AOTC_OPERATION(LogicalAnd, (V a, V b), Truth(a != 0) & Truth(b != 0));
 AOTC_OPERATION(LogicalOr, (V a, V b), Truth((a | b) != 0));
@@ -99,9 +103,8 @@ AOTC_OPERATION(Sqrt, (V x), SquareRoot(x));
 AOTC_OPERATION(Rsqrt, (V x), 1.0F / SquareRoot(x));
 AOTC_OPERATION(Div, (V a, V b), a / b);
 AOTC_OPERATION(FloorDiv, (V a, V b), RoundDown(a / b));
-// NOLINTNEXTLINE(misc-redundant-expression): false in the lanes that hold NaN.
-AOTC_OPERATION(ZeroForNan, (V x), x == x ? x : V{});
-AOTC_OPERATION(Prelu, (V a, V b), a < 0.0F ? a * b : a);
+AOTC_OPERATION(ZeroForNan, (V x), IsEqual(x, x) ? x : V{});
+AOTC_OPERATION(Prelu, (V a, V b), IsLess(a, V{}) ? a* b : a);
 AOTC_OPERATION(Pow, (V a, V b), __builtin_powf(a, b));
 AOTC_OPERATION(Atan2, (V a, V b), __builtin_atan2f(a, b));
 
@@ -240,7 +243,7 @@ struct Cast {
 struct FloatToInteger {
   AOTC_INLINE I32 operator()(F32 x) const {
     const F32 inside = FloatLimits{-0x1p31F, 0x1p31F - 128}.Apply(ZeroForNan()(x));
-    return x >= 0x1p31F ? Splat(int32_t{INT32_MAX}) : Truncate(inside);
+    return IsAtMost(Splat(0x1p31F), x) ? Splat(int32_t{INT32_MAX}) : Truncate(inside);
   }
 };
 

@@ -15,7 +15,7 @@ struct ArgMaxParams {
 
 template <bool kSmallest, typename V>
 AOTC_INLINE auto Beats(V a, V b) {
-  return kSmallest ? a < b : a > b;
+  return kSmallest ? IsLess(a, b) : IsLess(b, a);
 }
 
 // Each lane's best value so far, and its index.

@@ -28,9 +28,9 @@ AOTC_NOINLINE void Magnitudes(int32_t bins, const float* input, float* output, i
                            return access.Write(output + i, SquareRoot(square));
                          }
                          // Powers of two bring the squares back into range, and change no digit.
-                         const F32 up = square <= 1e-30F     ? Splat(0x1p100F)
-                                        : square < kInfinity ? Splat(1.0F)
-                                                             : Splat(0x1p-70F);
+                         const F32 up = IsAtMost(square, Splat(1e-30F))    ? Splat(0x1p100F)
+                                        : IsLess(square, Splat(kInfinity)) ? Splat(1.0F)
+                                                                           : Splat(0x1p-70F);
                          const F32 x = re * up, y = im * up;
                          access.Write(output + i, SquareRoot(x * x + y * y) / up);
                        });
