@@ -31,8 +31,14 @@ function(_aotc_compiler language result)
     get_directory_property(options COMPILE_OPTIONS)
     string(GENEX_STRIP "${options}" options)
     list(FILTER options INCLUDE REGEX "^-[mO]")
-    string(JOIN " " command "${CMAKE_${language}_COMPILER}" "${CMAKE_${language}_COMPILER_ARG1}"
-           "${CMAKE_${language}_FLAGS}" "${CMAKE_${language}_FLAGS_${config}}" ${options})
+    string(JOIN " " flags "${CMAKE_${language}_COMPILER_ARG1}" "${CMAKE_${language}_FLAGS}"
+           "${CMAKE_${language}_FLAGS_${config}}" ${options})
+    # aotc knows only double quotes, and the flags may use any quoting of the shell.
+    separate_arguments(flags NATIVE_COMMAND "${flags}")
+    foreach(word "${CMAKE_${language}_COMPILER}" ${flags})
+      string(REPLACE "\"" "\\\"" word "${word}")
+      string(APPEND command "\"${word}\" ")
+    endforeach()
     if(CMAKE_${language}_COMPILER_TARGET)
       string(APPEND command " --target=${CMAKE_${language}_COMPILER_TARGET}")
     endif()

@@ -4,6 +4,8 @@
 #   generate.sh NAME DESTINATION KEPT_FILES AOTC_COMMAND [C_COMMAND CXX_COMMAND AR ARCHIVE]
 set -euo pipefail
 
+quoted() { printf '"%s" ' "${@//\"/\\\"}"; }
+
 name=$1 destination=$2
 shift 2
 kept=("${@:2:$1}") && shift $(($1 + 1))
@@ -12,7 +14,8 @@ if (($# > 0)); then
   cc=("${@:2:$1}") && shift $(($1 + 1))
   cxx=("${@:2:$1}") && shift $(($1 + 1))
   ar=$1 archive=$2
-  export CC="${cc[*]}" CXX="${cxx[*]}" # aotc measures the code with these for --flash-limit.
+  CC=$(quoted "${cc[@]}") CXX=$(quoted "${cxx[@]}")
+  export CC CXX # aotc measures the code with these for --flash-limit.
 fi
 
 # A fixed path, because the compiler may record it.

@@ -52,6 +52,7 @@ SOME_NEED = {
         "aarch64",
         "clang",
         "cortex-m",
+        "riscv",
     ],
     "project_flags_test.py": [
         "cmake",

@@ -102,6 +102,12 @@ def test_a_parent_may_ignore_its_children():
     call("env", "--ignore-signal=CHLD", AOTC, "validate", DIGITS, *SCALAR)
 
 
+@pytest.mark.needs("riscv")
+def test_a_launcher_may_stand_before_the_compiler():
+    env = {"CXX": "env riscv64-unknown-elf-g++"}
+    aotc(DIGITS, "--target", "rv32imc", "--flash-limit", "1M", env=env)
+
+
 def test_bench_json():
     result = json.loads(aotc("bench", DIGITS, *SCALAR, "--json", "--seconds", "0.01").stdout)
     aotc(DIGITS, *SCALAR)

@@ -48,7 +48,8 @@ def test_cmake_function_takes_a_version_a_launcher_and_quoted_flags():
         f'aotc_add_library(digits MODEL "{DIGITS}" FLASH_LIMIT 1M FLAGS --dump-ir ir)\n'
     )
     Path("a b.h").touch()
-    flags = f'-DCMAKE_CXX_FLAGS=-include "{Path.cwd()}/a b.h"'
+    Path("c d.h").write_text("#include HEADER\n")
+    flags = f"""-DCMAKE_CXX_FLAGS=-DHEADER='"a b.h"' -include "{Path.cwd()}/c d.h" """
     found = f"-DCMAKE_PREFIX_PATH={Path.cwd() / 'aotc'}"
     call("cmake", "-B", "build", found, flags, "-Dversion=0.3", env={"CXX": "env c++"})
     assert Path("ir/99-program.ir").exists()

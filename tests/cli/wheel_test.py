@@ -1,6 +1,7 @@
 """The wheel, as pip installs it, gives the command, the CMake package and the module."""
 
 import copy
+import gc
 import importlib
 import os
 import site
@@ -114,6 +115,20 @@ def test_a_model_gives_back_its_library_and_threads(aotc):
     deadline = time.monotonic() + 30
     while any(map(Path.exists, workers)):
         assert time.monotonic() < deadline
+
+
+def test_a_model_in_a_cycle_refuses_a_late_call(aotc):
+    class Owner:
+        def __del__(self):
+            with pytest.raises(aotc.Error, match="unloaded") as caught:
+                self.model.reset()
+            refusals.append(str(caught.value))
+
+    refusals, owner = [], Owner()
+    owner.model, owner.cycle = aotc.load(DIGITS), owner
+    del owner
+    gc.collect()
+    assert len(refusals) == 1
 
 
 def test_the_child_of_a_fork_runs_the_model_and_exits(aotc):

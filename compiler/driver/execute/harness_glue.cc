@@ -46,14 +46,19 @@ inline aotc_status Run(void* arena, [[maybe_unused]] void* state,
 }
 )";
 
-constexpr char kNoPool[] = "inline void ForgetThreads() {}";
-constexpr char kPool[] = R"(inline std::unique_ptr<aotc::rt::SpinPool> pool;
+constexpr char kNoPool[] = "inline void StopThreads() {}\ninline void ForgetThreads() {}";
+constexpr char kPool[] = R"(// It has no destructor, because a thread may still be in a run at exit.
+inline aotc::rt::SpinPool* pool = nullptr;
 inline const aotc_threads* Threads() {
-  if (!pool) pool = std::make_unique<aotc::rt::SpinPool>($0);
+  if (pool == nullptr) pool = new aotc::rt::SpinPool($0);
   return pool->threads();
 }
 // For the child of a fork, which has none of the pool's threads to wake or to join.
-inline void ForgetThreads() { static_cast<void>(pool.release()); })";
+inline void ForgetThreads() { pool = nullptr; }
+inline void StopThreads() {
+  delete pool;
+  ForgetThreads();
+})";
 
 bool UsesThreads(const CodegenOptions& options) {
   return options.threads > 1 && !options.target->platform.bare_metal();
@@ -126,24 +131,23 @@ std::string ModelHeader(const GeneratedModel& model, const CodegenOptions& optio
                     ", ", StringLiteral(layer.result), ", ", layer.macs, "},");
   }
   return absl::StrReplaceAll(
-      kModelHeader,
-      {{"@name@", options.name},
-       {"@NAME@", absl::AsciiStrToUpper(options.name)},
-       {"@pool_header@", threaded ? "#include <memory>\n#include \"../runtime/spin_pool.h\"" : ""},
-       {"@pool@", threaded ? absl::Substitute(kPool, options.threads) : kNoPool},
-       {"@runs@", absl::StrCat(runs)},
-       {"@inputs@", absl::StrCat(model.inputs.size())},
-       {"@outputs@", absl::StrCat(model.outputs.size())},
-       {"@layer_count@", absl::StrCat(model.layers.size())},
-       {"@input_bytes@", ByteSizes(model.inputs)},
-       {"@output_bytes@", ByteSizes(model.outputs)},
-       {"@output_values@", ValueKinds(model.outputs)},
-       {"@layers@", layers},
-       {"@reset@", stateful ? options.name + "_reset(state);" : ""},
-       {"@before@", ports.before},
-       {"@after@", ports.after},
-       {"@entry@", EntryPoint(options)},
-       {"@arguments@", arguments}});
+      kModelHeader, {{"@name@", options.name},
+                     {"@NAME@", absl::AsciiStrToUpper(options.name)},
+                     {"@pool_header@", threaded ? "#include \"../runtime/spin_pool.h\"" : ""},
+                     {"@pool@", threaded ? absl::Substitute(kPool, options.threads) : kNoPool},
+                     {"@runs@", absl::StrCat(runs)},
+                     {"@inputs@", absl::StrCat(model.inputs.size())},
+                     {"@outputs@", absl::StrCat(model.outputs.size())},
+                     {"@layer_count@", absl::StrCat(model.layers.size())},
+                     {"@input_bytes@", ByteSizes(model.inputs)},
+                     {"@output_bytes@", ByteSizes(model.outputs)},
+                     {"@output_values@", ValueKinds(model.outputs)},
+                     {"@layers@", layers},
+                     {"@reset@", stateful ? options.name + "_reset(state);" : ""},
+                     {"@before@", ports.before},
+                     {"@after@", ports.after},
+                     {"@entry@", EntryPoint(options)},
+                     {"@arguments@", arguments}});
 }
 
 }  // namespace

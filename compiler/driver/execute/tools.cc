@@ -31,12 +31,14 @@ bool Mentions(const Command& command, std::string_view text) {
 }
 
 // A launcher such as ccache may stand before the compiler.
-bool IsClang(const Command& command) {
+bool ProgramNameHas(const Command& command, std::string_view text) {
   const auto flags = std::ranges::find_if(command, [](auto& word) { return word[0] == '-'; });
-  return std::any_of(command.begin(), flags, [](const std::string& word) {
-    return absl::StrContains(fs::path(word).filename().string(), "clang");
+  return std::any_of(command.begin(), flags, [&](const std::string& word) {
+    return absl::StrContains(fs::path(word).filename().string(), text);
   });
 }
+
+bool IsClang(const Command& command) { return ProgramNameHas(command, "clang"); }
 
 // Double quotes keep spaces in a word, as they do for Make and CMake. A backslash is part of a
 // Windows path, so it escapes only a quote.
@@ -103,8 +105,7 @@ absl::StatusOr<Tools> FindTools(const Target& target, bool own_startup) {
   }
   std::ranges::copy(DefaultFlagsFor(target, tools.linker), std::back_inserter(tools.linker));
   for (Command* command : {&tools.cc, &tools.cxx, &tools.linker}) {
-    if (target.Has(kRiscV32) && Mentions({command->front()}, prefix) &&
-        !Mentions(*command, "-specs"))
+    if (target.Has(kRiscV32) && ProgramNameHas(*command, prefix) && !Mentions(*command, "-specs"))
       command->emplace_back(kPicolibc);
   }
   for (const std::string& compiler : {tools.cxx[0], tools.cc[0], tools.linker[0]}) {

@@ -77,6 +77,12 @@ def _port(entry: dict[str, Any]) -> Port:
     return Port(entry["name"], dtype, shape, entry.get("scale"), entry.get("zero_point", 0))
 
 
+def _unload(library: ctypes.PyDLL) -> None:
+    """Holds the GIL throughout, so that no fork meets a half-unloaded library."""
+    library.aotc_python_close()
+    ctypes.PyDLL(None).dlclose(ctypes.c_void_p(library._handle))
+
+
 class Model:
     """Call it with an array for each input. It gives one array, or a tuple of several.
 
@@ -94,9 +100,8 @@ class Model:
             raise Error(
                 f"this machine cannot load the code for {report['target']} ({error})"
             ) from None
-        handle = ctypes.c_void_p(self._library._handle)
-        # At exit, another thread may still be in a call.
-        weakref.finalize(self, ctypes.CDLL(None).dlclose, handle).atexit = False
+        self._loaded = weakref.finalize(self, _unload, self._library)
+        self._loaded.atexit = False  # Another thread may still be in a call then.
         if not self._library.aotc_python_can_run():
             raise Error(f"this CPU cannot run code for {report['target']}; leave out `target`")
         self._run = self._library.aotc_python_run
@@ -109,9 +114,11 @@ class Model:
 
     def reset(self) -> None:
         """Starts a new sequence."""
+        self._check_loaded()
         self._library.aotc_python_reset()
 
     def __call__(self, *inputs: ArrayLike) -> Any:
+        self._check_loaded()
         if len(inputs) != len(self.inputs):
             names = [port.name for port in self.inputs]
             raise TypeError(f"the model takes {len(names)} inputs, not {len(inputs)}: {names}")
@@ -134,6 +141,11 @@ class Model:
         if failure := self._run(arrays, runs):
             raise Error(failure.decode())
         return arrays[-1] if len(self.outputs) == 1 else tuple(arrays[len(inputs) :])
+
+    def _check_loaded(self) -> None:
+        # Python frees a cycle's models before it calls the cycle's __del__ methods.
+        if not self._loaded.alive:
+            raise Error("the garbage collector has unloaded this model")
 
     def _runs(self, arrays: list[NDArray[Any]]) -> tuple[int, bool]:
         found = [_runs_in(port, x.shape) for x, port in zip(arrays, self.inputs, strict=True)]

@@ -74,6 +74,9 @@ extern "C" void aotc_python_reset() {
   InTurn([] { Reset(state); });
 }
 
+// Call it before the library is unloaded.
+extern "C" void aotc_python_close() { StopThreads(); }
+
 // `arrays` lists the inputs and the outputs. Returns null, or what went wrong.
 extern "C" const char* aotc_python_run(PyObject* arrays, ptrdiff_t runs) {
   PyBuffer buffers[kPorts];
