@@ -126,8 +126,9 @@ absl::Status BenchCommand(const ModelOptions& options, const ProgramOptions& pro
   const bool counts = !launcher.empty() && program_options.runner.empty();
   ModelOptions built = options;
   if (counts) built.codegen.threads = 1;  // Threads that wait would count, and never twice alike.
+  AOTC_ASSIGN_OR_RETURN(const Harness harness, TimingHarness(graph, model, bench, counts));
   AOTC_ASSIGN_OR_RETURN(const Program program,
-                        BuildTimingProgram(graph, model, built, program_options, bench, counts));
+                        Program::Build(model, harness, built, program_options));
   AOTC_ASSIGN_OR_RETURN(const int64_t code_bytes, program.CodeBytes());
   AOTC_RETURN_IF_ERROR(CheckFlashLimit(graph, model, code_bytes, options));
 

@@ -16,6 +16,8 @@ namespace aotc {
 namespace {
 
 constexpr double kLeastGain = 1.03;  // Anything less may be noise.
+constexpr int64_t kWeightBytesAtOnce = 128
+                                       << 20;  // Each program takes three times its own on disk.
 
 using CandidateLists = std::map<std::string, std::vector<std::string>>;  // By shape.
 
@@ -53,18 +55,30 @@ class Tuner {
     return GenerateModel(graph_, options_);
   }
 
-  absl::StatusOr<Measurement> Measure(const GeneratedModel& model, bool by_layer) {
+  // Builds all before it times any, so that the cores are busy first and quiet afterwards.
+  absl::StatusOr<std::vector<Measurement>> Measure(const std::vector<GeneratedModel>& models,
+                                                   bool by_layer) {
     bench_.profile = by_layer;
-    AOTC_ASSIGN_OR_RETURN(const Program program,
-                          BuildTimingProgram(graph_, model, options_, program_, bench_));
-    AOTC_ASSIGN_OR_RETURN(const std::string printed, program.Run(launcher_));
-    AOTC_ASSIGN_OR_RETURN(const Timing timing,
-                          ParseTiming(printed, by_layer ? model.layers.size() : 0));
-    Measurement measurement = {timing.median_us};
-    for (size_t i = 0; i < timing.layer_us.size(); ++i) {
-      measurement.shape_us[model.layers[i].tuning_key] += timing.layer_us[i];
+    std::vector<Program> programs;
+    for (const GeneratedModel& model : models) {
+      AOTC_ASSIGN_OR_RETURN(const Harness harness, TimingHarness(graph_, model, bench_));
+      AOTC_ASSIGN_OR_RETURN(Program program, Program::Prepare(model, harness, options_, program_));
+      programs.push_back(std::move(program));
     }
-    return measurement;
+    AOTC_RETURN_IF_ERROR(Program::BuildPrepared(absl::MakeSpan(programs)));
+    const Progress progress("Timing");
+    std::vector<Measurement> measurements;
+    for (size_t i = 0; i < models.size(); ++i) {
+      const std::vector<LayerReport>& layers = models[i].layers;
+      AOTC_ASSIGN_OR_RETURN(const std::string printed, programs[i].Run(launcher_));
+      AOTC_ASSIGN_OR_RETURN(const Timing timing,
+                            ParseTiming(printed, by_layer ? layers.size() : 0));
+      Measurement& measurement = measurements.emplace_back(Measurement{timing.median_us});
+      for (size_t layer = 0; layer < timing.layer_us.size(); ++layer) {
+        measurement.shape_us[layers[layer].tuning_key] += timing.layer_us[layer];
+      }
+    }
+    return measurements;
   }
 
   absl::StatusOr<Tuning> Search(const CandidateLists& lists) {
@@ -72,17 +86,25 @@ class Tuner {
     for (const auto& [shape, names] : lists) rounds = std::max(rounds, names.size());
     Tuning best;
     std::map<std::string, double> best_us;
-    for (size_t round = 0; round < rounds; ++round) {
-      const Progress progress(absl::StrCat("Timing candidates, round ", round + 1, " of ", rounds));
-      const Tuning choices = ChoicesOfRound(lists, round);
-      const absl::StatusOr<GeneratedModel> model = Generate(choices);
-      if (!model.ok()) continue;  // These kernels break a limit on RAM or flash.
-      AOTC_ASSIGN_OR_RETURN(Measurement measured, Measure(*model, /*by_layer=*/true));
-      for (const auto& [shape, name] : choices) {
-        const double us = measured.shape_us[shape];
-        if (!best.contains(shape) || us * kLeastGain < best_us[shape]) {
-          best[shape] = name;
-          best_us[shape] = us;
+    for (size_t round = 0; round < rounds;) {
+      const Progress progress(absl::StrCat("Trying candidates, round ", round + 1, " of ", rounds));
+      std::vector<Tuning> choices;
+      std::vector<GeneratedModel> models;
+      for (int64_t weights = 0; round < rounds && weights < kWeightBytesAtOnce; ++round) {
+        absl::StatusOr<GeneratedModel> model = Generate(ChoicesOfRound(lists, round));
+        if (!model.ok()) continue;  // These kernels break a limit on RAM or flash.
+        weights += std::ssize(model->weights);
+        choices.push_back(ChoicesOfRound(lists, round));
+        models.push_back(*std::move(model));
+      }
+      AOTC_ASSIGN_OR_RETURN(std::vector<Measurement> measured, Measure(models, /*by_layer=*/true));
+      for (size_t i = 0; i < choices.size(); ++i) {
+        for (const auto& [shape, name] : choices[i]) {
+          const double us = measured[i].shape_us[shape];
+          if (!best.contains(shape) || us * kLeastGain < best_us[shape]) {
+            best[shape] = name;
+            best_us[shape] = us;
+          }
         }
       }
     }
@@ -115,7 +137,7 @@ absl::Status TuneCommand(const ModelOptions& options, const ProgramOptions& prog
   AOTC_RETURN_IF_ERROR(OptimizeGraph(graph, options).status());
 
   Tuner tuner(graph, options, program, bench, std::move(launcher));
-  AOTC_ASSIGN_OR_RETURN(const GeneratedModel untuned, tuner.Generate({}));
+  AOTC_ASSIGN_OR_RETURN(GeneratedModel untuned, tuner.Generate({}));
   CandidateLists lists;
   for (const LayerReport& layer : untuned.layers) {
     if (!layer.tuning_key.empty()) lists.emplace(layer.tuning_key, layer.candidates);
@@ -123,11 +145,14 @@ absl::Status TuneCommand(const ModelOptions& options, const ProgramOptions& prog
   AOTC_ASSIGN_OR_RETURN(Tuning tuning, tuner.Search(lists));
 
   // A kernel's scratch changes the schedule, so the choices have to prove themselves together.
-  AOTC_ASSIGN_OR_RETURN(const Measurement before, tuner.Measure(untuned, /*by_layer=*/false));
-  Measurement after = before;
-  if (const absl::StatusOr<GeneratedModel> tuned = tuner.Generate(tuning); tuned.ok()) {
-    AOTC_ASSIGN_OR_RETURN(after, tuner.Measure(*tuned, /*by_layer=*/false));
+  std::vector<GeneratedModel> models;
+  models.push_back(std::move(untuned));
+  if (absl::StatusOr<GeneratedModel> tuned = tuner.Generate(tuning); tuned.ok()) {
+    models.push_back(*std::move(tuned));
   }
+  AOTC_ASSIGN_OR_RETURN(const auto measured, tuner.Measure(models, /*by_layer=*/false));
+  const Measurement& before = measured.front();
+  Measurement after = measured.back();
   if (tuning.empty() || after.total_us >= before.total_us) {
     tuning.clear();
     after = before;

@@ -111,7 +111,14 @@ int64_t RunsInOneProgram(const GeneratedModel& model, const Target& target, int6
 absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harness& harness,
                                        const ModelOptions& options,
                                        const ProgramOptions& program_options) {
-  const Progress progress("Building the generated code");
+  AOTC_ASSIGN_OR_RETURN(Program program, Prepare(model, harness, options, program_options));
+  AOTC_RETURN_IF_ERROR(BuildPrepared({&program, 1}));
+  return program;
+}
+
+absl::StatusOr<Program> Program::Prepare(const GeneratedModel& model, const Harness& harness,
+                                         const ModelOptions& options,
+                                         const ProgramOptions& program_options) {
   const Target& target = *options.codegen.target;
   const std::string& name = options.codegen.name;
   const std::vector<std::string>& user_files = program_options.link;
@@ -139,7 +146,7 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
   // Objects made for link-time optimization hold no code to measure.
   Command flags = Join({recipe.flags, {"-fno-lto"}, PreprocessorFlags(root, recipe, harness)});
   if (harness.shared) flags.emplace_back("-fPIC");
-  std::vector<Command> compilations;
+  std::vector<Command>& compilations = program.compilations_;
   Command link;
   const auto compile = [&](const fs::path& source, const Command& cpu_flags = {}) {
     const std::string language = Language(source);
@@ -169,7 +176,6 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
                  (root / "exports").string(), absl::StrCat("-Wl,-soname,lib", name, ".so")});
     std::erase(program.tools_.link_flags, "-static");
   } else if (harness.main.empty()) {
-    AOTC_RETURN_IF_ERROR(program.Compile(compilations));
     return program;
   } else {
     compile(root / kHarnessFolder / harness.main);
@@ -189,29 +195,39 @@ absl::StatusOr<Program> Program::Build(const GeneratedModel& model, const Harnes
     }
   }
 
-  AOTC_RETURN_IF_ERROR(program.Compile(compilations));
-  if (harness.shared && program.format_ != &kElf) {
-    return Invalid("aotc builds shared libraries only for Linux. Elsewhere, build the folder with ",
-                   "its CMakeLists.txt.");
-  }
-  link = Join({tools.linker,
-               {"-o", program.path().string()},
-               link,
-               Words(program.format_->link_flags),
-               tools.link_flags});
-  AOTC_RETURN_IF_ERROR(RunBuildStep({link}, root));
+  program.link_arguments_ = std::move(link);
+  program.shared_ = harness.shared;
   return program;
+}
+
+absl::Status Program::BuildPrepared(absl::Span<Program> programs) {
+  if (programs.empty()) return absl::OkStatus();
+  const Progress progress("Building the generated code");
+  const fs::path& logs = programs.front().folder_->path();
+  std::vector<Command> compilations, links;
+  for (const Program& program : programs) {
+    std::ranges::copy(program.compilations_, std::back_inserter(compilations));
+  }
+  AOTC_RETURN_IF_ERROR(RunBuildStep(compilations, logs));
+  for (Program& program : programs) {
+    AOTC_ASSIGN_OR_RETURN(const std::string object, ReadFile(program.code_objects_.front()));
+    program.format_ = &FormatOf(object);
+    if (program.shared_ && program.format_ != &kElf) {
+      return Invalid("aotc builds shared libraries only for Linux. Elsewhere, build the folder ",
+                     "with its CMakeLists.txt.");
+    }
+    if (program.link_arguments_.empty()) continue;
+    links.push_back(Join({program.tools_.linker,
+                          {"-o", program.path().string()},
+                          program.link_arguments_,
+                          Words(program.format_->link_flags),
+                          program.tools_.link_flags}));
+  }
+  return RunBuildStep(links, logs);
 }
 
 fs::path Program::path() const {
   return folder_->path() / absl::StrCat("model_program", format_->program_suffix);
-}
-
-absl::Status Program::Compile(const std::vector<Command>& compilations) {
-  AOTC_RETURN_IF_ERROR(RunBuildStep(compilations, folder_->path()));
-  AOTC_ASSIGN_OR_RETURN(const std::string object, ReadFile(code_objects_.front()));
-  format_ = &FormatOf(object);
-  return absl::OkStatus();
 }
 
 absl::Status Program::CheckFitsBoard() const {

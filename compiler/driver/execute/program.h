@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "codegen/generated_model.h"
 #include "compiler/driver/execute/object_format.h"
 #include "compiler/driver/execute/tools.h"
@@ -33,6 +34,12 @@ class Program {
                                        const ModelOptions& options,
                                        const ProgramOptions& program_options);
 
+  // Build in two steps, so that the sources of several programs can share the cores.
+  static absl::StatusOr<Program> Prepare(const GeneratedModel& model, const Harness& harness,
+                                         const ModelOptions& options,
+                                         const ProgramOptions& program_options);
+  static absl::Status BuildPrepared(absl::Span<Program> programs);
+
   fs::path path() const;
 
   // Gives its standard output.
@@ -44,13 +51,15 @@ class Program {
  private:
   Program() = default;
 
-  absl::Status Compile(const std::vector<Command>& compilations);  // And learns their format.
-  absl::StatusOr<Command> ReachableCode() const;                   // As object files.
+  absl::StatusOr<Command> ReachableCode() const;  // As object files.
   absl::Status CheckFitsBoard() const;
 
   std::unique_ptr<ScratchFolder> folder_;
   Tools tools_;
   const ObjectFormat* format_ = &kElf;
+  std::vector<Command> compilations_;
+  Command link_arguments_;  // Empty if there is nothing to link.
+  bool shared_ = false;
   Command code_objects_;
   std::string entry_point_;
   std::optional<int64_t> heap_on_board_;  // If it is laid out for QEMU's board.

@@ -5,10 +5,8 @@
 
 namespace aotc {
 
-absl::StatusOr<Program> BuildTimingProgram(const Graph& graph, const GeneratedModel& model,
-                                           const ModelOptions& options,
-                                           const ProgramOptions& program_options,
-                                           const BenchOptions& bench, bool counts) {
+absl::StatusOr<Harness> TimingHarness(const Graph& graph, const GeneratedModel& model,
+                                      const BenchOptions& bench, bool counts) {
   Harness harness = {counts ? "count.cc" : "bench.cc",
                      VariedInputs(graph, /*runs=*/1, /*seed=*/1),
                      {absl::StrCat("AOTC_HARNESS_SECONDS=", bench.seconds)}};
@@ -18,7 +16,7 @@ absl::StatusOr<Program> BuildTimingProgram(const Graph& graph, const GeneratedMo
     harness.inputs = {loaded.samples[0]};
   }
   if (bench.profile) harness.defines.emplace_back("AOTC_PROFILE");
-  return Program::Build(model, harness, options, program_options);
+  return harness;
 }
 
 absl::StatusOr<Timing> ParseTiming(std::string_view printed, size_t profiled_layers) {

@@ -19,11 +19,9 @@ struct Timing {
   std::string layer_table;
 };
 
-// With `counts`, the program is for CountInstructions.
-absl::StatusOr<Program> BuildTimingProgram(const Graph& graph, const GeneratedModel& model,
-                                           const ModelOptions& options,
-                                           const ProgramOptions& program_options,
-                                           const BenchOptions& bench, bool counts = false);
+// With `counts`, it is for CountInstructions.
+absl::StatusOr<Harness> TimingHarness(const Graph& graph, const GeneratedModel& model,
+                                      const BenchOptions& bench, bool counts = false);
 
 absl::StatusOr<Timing> ParseTiming(std::string_view printed, size_t profiled_layers);
 
