@@ -90,13 +90,21 @@ AOTC_INLINE int64_t LongProduct(int32_t a, int32_t b) {
 #endif
 }
 
-// To the range of T, which is int8_t or int16_t.
-template <typename T>
+// Takes value >> kShift to the range of T, which is int8_t or int16_t.
+template <typename T, int kShift = 0>
 AOTC_INLINE int32_t SaturateTo(int32_t value) {
 #if defined(__ARM_FEATURE_SAT)
-  __asm__("ssat %0, %2, %1" : "=r"(value) : "r"(value), "n"(8 * sizeof(T)) : "cc");
+  if constexpr (kShift == 0) {
+    __asm__("ssat %0, %2, %1" : "=r"(value) : "r"(value), "n"(8 * sizeof(T)) : "cc");
+  } else {
+    __asm__("ssat %0, %2, %1, asr %3"
+            : "=r"(value)
+            : "r"(value), "n"(8 * sizeof(T)), "n"(kShift)
+            : "cc");
+  }
   return value;
 #else
+  value >>= kShift;
   constexpr int32_t kHighest = (1 << (8 * sizeof(T) - 1)) - 1;
   const bool outside = static_cast<uint32_t>(value) + (kHighest + 1) > 2 * kHighest + 1;
   return __builtin_expect(outside, 0) ? (value >> 31) ^ kHighest : value;

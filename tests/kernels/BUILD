@@ -27,6 +27,10 @@ aotc_py_library(
         ["x86-64-avx512vnni"],
     ),
     (
+        "channel_lines_test",
+        ["cortex-m"],
+    ),
+    (
         "float_range_test",
         [],
     ),

@@ -10,6 +10,7 @@
 #include "codegen/lower/core/arguments.h"
 #include "codegen/lower/core/copy.h"
 #include "codegen/lower/core/loop_nest.h"
+#include "codegen/lower/elementwise/channel_lines.h"
 #include "codegen/lower/elementwise/formula.h"
 #include "codegen/lower/ops.h"
 #include "codegen/program/literals.h"
@@ -175,6 +176,7 @@ std::vector<View> BinaryViews(const Node& node, Lowering& lowering) {
 }
 
 absl::Status AddInt8Binary(const Node& node, Lowering& lowering) {
+  if (AddChannelLines(node, lowering)) return absl::OkStatus();
   std::vector<View> views = BinaryViews(node, lowering);
   const Binary& binary = *node.As<Binary>();
   const ElementType* a = &node.input(0).type().element;
