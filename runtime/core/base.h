@@ -33,6 +33,13 @@
 #define AOTC_NO_UNROLL _Pragma("GCC unroll 1")
 #endif
 
+// For a loop that the compiler should vectorize: no turn touches what another writes.
+#if defined(__clang__)
+#define AOTC_INDEPENDENT_TURNS _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
+#else
+#define AOTC_INDEPENDENT_TURNS _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#endif
+
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 

@@ -80,48 +80,21 @@ struct PlanarRun {
 
   AOTC_INLINE void Run(ptrdiff_t count, const T* input, T* output) const {
     constexpr int kBlock = 32;
-    constexpr int kInputStep = kToPlanes ? kPlanes : 1;
-    constexpr int kOutputStep = kToPlanes ? 1 : kPlanes;
-    ptrdiff_t i = 0;
-    for (; kLanes > 1 && !kHelium && i + kBlock <= count; i += kBlock) {
-      Move<kBlock>(input + i * kInputStep, output + i * kOutputStep);
-    }
-    for (; i < count; ++i) {
+    const ptrdiff_t stride = plane_stride;
+    const auto move = [&](ptrdiff_t pixel) AOTC_INLINE_LAMBDA {
       AOTC_UNROLL
       for (ptrdiff_t p = 0; p < kPlanes; ++p) {
-        const ptrdiff_t planar = p * plane_stride + i, interleaved = i * kPlanes + p;
+        const ptrdiff_t planar = p * stride + pixel, interleaved = pixel * kPlanes + p;
         Store(output + (kToPlanes ? planar : interleaved),
               Load<T>(input + (kToPlanes ? interleaved : planar)));
       }
+    };
+    ptrdiff_t done = 0;
+    for (; kLanes > 1 && !kHelium && done + kBlock <= count; done += kBlock) {
+      AOTC_INDEPENDENT_TURNS
+      for (ptrdiff_t i = 0; i < kBlock; ++i) move(done + i);
     }
-  }
-
- private:
-  template <int kPixels>
-  AOTC_INLINE void Move(const T* input, T* output) const {
-    T planes[kPlanes][kPixels];
-    T pixels[kPixels * kPlanes];
-    if constexpr (kToPlanes) __builtin_memcpy(pixels, input, sizeof pixels);
-    AOTC_UNROLL
-    for (ptrdiff_t p = 0; p < (kToPlanes ? 0 : kPlanes); ++p) {
-      __builtin_memcpy(planes[p], input + p * plane_stride, sizeof planes[p]);
-    }
-    AOTC_NO_UNROLL
-    for (int i = 0; i < kPixels; ++i) {
-      AOTC_UNROLL
-      for (int p = 0; p < kPlanes; ++p) {
-        if constexpr (kToPlanes) {
-          planes[p][i] = pixels[i * kPlanes + p];
-        } else {
-          pixels[i * kPlanes + p] = planes[p][i];
-        }
-      }
-    }
-    AOTC_UNROLL
-    for (ptrdiff_t p = 0; p < (kToPlanes ? kPlanes : 0); ++p) {
-      __builtin_memcpy(output + p * plane_stride, planes[p], sizeof planes[p]);
-    }
-    if constexpr (!kToPlanes) __builtin_memcpy(output, pixels, sizeof pixels);
+    for (; done < count; ++done) move(done);
   }
 };
 
