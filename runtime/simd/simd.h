@@ -127,6 +127,22 @@ AOTC_INLINE void ForEachOverlappingVector(ptrdiff_t count, Body body) {
 AOTC_INLINE F32 ReadFloats(const float* from, WholeVector /*access*/) { return Load<F32>(from); }
 AOTC_INLINE F32 ReadFloats(const float* from, PartVector access) { return access.Read<F32>(from); }
 
+// Adjacent vectors. AArch64 can load them in pairs, which gcc seldom does itself.
+template <int kFirst = 0, int kCount>
+AOTC_INLINE void LoadVectors(const float* from, F32 (&to)[kCount]) {
+#if defined(__aarch64__) && defined(AOTC_SIMD_LANES)
+  if constexpr (kFirst + 1 < kCount) {
+    __asm__("ldp %q0, %q1, [%2, %3]"
+            : "=w"(to[kFirst]), "=w"(to[kFirst + 1])
+            : "r"(from), "n"(kFirst * sizeof(F32)),
+              "m"(*reinterpret_cast<const char(*)[sizeof to]>(from)));
+    return LoadVectors<kFirst + 2>(from, to);
+  }
+#endif
+  AOTC_UNROLL
+  for (ptrdiff_t v = kFirst; v < kCount; ++v) to[v] = Load<F32>(from + v * kLanes);
+}
+
 // Keeps a vector that is only copied out of the general registers, which take twice the
 // instructions.
 template <typename V>

@@ -67,7 +67,13 @@ def build(index, kind, shape, channels, size, adds, wanted):
 
 def rows_for(target):
     if not target.startswith("x86"):  # tests/device has the rest of ARM's kernels.
-        return [(Kind.FP32, (2, 5, 7, 34), 27, (1, 1), False, "sparse_f32_4")]
+        rows = [((2, 5, 7, 34), 27, (1, 1), False, "sparse_f32_4")]
+        if target == "aarch64":
+            rows += [
+                ((1, 9, 9, 45), 27, (1, 1), False, "sparse_f32_36"),
+                ((2, 5, 7, 34), 34, (1, 1), True, "sparse_f32_24_add"),
+            ]
+        return [(Kind.FP32, *row) for row in rows]
     rows = [(Kind.INT8_PER_CHANNEL, *row) for row in INT8_LAYERS]
     if target != "x86-64-avx512vnni":
         rows += [(Kind.FP32, *row) for row in FLOAT_LAYERS]

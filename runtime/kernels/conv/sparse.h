@@ -1,8 +1,9 @@
 // A convolution engine for pruned pointwise float filters, which skips the zeros.
 //
 // Pixels are transposed into lanes, so that one weight multiplies whole vectors. Output channels
-// come in groups of kSparseGroup, each stored as a SparseGroup and then its steps; a step holds one
-// weight for each channel of the group, whose sums are independent and so hide latency.
+// come in groups, each stored as a Group and then its steps. A narrow tile hides latency with four
+// channels in a group, and one weight for each in a step. A wide tile has sums enough in one
+// channel, so it needs fewer spare weights.
 #ifndef AOTC_RUNTIME_KERNELS_CONV_SPARSE_H_
 #define AOTC_RUNTIME_KERNELS_CONV_SPARSE_H_
 
@@ -11,18 +12,6 @@
 
 namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
-
-inline constexpr int kSparseGroup = 4;
-
-struct SparseGroup {
-  float bias[kSparseGroup];
-  int32_t steps;
-};
-
-struct SparseStep {
-  float weight[kSparseGroup];
-  uint16_t input[kSparseGroup];  // A channel. Spare weights point past the last, at zeros.
-};
 
 // Scratch holds kVectors vectors for each input channel, rounded up to whole vectors, and one more.
 template <typename Epilogue, int kVectors>
@@ -55,6 +44,19 @@ struct SparseTile {
   }
 
  private:
+  static constexpr int kGroup = kVectors > 4 ? 1 : 4;
+  static constexpr int kInStep = kVectors > 4 ? 2 : 4;
+
+  struct Group {
+    float bias[kGroup];
+    int32_t steps;
+  };
+
+  struct Step {
+    float weight[kInStep];
+    uint16_t input[kInStep];  // A channel. Spare weights point past the last, at zeros.
+  };
+
   static AOTC_NOINLINE void Gather(const float* input, ptrdiff_t stride, int pixels, int depth,
                                    float* columns) {
     for (int v = 0; v < kVectors; ++v) {
@@ -74,37 +76,38 @@ struct SparseTile {
     }
   }
 
+  static AOTC_INLINE void Accumulate(const float* columns, const Step& step, int i,
+                                     F32 (&sums)[kVectors]) {
+    ptrdiff_t input = step.input[i];
+    F32 weight = Splat(step.weight[i]);
+    if constexpr (kLanes == 4 && kInStep == 4) {  // Loads set the pace, so there are few.
+      input = Load<uint64_t>(step.input) >> 16 * i & 0xFFFF;
+      weight = Splat(Load<F32>(step.weight)[i]);
+    }
+    F32 values[kVectors];
+    LoadVectors(columns + input * kPixels, values);
+    AOTC_UNROLL
+    for (int v = 0; v < kVectors; ++v) sums[v] = MulAdd(values[v], weight, sums[v]);
+  }
+
   static AOTC_NOINLINE const void* Multiply(const float* columns, const void* weights, int channels,
                                             F32 (&results)[kVectors][kLanes]) {
-    for (int first = 0; first < channels; first += kSparseGroup) {
-      const auto* group = static_cast<const SparseGroup*>(weights);
-      const auto* step = reinterpret_cast<const SparseStep*>(group + 1);
-      const SparseStep* const stop = step + group->steps;
-      F32 sums[kSparseGroup][kVectors];
+    for (int first = 0; first < channels; first += kGroup) {
+      const auto* group = static_cast<const Group*>(weights);
+      const auto* step = reinterpret_cast<const Step*>(group + 1);
+      const Step* const stop = step + group->steps;
+      F32 sums[kGroup][kVectors];
       AOTC_UNROLL
-      for (int i = 0; i < kSparseGroup * kVectors; ++i) {
+      for (int i = 0; i < kGroup * kVectors; ++i) {
         sums[i / kVectors][i % kVectors] = Splat(group->bias[i / kVectors]);
       }
       AOTC_NO_UNROLL
       for (; step != stop; ++step) {
         AOTC_UNROLL
-        for (int i = 0; i < kSparseGroup; ++i) {
-#if AOTC_SIMD_LANES == 4  // Loads set the pace, and a multiplication can pick a lane.
-          const float* column =
-              columns + (Load<uint64_t>(step->input) >> 16 * i & 0xFFFF) * kPixels;
-          const F32 weight = Splat(Load<F32>(step->weight)[i]);
-#else
-          const float* column = columns + ptrdiff_t{step->input[i]} * kPixels;
-          const F32 weight = Splat(step->weight[i]);
-#endif
-          AOTC_UNROLL
-          for (int v = 0; v < kVectors; ++v) {
-            sums[i][v] = MulAdd(Load<F32>(column + v * kLanes), weight, sums[i][v]);
-          }
-        }
+        for (int i = 0; i < kInStep; ++i) Accumulate(columns, *step, i, sums[i % kGroup]);
       }
       AOTC_UNROLL
-      for (int i = 0; i < kSparseGroup * kVectors; ++i) {
+      for (int i = 0; i < kGroup * kVectors; ++i) {
         results[i % kVectors][first + i / kVectors] = sums[i / kVectors][i % kVectors];
       }
       weights = stop;
@@ -133,7 +136,7 @@ struct SparseTile {
     };
     if (kLanes == 4 && pixels == kPixels &&
         channels == kLanes) {  // Small squares cannot pay for branches.
-      AOTC_UNROLL
+      AOTC_NO_UNROLL
       for (int v = 0; v < kVectors; ++v) scatter(v, kLanes, kLanes);
       return;
     }

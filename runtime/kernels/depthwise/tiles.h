@@ -48,8 +48,8 @@ struct FloatDepthwiseTile {
     const float* weights = panel + Epilogue::kHeaderRows * kChannels;
     AOTC_NO_UNROLL
     for (int row = 0; row < kRows; ++row, table += kCols) {
-      F32 taps[kWindowCols][kVectors];
-      AddColumns<0>(table, offset, weights, taps, sums);
+      F32 values[kCols][kVectors], taps[kWindowCols][kVectors];
+      AddColumns<-kAhead>(table, Advance(table[0], offset), offset, weights, values, taps, sums);
       weights += kWindowCols * kChannels;
     }
     AOTC_UNROLL
@@ -60,28 +60,44 @@ struct FloatDepthwiseTile {
   }
 
  private:
-  // From column kX on. A tap is loaded when it is first needed, so a long window takes no more
-  // registers than the tile has outputs.
+  // Columns that are loaded before their turn, if registers allow. An in-order core would wait.
+#if defined(__aarch64__)
+  static constexpr int kAhead =
+      (kPixels + Lesser(kWindowCols, kPixels* kStride + 1) + 2) * kVectors <= 32;
+#else
+  static constexpr int kAhead = 0;
+#endif
+
+  // From column kX on. A tap is loaded with the first column that needs it, so a long window takes
+  // no more registers than the tile has outputs.
   template <int kX>
-  static AOTC_INLINE void AddColumns(const float* const* pixels, ptrdiff_t offset,
-                                     const float* weights, F32 (&taps)[kWindowCols][kVectors],
+  static AOTC_INLINE void AddColumns(const float* const* pixels, const float* next,
+                                     ptrdiff_t offset, const float* weights,
+                                     F32 (&values)[kCols][kVectors],
+                                     F32 (&taps)[kWindowCols][kVectors],
                                      F32 (&sums)[kPixels][kVectors]) {
-    F32 values[kVectors];
-    AOTC_UNROLL
-    for (int v = 0; v < kVectors; ++v)
-      values[v] = Load<F32>(Advance(pixels[kX], offset) + v * kLanes);
-    if constexpr (kX < kWindowCols) {
+    constexpr int kLoaded = kX + kAhead;
+    if constexpr (kLoaded < kCols) LoadVectors(next, values[kLoaded]);
+    if constexpr (kLoaded + 1 < kCols) {
+      next = pixels[kLoaded + 1];
+      if constexpr (kAhead > 0)
+        __asm__ volatile("" : "+r"(next));  // Its pointer comes earlier still.
+    }
+    if constexpr (kLoaded < kWindowCols) {
       AOTC_UNROLL
       for (int v = 0; v < kVectors; ++v)
-        taps[kX][v] = Load<F32>(weights + kX * kChannels + v * kLanes);
+        taps[kLoaded][v] = Load<F32>(weights + kLoaded * kChannels + v * kLanes);
     }
-    AOTC_UNROLL
-    for (int i = 0; i < kPixels * kVectors; ++i) {
-      const int m = i / kVectors, v = i % kVectors, col = kX - m * kStride;
-      if (col < 0 || col >= kWindowCols) continue;
-      AddProductNow(sums[m][v], values[v], taps[col][v]);
+    if constexpr (kX >= 0) {
+      AOTC_UNROLL
+      for (int i = 0; i < kPixels * kVectors; ++i) {
+        const int m = i / kVectors, v = i % kVectors, col = kX - m * kStride;
+        if (col < 0 || col >= kWindowCols) continue;
+        AddProductNow(sums[m][v], values[kX][v], taps[col][v]);
+      }
     }
-    if constexpr (kX + 1 < kCols) AddColumns<kX + 1>(pixels, offset, weights, taps, sums);
+    if constexpr (kX + 1 < kCols)
+      AddColumns<kX + 1>(pixels, Advance(next, offset), offset, weights, values, taps, sums);
   }
 };
 
