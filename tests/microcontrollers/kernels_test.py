@@ -2,14 +2,16 @@
 
 import functools
 import math
+import re
 
 import numpy as np
 import pytest
 
 from tests.microcontrollers.chains import add_chain, add_cheap_ops
 from tests.microcontrollers.compilers import CLANG, NO_HELIUM_FLOAT
+from tests.support import aotc
 from tests.support.graph import options, pack
-from tests.support.needs import to_run
+from tests.support.needs import runnable, to_run
 from tests.tflite_ops.cases import Cases, Kind
 
 RECTIFIED = Kind("int8", 0.01, -128)
@@ -119,4 +121,30 @@ def test_kernels_give_the_evaluators_bits(target, compiler, rounding, monkeypatc
     cases, model, expected = subject(rounding)
     results = cases.run(model, ["--target", target, "--rounding", rounding])
     for index, (ours, exact) in enumerate(zip(results, expected, strict=True)):
+        np.testing.assert_array_equal(ours, exact, f"output {index}")
+
+
+@pytest.mark.parametrize("rounding", ["float", "tflite-micro"])
+@pytest.mark.parametrize("target", runnable("cortex-m4", "cortex-m55"))
+def test_tiles_of_one_pixel_give_the_same_bits(target, rounding, tmp_path):
+    """A limit on RAM chooses these. Here a tuning file does."""
+    usual, narrow = ("_3x2", "_1x4") if target == "cortex-m4" else ("_4x2", "_1x8")
+    cases, model, expected = subject(rounding)
+    path, tuning = tmp_path / "model.tflite", tmp_path / "model.tuning"
+    path.write_bytes(model)
+    flags = ["--target", target, "--rounding", rounding]
+
+    def usual_layers():
+        layers = aotc.compile_model(path, flags)["layers"]
+        tunable = [layer for layer in layers if "tuning_key" in layer]
+        return [layer for layer in tunable if re.match(rf"\w+_gemm_\w+{usual}", layer["kernel"])]
+
+    lines = {
+        f"{one['tuning_key']} {one['kernel'].replace(usual, narrow)}" for one in usual_layers()
+    }
+    assert len(lines) >= 6
+    tuning.write_text("\n".join(["aotc-tuning 1", f"target {target}", *sorted(lines)]))
+    flags += ["--tuning", str(tuning)]
+    assert not usual_layers()
+    for index, (ours, exact) in enumerate(zip(cases.run(model, flags), expected, strict=True)):
         np.testing.assert_array_equal(ours, exact, f"output {index}")

@@ -61,10 +61,9 @@ int64_t LargestSegmentSum(const Tensor& filter, int64_t terms, int64_t length) {
   return largest;
 }
 
-Scheme HeliumScheme(const ConvProblem& problem) {
+Scheme HeliumScheme(const ConvProblem& problem, int64_t pixels) {
   const int64_t step = 16 / problem.input.element_bytes();
   const int64_t steps = CeilDiv(problem.terms(), step);
-  const int64_t pixels = problem.image_pixels() == 1 ? 1 : 4;
   const int64_t run = RunOf(problem);
   const bool ragged = run % step != 0 && run != problem.terms();
   const int64_t first_steps = (steps - 1) % 4 + 1;
@@ -79,7 +78,7 @@ Scheme HeliumScheme(const ConvProblem& problem) {
           .order = InOrder(problem, step),
           .step = step,
           .gathered_bytes = 16 * pixels * (ragged ? 2 * steps + 1 : steps),
-          .product_cycles = 2.3 / static_cast<double>(step),
+          .product_cycles = (pixels == 1 ? 3.4 : 2.3) / static_cast<double>(step),
           .gather_cycles = ragged ? 0.4 + 10.0 / static_cast<double>(run) : 0.3};
 }
 
@@ -98,14 +97,14 @@ std::vector<int64_t> PairOrder(const ConvProblem& problem) {
   return order;
 }
 
-Scheme DspScheme(const ConvProblem& problem, const InstructionCycles& cycles, bool unrolls) {
+Scheme DspScheme(const ConvProblem& problem, const Lowering& lowering, int64_t pixels) {
+  const InstructionCycles& cycles = CyclesOf(lowering.target());
   const Tensor filter = problem.filter.Values();
   const bool nests = problem.products() == Products::kInt8 && !HasLowestWeight(problem) &&
                      128 * LargestSegmentSum(filter, problem.terms(), problem.terms()) < 1 << 23;
-  const int64_t pixels = problem.image_pixels() == 1 ? 1 : 3;
   std::vector<int64_t> order = PairOrder(problem);
   const int64_t terms = std::ssize(order);
-  const int64_t unrolled = unrolls && terms % 16 == 0 ? 8 : 4;
+  const int64_t unrolled = lowering.options().goal != Goal::kSize && terms % 16 == 0 ? 8 : 4;
   const double loads = pixels == 1 ? 0.5 : 0.46;
   return {.family = "dsp",
           .type = Runtime("DspProducts", {CType(problem.input.dtype),
@@ -174,14 +173,21 @@ Scheme PackedScheme(const ConvProblem& problem, const Target& target, int64_t pi
 
 std::vector<Scheme> Schemes(const ConvProblem& problem, const Lowering& lowering) {
   const Target& target = lowering.target();
-  if (target.Has(kHelium)) return {HeliumScheme(problem)};
-  if (target.Has(kArmDsp))
-    return {DspScheme(problem, CyclesOf(target), lowering.options().goal != Goal::kSize)};
+  // For an image, a tile of one pixel is slower, but gathers less.
+  const bool one_pixel = problem.image_pixels() == 1;
+  if (target.Has(kHelium)) {
+    if (one_pixel) return {HeliumScheme(problem, 1)};
+    return {HeliumScheme(problem, 4), HeliumScheme(problem, 1)};
+  }
+  if (target.Has(kArmDsp)) {
+    if (one_pixel) return {DspScheme(problem, lowering, 1)};
+    return {DspScheme(problem, lowering, 3), DspScheme(problem, lowering, 1)};
+  }
   if (problem.products() != Products::kInt8) return {};
   // Its row 0 must be the plain sum of the weights, which leaves no place for the bytes' offset.
   if (problem.epilogue == Epilogue::kDynamicRange)
     return {PackedScheme(problem, target, 6), PackedScheme(problem, target, 3)};
-  if (problem.image_pixels() == 1) return {ByteScheme(problem, target)};
+  if (one_pixel) return {ByteScheme(problem, target)};
   return {PackedScheme(problem, target, 6), PackedScheme(problem, target, 3),
           ByteScheme(problem, target)};
 }
