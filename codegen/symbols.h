@@ -10,8 +10,8 @@
 
 namespace aotc {
 
-std::string VersionIdentifier();                     // "aotc_0_2_0"
-std::string SharedCodePrefix(const Target& target);  // "aotc_0_2_0_cortex_m4"
+std::string VersionIdentifier();                     // "aotc_1_2_3"
+std::string SharedCodePrefix(const Target& target);  // "aotc_1_2_3_cortex_m4"
 
 // Preprocessor lines that define AOTC_KERNEL(name), our name for one of XNNPACK's functions.
 std::string KernelNameMacro(const CodegenOptions& options);
