@@ -43,7 +43,8 @@ struct CodegenOptions {
   bool fast_math = false;       // Float kernels need not check their operands' range.
   // Kernels that need more scratch than this are passed over, unless all do.
   std::optional<int64_t> scratch_limit = std::nullopt;
-  std::set<std::string> scratch_limited_layers = {};  // Empty for all.
+  std::map<std::string, int64_t> layer_scratch_limits = {};  // By name, in place of that.
+  std::set<std::string> small_tile_layers = {};  // These may meet their limits with slower tiles.
   Tuning tuning = {};
   bool print_program = false;  // Fill in GeneratedModel::program_text.
 

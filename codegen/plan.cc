@@ -1,6 +1,9 @@
 #include "codegen/plan.h"
 
 #include <algorithm>
+#include <functional>
+#include <map>
+#include <string>
 #include <utility>
 
 #include "codegen/lower/conv/split.h"
@@ -48,6 +51,57 @@ int64_t PeakTaskBytes(const Schedule& schedule) {
   return peak;
 }
 
+struct LayerCost {
+  double cycles = 0;
+  int64_t scratch = 0;
+};
+
+std::map<std::string, LayerCost> CostsByName(const Program& program) {
+  std::map<std::string, LayerCost> costs;
+  for (const Layer& layer : program.layers) {
+    LayerCost& cost = costs[layer.name];
+    cost.cycles += layer.cycles;
+    cost.scratch = std::max(cost.scratch, layer.LeastScratch());
+  }
+  return costs;
+}
+
+// Raises the limits on scratch of the layers that lose most by them, where RAM then stays within
+// `wanted` or does not grow. `plan` was made with `kernels`.
+void ReturnScratch(const Graph& graph, CodegenOptions kernels, const CodegenOptions& options,
+                   int64_t peak_live_bytes, const std::map<std::string, LayerCost>& unlimited,
+                   int64_t wanted, Plan& plan) {
+  constexpr double kLeastLoss = 0.01;  // Of the whole run.
+  // Each trial plans the whole model again.
+  int64_t trials = std::min<int64_t>({40, 1000 / std::ssize(plan.program.layers),
+                                      (64 << 20) / (std::ssize(plan.program.weights) + 1)});
+  const std::map<std::string, LayerCost> limited = CostsByName(plan.program);
+  std::multimap<double, std::string, std::greater<>> by_loss;
+  for (const auto& [name, cost] : limited) {
+    const double loss = unlimited.contains(name) ? cost.cycles - unlimited.at(name).cycles : 0;
+    if (loss > kLeastLoss * plan.schedule.cycles) by_loss.emplace(loss, name);
+  }
+  for (const auto& [loss, name] : by_loss) {
+    CodegenOptions raised = kernels;
+    raised.small_tile_layers.insert(name);
+    int64_t& limit = raised.layer_scratch_limits[name] = kMostArenaBytes;
+    while (trials-- > 0) {
+      absl::StatusOr<Plan> trial = MakePlan(graph, raised, options, peak_live_bytes);
+      if (!trial.ok()) break;
+      const LayerCost cost = CostsByName(trial->program)[name];
+      if (cost.cycles >= limited.at(name).cycles) break;
+      if (trial->Fits(std::max(wanted, plan.ram_bytes())) &&
+          trial->schedule.cycles < plan.schedule.cycles) {
+        plan = *std::move(trial);
+        kernels = std::move(raised);
+        break;
+      }
+      if (cost.scratch > limit) break;  // No kernel needs less.
+      limit = cost.scratch - 1;
+    }
+  }
+}
+
 // Kernels that need less scratch are slower. So this looks for the highest limit on scratch that
 // does as well as none at all, or meets `wanted`, and then for the layers that need the limit.
 absl::StatusOr<Plan> WithLessScratch(const Graph& graph, const CodegenOptions& options,
@@ -77,19 +131,28 @@ absl::StatusOr<Plan> WithLessScratch(const Graph& graph, const CodegenOptions& o
     limit = *kernels.scratch_limit;
     frugal = std::move(plan);
   }
+  kernels.scratch_limit = limit;
 
+  const std::map<std::string, LayerCost> unlimited = CostsByName(quick.program);
   const int64_t room = PeakTaskBytes(frugal.schedule);
+  CodegenOptions few = kernels;
+  few.scratch_limit.reset();
   for (int round = 0; round < kMostRounds; ++round) {
-    const size_t before = kernels.scratch_limited_layers.size();
+    const size_t before = few.layer_scratch_limits.size();
     for (const Task& task : quick.schedule.tasks) {
       for (int i = task.first_layer; task.live_bytes > room && i <= task.last_layer; ++i) {
-        kernels.scratch_limited_layers.insert(quick.program.layers[i].name);
+        few.layer_scratch_limits[quick.program.layers[i].name] = limit;
       }
     }
-    if (kernels.scratch_limited_layers.size() == before) break;
-    AOTC_ASSIGN_OR_RETURN(quick, within(limit));
-    if (quick.ram_bytes() <= enough) return quick;
+    if (few.layer_scratch_limits.size() == before) break;
+    AOTC_ASSIGN_OR_RETURN(quick, MakePlan(graph, few, options, peak_live_bytes));
+    if (quick.ram_bytes() <= enough) {
+      frugal = std::move(quick);
+      kernels = std::move(few);
+      break;
+    }
   }
+  ReturnScratch(graph, std::move(kernels), options, peak_live_bytes, unlimited, wanted, frugal);
   return frugal;
 }
 
@@ -99,14 +162,13 @@ std::optional<Plan> WithScratchUnder(int parts, const Graph& graph, const Codege
   const int64_t limit = quick.schedule.arena_bytes / parts;
   const int64_t crowded = PeakTaskBytes(quick.schedule) - limit;
   CodegenOptions kernels = options;
-  kernels.scratch_limit = limit;
   for (const Task& task : quick.schedule.tasks) {
     for (int i = task.first_layer; task.live_bytes > crowded && i <= task.last_layer; ++i) {
       const Layer& layer = quick.program.layers[i];
-      if (layer.LeastScratch() > limit) kernels.scratch_limited_layers.insert(layer.name);
+      if (layer.LeastScratch() > limit) kernels.layer_scratch_limits[layer.name] = limit;
     }
   }
-  if (kernels.scratch_limited_layers.empty()) return std::nullopt;
+  if (kernels.layer_scratch_limits.empty()) return std::nullopt;
   absl::StatusOr<Plan> plan = MakePlan(graph, kernels, options, peak_live_bytes);
   if (!plan.ok() || plan->ram_bytes() >= quick.ram_bytes()) return std::nullopt;
   return *std::move(plan);

@@ -35,6 +35,7 @@ FLOAT_LAYERS = [
     ((1, 23, 1, 7), 20, (3, 1), False, r"gemm_f32_.*_vertical"),
     ((1, 6, 5, 9), 35, (2, 2), False, "xnnpack"),
     ((1, 9, 10, 16), 24, (3, 3), False, "winograd_f32_4x4"),
+    ((1, 9, 11, 16), 24, (3, 3), False, "winograd_f32_2x4_sums4"),  # For a limit on RAM.
     ((1, 5, 6, 20), 16, (5, 3), False, "gemm_f32_3x16"),  # Rows of padding are left out.
 ]
 INT8_LAYERS = [
@@ -50,6 +51,7 @@ INT8_WINOGRAD_LAYERS = [
     ((1, 9, 11, 19), 37, (3, 3), False, "winograd_i8_2x2"),
     ((2, 7, 5, 48), 48, (3, 3), True, "winograd_i8_2x2_add"),
     ((1, 4, 9, 5), 10, (1, 3), False, "winograd_i8_1x2"),
+    ((1, 7, 9, 21), 35, (3, 3), False, "winograd_i8_2x2_sums6"),  # For a limit on RAM.
 ]
 
 

@@ -85,3 +85,26 @@ def test_fp16_layers_may_have_one_filter_and_different_biases(tmp_path):
     flags = ["--target", "aarch64-dotprod", "--precision", "fp16"]
     _, report = compile_graph(net.finish(x), tmp_path, *flags)
     assert sum(bool(re.search("f16_i?gemm", layer["kernel"])) for layer in report["layers"]) == 6
+
+
+def two_wide_layers():
+    net = Network("wide", Kind.INT8_PER_CHANNEL)
+    x = net.conv(net.input((1, 8, 8, 64)), 64, (3, 3), activation="RELU")
+    return net.finish(net.conv(x, 64, (3, 3), activation="RELU"))
+
+
+@pytest.mark.parametrize(
+    ("target", "share", "smaller"),
+    [
+        ("cortex-m4", 0.7, "dsp_gemm_i8_1x4"),
+        ("cortex-m55", 0.7, "helium_gemm_i8_1x8"),
+        ("x86-64-avx2", 0.25, "winograd_i8_2x2_sums"),
+    ],
+)
+def test_a_ram_limit_takes_smaller_tiles_before_slower_engines(target, share, smaller, tmp_path):
+    _, default = compile_graph(two_wide_layers(), tmp_path, "--target", target)
+    limit = int(default["arena_bytes"] * share)
+    flags = ["--target", target, "--ram-limit", str(limit)]
+    _, report = compile_graph(two_wide_layers(), tmp_path, *flags)
+    assert report["arena_bytes"] <= limit
+    assert [layer["kernel"][: len(smaller)] for layer in report["layers"]] == [smaller] * 2

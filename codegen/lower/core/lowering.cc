@@ -374,8 +374,8 @@ void Lowering::AppendResult(Value value, std::vector<View>& operands) {
 }
 
 std::optional<int64_t> Lowering::scratch_limit() const {
-  const std::set<std::string>& layers = options_.scratch_limited_layers;
-  return layers.empty() || layers.contains(node_->name()) ? options_.scratch_limit : std::nullopt;
+  const auto own = options_.layer_scratch_limits.find(node_->name());
+  return own == options_.layer_scratch_limits.end() ? options_.scratch_limit : own->second;
 }
 
 View Lowering::NewBuffer(Buffer buffer, DType dtype, Shape shape) {

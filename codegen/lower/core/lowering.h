@@ -51,6 +51,7 @@ class Lowering {
 
   // For the node being lowered.
   std::optional<int64_t> scratch_limit() const;
+  bool may_shrink_tiles() const { return options_.small_tile_layers.contains(node_->name()); }
 
   // What an input of a fusion's body stands for. Any other value stands for itself.
   Value Outer(Value value) const;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -15,6 +16,7 @@
 #include "codegen/lower/conv/engines/winograd_guard.h"
 #include "codegen/lower/conv/epilogue.h"
 #include "codegen/lower/conv/packer.h"
+#include "codegen/lower/conv/selection.h"
 #include "codegen/lower/core/arguments.h"
 
 namespace aotc::codegen {
@@ -25,6 +27,8 @@ constexpr int64_t kSmallBlockBytes = 32 << 10;
 constexpr int64_t kLargeBlockBytes = 512 << 10;
 constexpr double kClearGain = 0.85;  // Its estimate is the least certain, so it must win by this.
 constexpr int64_t kMostShallowDepth = 64;
+constexpr int64_t kAnySums = 32;  // In a register tile.
+constexpr int64_t kFewerSums[] = {8, 6, 4};
 
 struct Transform {
   int64_t outputs;
@@ -98,7 +102,8 @@ GemmTile NeonTile(const ConvProblem& products, const Target& target) {
   return tile;
 }
 
-Tiling Estimate(const ConvProblem& problem, Transform rows, Transform cols, Lowering& lowering) {
+Tiling Estimate(const ConvProblem& problem, Transform rows, Transform cols, int64_t most_sums,
+                Lowering& lowering) {
   const Shape& shape = problem.output.shape;
   const int64_t lanes = lowering.target().isa.simd.lanes;
   Tiling tiling = {rows, cols, CeilDiv(shape[kHeight], rows.outputs),
@@ -109,14 +114,21 @@ Tiling Estimate(const ConvProblem& problem, Transform rows, Transform cols, Lowe
   products.output = View::Dense(0, problem.input.dtype, {1, 1, tiles, problem.channels()});
   products.filter = problem.filter;
   products.epilogue = problem.epilogue;
-  const std::vector<GemmTile> gemms = lowering.target().Has(kNeon)
-                                          ? std::vector{NeonTile(products, lowering.target())}
-                                          : OrdinaryTiles(products, lowering);
+  std::vector<GemmTile> gemms = lowering.target().Has(kNeon)
+                                    ? std::vector{NeonTile(products, lowering.target())}
+                                    : OrdinaryTiles(products, lowering);
+  std::erase_if(gemms,
+                [&](const GemmTile& tile) { return tile.pixels * tile.vectors > most_sums; });
   tiling.gemm = *std::min_element(gemms.begin(), gemms.end(), IsQuicker);
   // The transforms, in cycles for each position of a tile. The products need no epilogue.
+  // Their loads and stores fall further behind the products as vectors widen.
+  const int64_t per_output = problem.integer() ? 1 : lanes == 16 ? 6 : lanes == 8 ? 3 : 2;
   const int64_t transforms = 3 * CeilDiv(problem.depth() * TransformedBytes(problem), 4 * lanes) +
-                             (problem.integer() ? 1 : 2) * CeilDiv(problem.channels(), lanes);
-  tiling.cycles = static_cast<double>(shape[kBatch] * tiling.positions()) *
+                             per_output * CeilDiv(problem.channels(), lanes);
+  // As measured beside the direct tiles of SSE2 and AVX2, which must widen their weights.
+  const Target& target = lowering.target();
+  const double factor = problem.integer() && !target.Has(kNeon) && !target.Has(kAvx512) ? 0.78 : 1;
+  tiling.cycles = factor * static_cast<double>(shape[kBatch] * tiling.positions()) *
                   (tiling.gemm.cycles +
                    static_cast<double>(tiles * (transforms + (problem.integer() ? 0 : 1))));
   return tiling;
@@ -204,9 +216,11 @@ class TileBlocking final : public Blocking {
   }
 
  private:
-  // In 32-bit words. An odd number of cache lines keeps the positions out of one another's sets.
+  // In 32-bit words. An odd number of cache lines keeps the positions out of one another's sets,
+  // and so do a few.
   int64_t Stride(int64_t tiles, int64_t words) const {
-    return (CeilDiv(RoundUp(tiles, tiling_.gemm.pixels) * words, 16) | 1) * 16;
+    const int64_t lines = CeilDiv(RoundUp(tiles, tiling_.gemm.pixels) * words, 16);
+    return (lines <= 4 ? lines : lines | 1) * 16;
   }
   int64_t ProductStride(int64_t tiles) const { return Stride(tiles, panel_width_); }
   int64_t InputStride(int64_t tiles) const { return Stride(tiles, pitch_); }
@@ -314,10 +328,30 @@ bool Applies(const ConvProblem& problem, const Lowering& lowering) {
                                                                                            << 31;
 }
 
+Variant MakeVariant(const ConvProblem& problem, const Tiling& tiling, std::string_view suffix,
+                    Lowering& lowering) {
+  const int64_t bytes =
+      tiling.positions() * problem.depth() * problem.channels() * TransformedBytes(problem);
+  // Stripes of whole tiles hold more rows of the input and the output too. A sequence in one
+  // row stays whole, though other engines could cut it.
+  const int64_t more_rows =
+      (IsSequence(problem.input, problem.output) ? 1 : tiling.rows.outputs - 1) *
+      problem.output.shape[kWidth] * (problem.depth() + problem.channels()) *
+      problem.input.element_bytes();
+  return {absl::StrCat("winograd_", Name(problem.input.dtype), "_", tiling.rows.outputs, "x",
+                       tiling.cols.outputs, suffix, ResidualSuffix(problem)),
+          {tiling.cycles, TileBlocking(problem, tiling, bytes, lowering).Least() + more_rows, bytes,
+           kClearGain},
+          [&problem, tiling, &lowering] { return BuildLayer(problem, tiling, lowering); }};
+}
+
 }  // namespace
 
 void ListWinograd(const ConvProblem& problem, Lowering& lowering, Variants& variants) {
   if (!Applies(problem, lowering)) return;
+  const bool lists_smaller =
+      !lowering.target().Has(kNeon) &&
+      (lowering.may_shrink_tiles() || !TunedChoice(problem, lowering).empty());
   for (const Transform& rows : kTransforms) {
     for (const Transform& cols : kTransforms) {
       if (rows.taps != problem.window.rows.size || cols.taps != problem.window.cols.size ||
@@ -325,21 +359,16 @@ void ListWinograd(const ConvProblem& problem, Lowering& lowering, Variants& vari
           (problem.integer() && std::max(rows.size(), cols.size()) > 4)) {
         continue;
       }
-      const Tiling tiling = Estimate(problem, rows, cols, lowering);
-      const int64_t bytes =
-          tiling.positions() * problem.depth() * problem.channels() * TransformedBytes(problem);
-      // Stripes of whole tiles hold more rows of the input and the output too. A sequence in one
-      // row stays whole, though other engines could cut it.
-      const int64_t more_rows = (IsSequence(problem.input, problem.output) ? 1 : rows.outputs - 1) *
-                                problem.output.shape[kWidth] *
-                                (problem.depth() + problem.channels()) *
-                                problem.input.element_bytes();
       variants.push_back(
-          {absl::StrCat("winograd_", Name(problem.input.dtype), "_", rows.outputs, "x",
-                        cols.outputs, ResidualSuffix(problem)),
-           {tiling.cycles, TileBlocking(problem, tiling, bytes, lowering).Least() + more_rows,
-            bytes, kClearGain},
-           [&problem, tiling, &lowering] { return BuildLayer(problem, tiling, lowering); }});
+          MakeVariant(problem, Estimate(problem, rows, cols, kAnySums, lowering), "", lowering));
+      // Scratch holds at least one tile of products for each position.
+      if (lists_smaller) {
+        for (const int64_t sums : kFewerSums) {
+          variants.push_back(MakeVariant(problem, Estimate(problem, rows, cols, sums, lowering),
+                                         absl::StrCat("_sums", sums), lowering));
+          variants.back().listed = false;
+        }
+      }
     }
   }
 }
