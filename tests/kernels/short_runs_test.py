@@ -54,6 +54,9 @@ def subject(dtype):
         logits = c.given(list(itertools.product(range(-128, 128, 5), repeat=2)), c.kind(dtype, 9))
         for shares in (Kind("int8", 2**-8, -128), Kind("int16", 2**-16, -32768)):
             c.case("SOFTMAX", [logits], options("Softmax", beta=0.7), shares)
+            for depth in (16, 21, 32):  # Blocks of rows, and a part of one.
+                x = c.input((69, depth), c.kind(dtype))
+                c.case("SOFTMAX", [x], options("Softmax", beta=1), shares)
     model = pack(c.model())
     return c, model, c.run(model, engine="evaluator")
 

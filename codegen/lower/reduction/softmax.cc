@@ -80,8 +80,11 @@ void AddInt8Softmax(const Node& node, Call call, int64_t depth, float beta, Lowe
   const bool short_rows = AreShortRows(call.rows, depth, lowering);
   const bool long_rows = !fixed_point && !short_rows && lanes > 1 && depth >= lanes &&
                          depth <= kMostKeptShares && !lowering.target().Has(kHelium);
+  const bool in_blocks = depth <= 32 && call.rows >= 64 && lowering.may_grow();
+  const int64_t block = in_blocks && lowering.may_spend_ram() ? 8 : 1;
   call.function = fixed_point ? Runtime("Int8SoftmaxInFixedPoint")
-                  : long_rows ? Runtime("Int8SoftmaxOfLongRows")
+                  : long_rows ? Runtime("Int8SoftmaxOfLongRows",
+                                        {{"depth", in_blocks ? depth : 0}, {"rows", block}})
                               : Runtime("Int8Softmax", {short_rows ? depth : 0});
   call.params_type = Runtime("Int8SoftmaxParams");
   call.params = Fields(
@@ -92,7 +95,7 @@ void AddInt8Softmax(const Node& node, Call call, int64_t depth, float beta, Lowe
   InsertTable(exps, DType::kI32, call, lowering);
   if (long_rows) {
     call.operands.push_back(Operand::Scratch());
-    call.scratch = 4 * (depth + lanes);
+    call.scratch = 4 * block * RoundUp(depth, lanes);
   }
   lowering.AddLayer("softmax_i8", kQuantizedHeader, std::move(call)).cycles = cycles;
 }

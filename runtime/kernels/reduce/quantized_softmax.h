@@ -63,49 +63,67 @@ AOTC_NOINLINE void Int8SoftmaxOfPairs(int32_t zero, const int8_t* input, const O
   }
 }
 
-// Int8Softmax for rows of at least a vector. Scratch keeps a row's exponentials, and a vector more.
+// Writes a row's exponentials, and zeros up to a whole vector.
+AOTC_INLINE void ListShares(const int8_t* row, int depth, const int32_t* table, int32_t* shares) {
+  const int32_t* exps = ExponentialsFor(row, depth, table);
+  Store(shares + (depth - 1) / kLanes * kLanes, I32{});
+  ForEachOverlappingVector<float>(depth, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+    AOTC_UNROLL
+    for (int lane = 0; lane < kLanes; ++lane) {
+      if (lane == LaneCount(access)) break;
+      shares[i + lane] = exps[row[i + lane]];
+      ForgetMemory();  // Compilers would join the values in a vector, which takes longer.
+    }
+  });
+}
+
 template <typename Output>
+AOTC_INLINE void ScaleShares(const int32_t* shares, int depth, const Int8SoftmaxParams& params,
+                             Output* output) {
+  I32 sums = {};
+  for (int i = 0; i < depth; i += kLanes) sums += Load<I32>(shares + i);
+  const F32 scale = Splat(ScaleOfShares(SumLanes<int32_t>(sums), params));
+  const auto steps = [&](ptrdiff_t i) AOTC_INLINE_LAMBDA {
+    return Times(ToFloat(Load<I32>(shares + i)), scale);
+  };
+  if constexpr (kSame<Output, int8_t>) {
+    const StepRounding& rounding = params.rounding;
+    const Int8Limits limits = {static_cast<int8_t>(rounding.zero_point),
+                               static_cast<int8_t>(rounding.min),
+                               static_cast<int8_t>(rounding.max)};
+    if (depth >= kVectorBytes) {  // Four vectors narrow together.
+      for (ptrdiff_t done = 0; done < depth; done += kVectorBytes) {
+        const ptrdiff_t i = Lesser<ptrdiff_t>(done, depth - kVectorBytes);
+        Store(output + i, limits.Apply([&](ptrdiff_t v) AOTC_INLINE_LAMBDA {
+          return Round(Min(Splat(512.0F), steps(i + v * kLanes)));
+        }));
+      }
+      return;
+    }
+  }
+  ForEachOverlappingVector<float>(depth, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
+    StoreLanes(output + i, params.rounding(steps(i)), access);
+  });
+}
+
+// Int8Softmax for rows of at least a vector. Scratch keeps the exponentials of kRows rows, each in
+// whole vectors. One short row would wait for its own stores.
+template <int kDepth, int kRows, typename Output>
 AOTC_NOINLINE void Int8SoftmaxOfLongRows(const Int8SoftmaxParams& shared, const int8_t* input,
                                          const int32_t* table, Output* output, void* scratch,
                                          int begin, int end) {
   const Int8SoftmaxParams params = shared;
-  const int depth = params.depth;
+  const int depth = kDepth > 0 ? kDepth : params.depth;
+  const ptrdiff_t pitch = RoundUp(depth, kLanes);
   auto* shares = static_cast<int32_t*>(scratch);
-  Store(shares + depth, I32{});
-  for (ptrdiff_t y = begin; y < end; ++y) {
-    const int8_t* row = Advance(input, y * depth);
-    const int32_t* exps = ExponentialsFor(row, depth, table);
-    ForEachOverlappingVector<float>(depth, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-      AOTC_UNROLL
-      for (int lane = 0; lane < kLanes; ++lane) {
-        if (lane == LaneCount(access)) break;
-        shares[i + lane] = exps[row[i + lane]];
-        ForgetMemory();  // Compilers would join the values in a vector, which takes longer.
-      }
-    });
-    I32 sums = {};
-    for (int i = 0; i < depth; i += kLanes) sums += Load<I32>(shares + i);
-    const F32 scale = Splat(ScaleOfShares(SumLanes<int32_t>(sums), params));
-    if constexpr (kSame<Output, int8_t>) {
-      const StepRounding& rounding = params.rounding;
-      const Int8Limits limits = {static_cast<int8_t>(rounding.zero_point),
-                                 static_cast<int8_t>(rounding.min),
-                                 static_cast<int8_t>(rounding.max)};
-      if (depth >= kVectorBytes) {  // Four vectors narrow together.
-        for (ptrdiff_t done = 0; done < depth; done += kVectorBytes) {
-          const ptrdiff_t i = Lesser<ptrdiff_t>(done, depth - kVectorBytes);
-          Store(Advance(output, y * depth + i), limits.Apply([&](ptrdiff_t v) AOTC_INLINE_LAMBDA {
-            return Round(
-                Min(Splat(512.0F), Times(ToFloat(Load<I32>(shares + i + v * kLanes)), scale)));
-          }));
-        }
-        continue;
-      }
-    }
-    ForEachOverlappingVector<float>(depth, [&](ptrdiff_t i, auto access) AOTC_INLINE_LAMBDA {
-      StoreLanes(Advance(output, y * depth + i),
-                 params.rounding(Times(ToFloat(Load<I32>(shares + i)), scale)), access);
-    });
+  for (ptrdiff_t first = begin; first < end; first += kRows) {
+    const ptrdiff_t rows = Lesser<ptrdiff_t>(kRows, end - first);
+    AOTC_NO_UNROLL
+    for (ptrdiff_t y = 0; y < rows; ++y)
+      ListShares(Advance(input, (first + y) * depth), depth, table, shares + y * pitch);
+    AOTC_NO_UNROLL
+    for (ptrdiff_t y = 0; y < rows; ++y)
+      ScaleShares(shares + y * pitch, depth, params, Advance(output, (first + y) * depth));
   }
 }
 
