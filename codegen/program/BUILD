@@ -10,6 +10,7 @@ cc_library(
     visibility = ["//codegen:__subpackages__"],
     deps = [
         "//compiler/ir",
+        "@abseil-cpp//absl/log:check",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",
     ],

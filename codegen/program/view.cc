@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/log/check.h"
+
 namespace aotc::codegen {
 namespace {
 
@@ -52,6 +54,7 @@ View View::Untransposed(const std::vector<int64_t>& permutation) const {
 }
 
 View View::BroadcastTo(const Shape& target) const {
+  CHECK_EQ(shape.size(), target.size());
   View view = *this;
   for (int axis = 0; axis < rank(); ++axis) {
     if (shape[axis] != target[axis]) view.strides[axis] = 0;

@@ -49,6 +49,8 @@ def subject():
         beside = with_constants(c, "MUL", part, channels - 1, 4)
         beside.quantization = shifted.quantization
         c.case("CONCATENATION", [beside, shifted], options("Concatenation", axis=3))
+    for shape in [(2, 3, 5, 7, 3), (3, 11, 1, 17), (90, 6)]:
+        c.outputs.append(with_constants(c, "ADD", c.input(shape, c.kind("int8")), shape[-1], 4))
     model = pack(c.model())
     return c, model, c.run(model, engine="evaluator")
 

@@ -26,7 +26,8 @@ struct Line {
   int32_t intercept;
 };
 
-// `results` are for the inputs of EveryByte. No line fits where ties round both ways.
+// Bisects on the slope. `results` are for the inputs of EveryByte. No line fits where ties round
+// both ways.
 std::optional<Line> FitLine(const int8_t* results, StoredRange limits) {
   constexpr int64_t kSteepest = INT32_MAX / 128;
   int64_t slope = 0;  // Any steep line would fit equal results, but might overflow.
@@ -44,7 +45,7 @@ std::optional<Line> FitLine(const int8_t* results, StoredRange limits) {
       if (128 * std::abs(slope) + std::abs(intercept) > INT32_MAX) return std::nullopt;
       return Line{static_cast<int32_t>(slope), static_cast<int32_t>(intercept)};
     }
-    if (least.second > most.second) {
+    if (least.second > most.second) {  // A later result lies above the line.
       low = slope + 1;
     } else {
       high = slope - 1;
@@ -103,8 +104,9 @@ View LineTable(const std::vector<Line>& lines, const Shape& shape, int64_t vecto
     for (int64_t i = 0; i < RoundUp(shape.back(), vector_bytes); ++i)
       AppendBytes(bytes, lines[i % lines.size()].*field);
   }
-  return View::Dense(lowering.Weights(bytes).buffer, DType::kI32, {shape.back()})
-      .BroadcastTo(shape);
+  Shape pixel(shape.size(), 1);
+  pixel.back() = shape.back();
+  return View::Dense(lowering.Weights(bytes).buffer, DType::kI32, pixel).BroadcastTo(shape);
 }
 
 }  // namespace

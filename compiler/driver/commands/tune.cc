@@ -16,8 +16,8 @@ namespace aotc {
 namespace {
 
 constexpr double kLeastGain = 1.03;  // Anything less may be noise.
-constexpr int64_t kWeightBytesAtOnce = 128
-                                       << 20;  // Each program takes three times its own on disk.
+// Each program takes three times its weights on disk.
+constexpr int64_t kWeightBytesAtOnce = 128 << 20;
 
 using CandidateLists = std::map<std::string, std::vector<std::string>>;  // By shape.
 

@@ -1,9 +1,9 @@
 // A convolution engine for pruned pointwise float filters, which skips the zeros.
 //
 // Pixels are transposed into lanes, so that one weight multiplies whole vectors. Output channels
-// come in groups, each stored as a Group and then its steps. A narrow tile hides latency with four
-// channels in a group, and one weight for each in a step. A wide tile has sums enough in one
-// channel, so it needs fewer spare weights.
+// come in groups of kGroup, each stored as a Group and then its steps of kInStep weights. A narrow
+// tile hides latency with four channels in a group, and one weight for each in a step. A wide tile
+// has sums enough in one channel, so it needs fewer spare weights.
 #ifndef AOTC_RUNTIME_KERNELS_CONV_SPARSE_H_
 #define AOTC_RUNTIME_KERNELS_CONV_SPARSE_H_
 
@@ -14,7 +14,7 @@ namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
 // Scratch holds kVectors vectors for each input channel, rounded up to whole vectors, and one more.
-template <typename Epilogue, int kVectors>
+template <typename Epilogue, int kVectors, int kGroup, int kInStep>
 struct SparseTile {
   using Stager = CopyStager<float>;
   using Output = float;
@@ -44,9 +44,6 @@ struct SparseTile {
   }
 
  private:
-  static constexpr int kGroup = kVectors > 4 ? 1 : 4;
-  static constexpr int kInStep = kVectors > 4 ? 2 : 4;
-
   struct Group {
     float bias[kGroup];
     int32_t steps;

@@ -62,8 +62,8 @@ struct FloatDepthwiseTile {
  private:
   // Columns that are loaded before their turn, if registers allow. An in-order core would wait.
 #if defined(__aarch64__)
-  static constexpr int kAhead =
-      (kPixels + Lesser(kWindowCols, kPixels* kStride + 1) + 2) * kVectors <= 32;
+  static constexpr int kLiveTaps = Lesser(kWindowCols, kCols - kWindowCols + kStride + 1);
+  static constexpr int kAhead = (kPixels + kLiveTaps + 2) * kVectors <= 32 ? 1 : 0;
 #else
   static constexpr int kAhead = 0;
 #endif

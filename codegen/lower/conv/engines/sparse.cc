@@ -105,7 +105,10 @@ void ListSparse(const ConvProblem& problem, Lowering& lowering, Variants& varian
       const int64_t scratch = 4 * tile * (RoundUp(problem.depth(), simd.lanes) + 1);
       variants.push_back(BlockVariant(
           absl::StrCat("sparse_f32_", tile, ResidualSuffix(problem)), *lean,
-          {.type = Runtime("SparseTile", {EpilogueType(*lean), {"vectors", vectors}}),
+          {.type = Runtime("SparseTile", {EpilogueType(*lean),
+                                          {"vectors", vectors},
+                                          {"group", format.group},
+                                          {"in_step", format.step}}),
            .header = "runtime/kernels/conv/sparse.h",
            .tile_pixels = tile,
            .table_bytes = scratch},
