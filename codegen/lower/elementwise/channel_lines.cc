@@ -80,8 +80,8 @@ void JoinPixels(std::vector<View>& views, int64_t vector_bytes) {
   while (shape[axis] == 1) --axis;
   const auto cost = [&](int64_t joined) {  // In vectors for each pixel. A part takes longer.
     const int64_t bytes = joined * channels;
-    return static_cast<double>(bytes / vector_bytes + (bytes % vector_bytes == 0 ? 0 : 2)) /
-           static_cast<double>(joined);
+    const int64_t vectors = bytes / vector_bytes + (bytes % vector_bytes == 0 ? 0 : 2);
+    return static_cast<double>(vectors) / static_cast<double>(joined);
   };
   int64_t best = 1;
   for (int64_t joined = 2; joined <= vector_bytes && joined * channels <= 16 * vector_bytes &&
