@@ -84,6 +84,11 @@ AOTC_INLINE F32 Max(F32 a, F32 b) { return As<F32>(vmaxnmq_f32(Native(a), Native
 AOTC_INLINE F32 MulAdd(F32 a, F32 b, F32 sum) {
   return As<F32>(vfmaq_f32(Native(sum), Native(a), Native(b)));
 }
+// With one operand in an ordinary register, which gcc would copy to a vector first.
+AOTC_INLINE F32 MulAddBits(uint32_t bits, F32 weights, F32 sum) {
+  __asm__("vfma.f32 %q0, %q1, %2" : "+w"(sum) : "w"(weights), "r"(bits));
+  return sum;
+}
 AOTC_INLINE F32 ToFloat(I32 value) { return As<F32>(vcvtq_f32_s32(Native(value))); }
 AOTC_INLINE I32 Truncate(F32 value) { return As<I32>(vcvtq_s32_f32(Native(value))); }
 AOTC_INLINE I32 Round(F32 value) { return As<I32>(vcvtnq_s32_f32(Native(value))); }

@@ -45,6 +45,7 @@ aotc_py_test(
     srcs = [
         "comparisons_test.py",
         "kernels_test.py",
+        "narrow_weights_test.py",
     ],
     data = ["//compiler:aotc"],
     env = {"AOTC": "$(rootpath //compiler:aotc)"},

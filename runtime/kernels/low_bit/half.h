@@ -15,11 +15,25 @@ inline constexpr int32_t kBitsOfOneHalf = 0x3F000000;
 
 // Each lane has a half's bits, with their sign extended.
 AOTC_INLINE F32 HalvesToFloats(I32 bits) {
+#if defined(AOTC_HELIUM_FLOAT) && defined(__clang__)
+  return As<F32>(vcvtbq_f32_f16(As<float16x8_t>(bits)));
+#elif defined(AOTC_HELIUM_FLOAT)
+  // binutils 2.40 doubles the numbers of this instruction's registers, so only q0 is safe.
+  register F32 value __asm__("q0") = As<F32>(bits);
+  __asm__("vcvtb.f32.f16 %q0, %q0" : "+w"(value));
+  return value;
+#elif defined(__ARM_FP) && __ARM_ARCH_PROFILE == 'M' && !defined(AOTC_SIMD_LANES)
+  // Every Cortex-M FPU has this, though gcc's __ARM_FP does not say so.
+  F32 value = BitCast<F32>(bits);
+  __asm__("vcvtb.f32.f16 %0, %0" : "+t"(value));
+  return value;
+#else
   const I32 magnitude = bits & 0x7FFF;
   const I32 normal = ShiftLeft(magnitude, 13) + kHalfBiasGap;
   const I32 subnormal = BitCast<I32>(BitCast<F32>(magnitude | kBitsOfOneHalf) - 0.5F);
   const I32 large = magnitude >= 0x7C00 ? normal + kHalfBiasGap : normal;
   return BitCast<F32>((magnitude < 0x400 ? subnormal : large) | (bits & INT32_MIN));
+#endif
 }
 
 // Rounds to nearest, ties to even.

@@ -23,25 +23,29 @@ struct WideningTile {
                                 const Epilogue& epilogue, void* /*scratch*/) {
     const int depth = kDepthwise ? 1 : block.taps.depth, taps = block.taps.rows * block.taps.cols;
     const int grids = kBits == 16 ? 0 : kBlock > 0 ? depth / Greater(kBlock, 1) : 1;
-    const ptrdiff_t codes = ptrdiff_t{kLanes} * (1 + 2 * grids);
+    const ptrdiff_t header_values = ptrdiff_t{kLanes} * (1 + 2 * grids);
     const ptrdiff_t panel_values =
-        codes + (ptrdiff_t{taps} * ((depth * kBits + 7) / 8) * kLanes + 3) / 4;
+        header_values + (ptrdiff_t{taps} * ((depth * kBits + 7) / 8) * kLanes + 3) / 4;
     for (int line = 0; line < block.lines; ++line) {
-      // One body for whole and partial vectors, since this kernel is for small flash.
-      for (ptrdiff_t channel = 0; channel < block.channels; channel += kLanes) {
-        const PartVector access = {4 * Lesser<int>(kLanes, block.channels - channel)};
-        const float* panel = static_cast<const float*>(weights) + channel / kLanes * panel_values;
+      // One body for whole and partial tiles, since this kernel is for small flash.
+      for (int channel = 0; channel < block.channels; channel += kPanels * kLanes) {
+        const int channels = Lesser(kPanels * kLanes, block.channels - channel);
+        const float* panels[kPanels];  // Spare ones repeat the last.
+        AOTC_UNROLL
+        for (int p = 0; p < kPanels; ++p) {
+          panels[p] = static_cast<const float*>(weights) +
+                      (channel + Lesser(p * kLanes, channels - 1)) / kLanes * panel_values;
+        }
         for (int first = 0; first < block.pixels; first += kPixels) {
-          F32 sums[kPixels][1];
-          Sum(block, line, first, channel, panel, reinterpret_cast<const uint8_t*>(panel + codes),
-              access, sums);
+          F32 sums[kPixels][kPanels];
+          Sum(block, line, first, channel, channels, panels, header_values, sums);
           const int pixels = Lesser(kPixels, block.pixels - first);
           AOTC_NO_UNROLL
           for (int m = 0; m < pixels; ++m) {
             const char* side = block.side_strides.At(block.side, line, first + m);
-            epilogue.Finish(sums[m], {panel, kLanes}, Advance(side, channel * Epilogue::kSideBytes),
-                            block.output_strides.At(block.output, line, first + m) + channel,
-                            LaneCount(access));
+            epilogue.Finish(
+                sums[m], {panels[0], kLanes}, Advance(side, channel * Epilogue::kSideBytes),
+                block.output_strides.At(block.output, line, first + m) + channel, channels);
           }
         }
       }
@@ -49,64 +53,110 @@ struct WideningTile {
   }
 
  private:
-  static AOTC_INLINE void Sum(const Block<float, float>& block, int line, int first,
-                              ptrdiff_t channel, const float* panel, const uint8_t* codes,
-                              PartVector access, F32 (&results)[kPixels][1]) {
+  // An FPU of one lane has registers for several panels, which then share each input.
+  static constexpr int kPanels = kLanes == 1 && !kSoftFloat && !kDepthwise ? 4 : 1;
+
+  struct Cursor {
+    const float* grid;
+    const uint8_t* codes;
+  };
+
+  static AOTC_INLINE void Sum(const Block<float, float>& block, int line, int first, int channel,
+                              int channels, const float* const (&panels)[kPanels],
+                              ptrdiff_t header_values, F32 (&results)[kPixels][kPanels]) {
     const Taps& taps = block.taps;
     const int depth = kDepthwise ? 1 : taps.depth, run = kBlock > 0 ? kBlock : depth;
     const float* inputs[kPixels];
-    F32 sums[kPixels];
+    Cursor cursors[kPanels];
+    F32 sums[kPixels][kPanels];
+    AOTC_UNROLL
+    for (int p = 0; p < kPanels; ++p)
+      cursors[p] = {panels[p] + kLanes,
+                    reinterpret_cast<const uint8_t*>(panels[p] + header_values)};
     AOTC_UNROLL
     for (int m = 0; m < kPixels; ++m) {
-      inputs[m] = block.input_strides.At(block.input, line, Lesser(first + m, block.pixels - 1));
-      sums[m] = Load<F32>(panel);
-    }
-    const auto read = [&](const float* from) AOTC_INLINE_LAMBDA {
-      return LaneCount(access) == kLanes ? LoadLanes(from, WholeVector{}) : LoadLanes(from, access);
-    };
-    const auto add = [&](ptrdiff_t term, F32 weight) AOTC_INLINE_LAMBDA {
+      inputs[m] = block.input_strides.At(block.input, line, Lesser(first + m, block.pixels - 1)) +
+                  (kDepthwise ? channel : 0);
       AOTC_UNROLL
-      for (int m = 0; m < kPixels; ++m) {
-        sums[m] =
-            MulAdd(kDepthwise ? read(inputs[m] + term + channel) : SplatLanes(inputs[m][term]),
-                   weight, sums[m]);
+      for (int p = 0; p < kPanels; ++p) sums[m][p] = Load<F32>(panels[p]);
+    }
+    const auto add_term = [&](auto weight_of) AOTC_INLINE_LAMBDA {
+      AOTC_UNROLL
+      for (int p = 0; p < kPanels; ++p) {
+        const F32 weight = weight_of(p);
+        AOTC_UNROLL
+        for (int m = 0; m < kPixels; ++m)
+          sums[m][p] = AddProduct(inputs[m], channels, weight, sums[m][p]);
+      }
+      AOTC_UNROLL
+      for (const float*& input : inputs) {
+        ++input;
+        __asm__("" : "+r"(input));  // gcc would keep one index, and add it to each pointer.
       }
     };
-    const float* grid = panel + kLanes;
+    const auto skip = [&](ptrdiff_t terms) AOTC_INLINE_LAMBDA {
+      AOTC_UNROLL
+      for (const float*& input : inputs) input = Advance(input, terms);
+    };
     for (int row = 0; row < taps.rows; ++row) {
       for (int col = 0; col < taps.cols; ++col) {
-        const ptrdiff_t tap = row * taps.row_step + col * taps.col_step;
-        for (ptrdiff_t start = tap;
-             start<tap + depth; start += run, grid += kBlock> 0 ? 2 * kLanes : 0) {
-          codes = AddRun(start, start + run, grid, codes, add);
-        }
+        for (int done = 0; done < depth; done += run) AddRun(run, cursors, add_term);
+        skip(taps.col_step - depth);
       }
+      skip(taps.row_step - taps.cols * taps.col_step);
     }
     AOTC_UNROLL
-    for (int m = 0; m < kPixels; ++m) results[m][0] = sums[m];
+    for (int i = 0; i < kPixels * kPanels; ++i)
+      results[i / kPanels][i % kPanels] = sums[i / kPanels][i % kPanels];
   }
 
-  // Returns the codes of the next run.
-  template <typename Add>
-  static AOTC_INLINE const uint8_t* AddRun(ptrdiff_t term, ptrdiff_t end,
-                                           [[maybe_unused]] const float* grid, const uint8_t* codes,
-                                           Add add) {
-    if constexpr (kBits == 16) {
-      for (; term < end; ++term, codes += ptrdiff_t{2} * kLanes) {
-        add(term,
-            HalvesToFloats(LoadLanes(reinterpret_cast<const int16_t*>(codes), WholeVector{})));
-      }
+  static AOTC_INLINE F32 AddProduct(const float* input, [[maybe_unused]] int channels, F32 weight,
+                                    F32 sum) {
+    if constexpr (kDepthwise) {
+      return MulAdd(channels == kLanes ? LoadLanes(input, WholeVector{})
+                                       : LoadLanes(input, PartVector{4 * channels}),
+                    weight, sum);
     } else {
-      const F32 lowest = Load<F32>(grid), step = Load<F32>(grid + kLanes);
-      const auto weight = [&](I32 code)
-                              AOTC_INLINE_LAMBDA { return (ToFloat(code) + lowest) * step; };
-      for (; term < end; term += 8 / kBits, codes += kLanes) {
-        const I32 code = LoadLanes(codes, WholeVector{});
-        add(term, weight(kBits == 4 ? code & 15 : code));
-        if (kBits == 4 && term + 1 < end) add(term + 1, weight(code >> 4));
-      }
+#if defined(AOTC_HELIUM_FLOAT)
+      return MulAddBits(Load<uint32_t>(input), weight, sum);
+#else
+      return MulAdd(SplatLanes(*input), weight, sum);
+#endif
     }
-    return codes;
+  }
+
+  // Moves the cursors on to the next run.
+  template <typename AddTerm>
+  static AOTC_INLINE void AddRun(int terms, Cursor (&cursors)[kPanels], AddTerm add_term) {
+    constexpr ptrdiff_t kCodeBytes = kBits == 16 ? 2 * kLanes : kLanes;
+    [[maybe_unused]] F32 lowest[kPanels], step[kPanels];
+    AOTC_UNROLL
+    for (int p = 0; p < (kBits == 16 ? 0 : kPanels); ++p) {
+      lowest[p] = Load<F32>(cursors[p].grid);
+      step[p] = Load<F32>(cursors[p].grid + kLanes);
+      if constexpr (kBlock > 0) cursors[p].grid += ptrdiff_t{2} * kLanes;
+    }
+    AOTC_NO_UNROLL
+    for (; terms > 0; terms -= kBits == 4 ? 2 : 1) {
+      const auto code = [&](int p) AOTC_INLINE_LAMBDA {
+        return LoadLanes(cursors[p].codes, WholeVector{});
+      };
+      const auto on_grid = [&](I32 value, int p) AOTC_INLINE_LAMBDA {
+        return (ToFloat(value) + lowest[p]) * step[p];
+      };
+      add_term([&](int p) AOTC_INLINE_LAMBDA {
+        if constexpr (kBits == 16) {
+          return HalvesToFloats(
+              LoadLanes(reinterpret_cast<const int16_t*>(cursors[p].codes), WholeVector{}));
+        } else {
+          return on_grid(kBits == 4 ? code(p) & 15 : code(p), p);
+        }
+      });
+      if (kBits == 4 && terms > 1)
+        add_term([&](int p) AOTC_INLINE_LAMBDA { return on_grid(code(p) >> 4, p); });
+      AOTC_UNROLL
+      for (Cursor& cursor : cursors) cursor.codes += kCodeBytes;
+    }
   }
 };
 

@@ -1,5 +1,5 @@
 // The inner loop of float tiles on Helium, whose products take one operand from an ordinary
-// register. gcc would copy it to a vector first.
+// register.
 #ifndef AOTC_RUNTIME_KERNELS_ARCH_HELIUM_FLOATS_H_
 #define AOTC_RUNTIME_KERNELS_ARCH_HELIUM_FLOATS_H_
 
@@ -9,11 +9,6 @@ namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
 #if defined(AOTC_HELIUM_FLOAT)
-
-AOTC_INLINE F32 MulAddBits(uint32_t bits, F32 weights, F32 sum) {
-  __asm__("vfma.f32 %q0, %q1, %2" : "+w"(sum) : "w"(weights), "r"(bits));
-  return sum;
-}
 
 // Adds `depth` products for the pixels at input + offsets[m]. Returns the next weights.
 template <int kPixels, int kVectors>
