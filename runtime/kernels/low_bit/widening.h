@@ -14,7 +14,7 @@ namespace aotc::rt {
 inline namespace AOTC_SIMD_NAMESPACE {
 
 // kBlock terms share a grid, or with 0, all of a channel's do. Only one tap may have blocks.
-template <typename Epilogue, int kBits, int kBlock, bool kDepthwise, int kPixels>
+template <typename Epilogue, int kBits, int kBlock, bool kDepthwise, int kPixels, int kMostPanels>
 struct WideningTile {
   using Stager = CopyStager<float>;
   using Output = float;
@@ -53,8 +53,7 @@ struct WideningTile {
   }
 
  private:
-  // An FPU of one lane has registers for several panels, which then share each input.
-  static constexpr int kPanels = kLanes == 1 && !kSoftFloat && !kDepthwise ? 4 : 1;
+  static constexpr int kPanels = kSoftFloat ? 1 : kMostPanels;  // Calls would spill the sums.
 
   struct Cursor {
     const float* grid;

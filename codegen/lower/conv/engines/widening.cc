@@ -1,4 +1,5 @@
 // runtime/kernels/low_bit/widening.h, for float weights that came in 4, 8 or 16 bits.
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -107,13 +108,18 @@ void ListWidening(const ConvProblem& problem, Lowering& lowering, Variants& vari
   const bool vertical = TilesVertically(problem, 4);
   const int64_t line = problem.output.shape[vertical ? kHeight : kWidth],
                 pixels = line == 1 ? 1 : 4;
-  const auto count = static_cast<double>(pixels);
-  const double step = StepCycles(
-      {.multiplies = count + 1, .loads = count + 1, .other_instructions = count + 6}, *target.core);
+  // An FPU of one lane has registers for several panels, which then share each input.
+  const bool shares = lanes == 1 && !problem.depthwise && lowering.options().goal != Goal::kSize;
+  const int64_t panels = shares ? std::min<int64_t>(problem.channels(), 4) : 1;
+  const auto sums = static_cast<double>(pixels * panels), weights = static_cast<double>(panels);
+  const double step = StepCycles({.multiplies = sums + weights,
+                                  .loads = static_cast<double>(pixels) + weights,
+                                  .other_instructions = 4 * weights + 6},
+                                 *target.core);
   const double finish =
-      OverheadCycles(count * (EpilogueCycles(problem, target.isa.simd) + 4) + 12, *target.core);
+      OverheadCycles(sums * (EpilogueCycles(problem, target.isa.simd) + 4) + 12, *target.core);
   const int64_t tiles = problem.pixels() / line * CeilDiv(line, pixels) * problem.groups *
-                        CeilDiv(problem.channels(), lanes);
+                        CeilDiv(problem.channels(), panels * lanes);
   const int64_t block = narrow->block < problem.terms() ? narrow->block : 0;
   Variant& variant = variants.emplace_back(BlockVariant(
       absl::StrCat(problem.depthwise ? "depthwise_" : "narrow_", "f32_w", narrow->bits,
@@ -123,7 +129,8 @@ void ListWidening(const ConvProblem& problem, Lowering& lowering, Variants& vari
                                         {"bits", narrow->bits},
                                         {"block", block},
                                         {"depthwise", problem.depthwise},
-                                        {"pixels", pixels}}),
+                                        {"pixels", pixels},
+                                        {"panels", panels}}),
        .header = "runtime/kernels/low_bit/widening.h",
        .tile_pixels = pixels,
        .vertical = vertical},
