@@ -96,6 +96,20 @@ cc_test(
 )
 
 cc_test(
+    name = "half_precision_test",
+    size = "small",
+    srcs = ["half_precision_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":codegen",
+        "//compiler/ir",
+        "//compiler/ops",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
     name = "golden_test",
     size = "small",
     srcs = ["golden_test.cc"],

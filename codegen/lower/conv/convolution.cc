@@ -14,6 +14,7 @@
 #include "codegen/lower/conv/split.h"
 #include "codegen/lower/conv/transposed.h"
 #include "codegen/lower/conv/zero_share.h"
+#include "codegen/lower/core/arguments.h"
 #include "codegen/lower/core/copy.h"
 #include "codegen/lower/ops.h"
 #include "compiler/ir/status.h"
@@ -197,6 +198,11 @@ absl::Status LowerSumOfProducts(const Node& whole, Lowering& lowering) {
     ShareFilter(problem, lowering);
   } else if (!SplitsInputChannels(node, lowering)) {
     NarrowWideBias(problem);
+  }
+  // Only XNNPACK has kernels in half precision, and for few layers and targets.
+  if (problem.products() == Products::kHalf &&
+      (node.As<TransposedConv2D>() || !HasEngine(problem, lowering))) {
+    return NoKernelForTypes(node);
   }
   const Node* last = &node;  // That the layer computes.
   if (const Node* next = user(*last); next && !IsActivation(*next)) {

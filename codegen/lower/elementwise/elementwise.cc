@@ -303,7 +303,7 @@ bool AddXnnpackElementwise(const Node& node, Lowering& lowering) {
 }
 
 absl::Status AddHalf(const Node& node, Lowering& lowering) {
-  if (const Binary* add = node.As<Binary>()) {
+  if (const Binary* add = node.As<Binary>(); add && lowering.target().Has(kFp16)) {
     AddMap(LoopNest(BinaryViews(node, lowering)), "add_f16", "runtime/kernels/arch/neon/fp16.h",
            {Runtime("Fp16Add"), Fields({{"limits", FloatLimitsLiteral(add->output)}})}, lowering);
     return absl::OkStatus();
