@@ -35,6 +35,16 @@ CodegenOptions OptionsFor(std::string_view bytes) {
           .prefer_xnnpack = rest % 5 == 0};
 }
 
+// As the command line chooses them.
+PipelineOptions PassesFor(const CodegenOptions& options) {
+  const Target& target = *options.target;
+  return {.minimize_ram = options.goal == Goal::kRam,
+          .small_weights = options.goal == Goal::kSize || target.core->scarce_flash,
+          .fp16 = target.Has(kFp16),
+          .float_lanes = static_cast<int>(target.isa.simd.lanes),
+          .may_lack_fpu = target.MayLackFpu()};
+}
+
 bool QuickToEvaluate(const Graph& graph) {
   constexpr int64_t kMostWork = 1 << 16;
   int64_t work = std::min(graph.Macs(), kMostWork);
@@ -52,11 +62,11 @@ absl::Status Compile(Graph& graph, std::string_view bytes) {
     for (const Node* input : graph.inputs()) inputs.push_back(RandomTensor(input->type(), 1));
     Evaluate(graph, inputs).IgnoreError();  // A custom op has no reference.
   }
-  const absl::Status optimized =
-      Optimize(graph, {.small_weights = OptionsFor(bytes).goal == Goal::kSize}).status();
+  const CodegenOptions options = OptionsFor(bytes);
+  const absl::Status optimized = Optimize(graph, PassesFor(options)).status();
   CHECK(!absl::IsInternal(optimized)) << optimized;
   AOTC_RETURN_IF_ERROR(optimized);
-  return GenerateCode(graph, OptionsFor(bytes)).status();
+  return GenerateCode(graph, options).status();
 }
 
 absl::Status ImportAndCompile(decltype(ImportTflite) import, std::string_view bytes) {
